@@ -1,0 +1,1 @@
+//! Exact analysis of finite Markov chains, accurate in every entry.

@@ -1,0 +1,1 @@
+//! The mh command: Metropolis–Hastings sampling, integration, annealing and exact chain analysis.

@@ -1,0 +1,3 @@
+//! Sampling and annealing on bit vectors, permutations, knapsacks, cuts and tours.
+
+pub mod tsp;

@@ -1,0 +1,1 @@
+//! Sampling and integration of densities on real vectors.

@@ -1,0 +1,1 @@
+//! The Metropolis–Hastings accept rule, a driver for chains, true error bars and an exact audit.

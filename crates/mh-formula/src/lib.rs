@@ -1,0 +1,1 @@
+//! Formulas compiled to a vectorised function and its gradient.
