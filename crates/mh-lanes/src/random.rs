@@ -1,0 +1,104 @@
+//! A random stream for each lane.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use crate::{Lanes, WIDTH, vectorised};
+
+/// [`WIDTH`] xoshiro256++ generators that advance together.
+///
+/// Each lane yields the very words of the [`Xoshiro256PlusPlus`] that it was made from, so a
+/// lane's numbers don't depend on its neighbours.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[repr(align(64))]
+pub struct Generator {
+    state: [[u64; WIDTH]; 4],
+}
+
+impl Generator {
+    /// Takes over `stream(lane)` for each lane.
+    pub fn new(mut stream: impl FnMut(usize) -> Xoshiro256PlusPlus) -> Self {
+        let mut state = [[0; WIDTH]; 4];
+        for lane in 0..WIDTH {
+            let bytes = stream(lane).state();
+            for (words, &word) in state.iter_mut().zip(bytes.as_chunks().0) {
+                words[lane] = u64::from_le_bytes(word);
+            }
+        }
+        Self { state }
+    }
+
+    /// The next 64 bits of each stream. It is inlined: call it inside [`vectorised!`].
+    #[inline(always)]
+    pub fn words(&mut self) -> [u64; WIDTH] {
+        let mut words = [0; WIDTH];
+        for (lane, word) in words.iter_mut().enumerate() {
+            *word = self.next_word(lane);
+        }
+        words
+    }
+
+    /// Uniform numbers strictly between 0 and 1.
+    pub fn uniform(&mut self) -> Lanes {
+        vectorised!(|_| self.next_uniform())
+    }
+
+    /// Logarithms of uniform numbers: finite and negative, to compare with a log acceptance chance.
+    pub fn log_uniform(&mut self) -> Lanes {
+        vectorised!(|math| self.next_uniform().map(
+            #[inline(always)]
+            |uniform| math.ln_moderate(uniform)
+        ))
+    }
+
+    /// Fills `out` with uniform numbers strictly between 0 and 1.
+    pub fn fill_uniform(&mut self, out: &mut [Lanes]) {
+        vectorised!(|_| for lanes in out {
+            *lanes = self.next_uniform();
+        });
+    }
+
+    /// Fills `out` with standard normal numbers, by the Box–Muller method.
+    ///
+    /// They come in pairs, so an odd length wastes one. Long slices are the fastest.
+    pub fn fill_normal(&mut self, out: &mut [Lanes]) {
+        vectorised!(|math| for pair in out.chunks_mut(2) {
+            let radii = self.next_uniform().map(
+                #[inline(always)]
+                |uniform| (-2.0 * math.ln_moderate(uniform)).sqrt(),
+            );
+            let turns = self.next_uniform();
+            let mut second = Lanes::ZERO;
+            for lane in 0..WIDTH {
+                let (sine, cosine) = math.sin_cos_of_turns(turns[lane]);
+                (pair[0][lane], second[lane]) = (radii[lane] * cosine, radii[lane] * sine);
+            }
+            if let Some(slot) = pair.get_mut(1) {
+                *slot = second;
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn next_uniform(&mut self) -> Lanes {
+        // The top 52 bits make a number in [1, 2); the offset centres it in its cell of (0, 1).
+        const OFFSET: f64 = 1.0 - f64::EPSILON / 2.0;
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| f64::from_bits((self.next_word(lane) >> 12) | 1.0_f64.to_bits()) - OFFSET,
+        )
+    }
+
+    /// One step of Blackman and Vigna's xoshiro256++.
+    #[inline(always)]
+    fn next_word(&mut self, lane: usize) -> u64 {
+        let [first, second, third, fourth] = &mut self.state;
+        let (a, b) = (first[lane], second[lane]);
+        let (c, d) = (third[lane] ^ a, fourth[lane] ^ b);
+        let word = a.wrapping_add(fourth[lane]).rotate_left(23).wrapping_add(a);
+        first[lane] = a ^ d;
+        second[lane] = b ^ c;
+        third[lane] = c ^ (b << 17);
+        fourth[lane] = d.rotate_left(45);
+        word
+    }
+}
