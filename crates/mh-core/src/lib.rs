@@ -1,1 +1,79 @@
-//! The Metropolis–Hastings accept rule, a driver for chains, true error bars and an exact audit.
+//! The Metropolis–Hastings accept rule, one driver for every kind of chain, error bars that
+//! allow for correlation, and an audit that proves a small discrete sampler right.
+//!
+//! A [`Kernel`] works on a state type of your own. This one colours a ring of five vertices,
+//! favouring colourings in which neighbours differ:
+//!
+//! ```
+//! use mh_core::{Choices, Driver, Metropolis, Plan, Quantity, audit, symmetric};
+//!
+//! #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+//! struct Colouring([usize; 5]);
+//!
+//! impl Colouring {
+//!     fn clashes(&self) -> f64 {
+//!         (0..5).filter(|&i| self.0[i] == self.0[(i + 1) % 5]).count() as f64
+//!     }
+//!     fn with(&self, vertex: usize, colour: usize) -> Self {
+//!         let mut next = self.clone();
+//!         next.0[vertex] = colour;
+//!         next
+//!     }
+//!     fn all() -> impl Iterator<Item = Self> {
+//!         (0..243).map(|code| Self([1, 3, 9, 27, 81].map(|place| code / place % 3)))
+//!     }
+//! }
+//!
+//! let weight = |s: &Colouring| -s.clashes();
+//! let recolour = symmetric(|s: &Colouring, c: &mut dyn Choices| s.with(c.one_of(5), c.one_of(3)));
+//! let kernel = Metropolis::new(weight, recolour);
+//!
+//! // The exact transition matrix of that very code is in detailed balance.
+//! let proof = audit(&kernel, Colouring::all())?;
+//! assert!(proof.passed());
+//!
+//! // Sampling it agrees with the exact answer.
+//! let run = Driver::start(&Plan::default()).walk(
+//!     &kernel,
+//!     |_| Colouring([0; 5]),
+//!     &[Quantity::discrete("clashes")],
+//!     |s, values| values[0] = s.clashes(),
+//! )?;
+//! let clashes = &run.estimates[0];
+//! assert!(run.trusted());
+//! assert!((clashes.mean - proof.expectation(Colouring::clashes)).abs() < 4.0 * clashes.se);
+//! # Ok::<(), mh_core::Error>(())
+//! ```
+//!
+//! | to | use |
+//! | --- | --- |
+//! | sample a state type of your own | [`Metropolis`], or [`Kernel`] to price moves cheaply |
+//! | take one step by hand | [`Kernel::step`] with a [`stream`] |
+//! | optimise | [`Driver::anneal`] with a [`Schedule`] |
+//! | run many chains in lockstep | [`Chains`] and [`Driver::sample`] |
+//!
+//! Work runs on rayon's current thread pool. A seed gives the same numbers on any number of
+//! threads, unless the clock stops the run.
+
+mod accept;
+mod anneal;
+mod audit;
+mod choices;
+mod error;
+mod finite;
+mod kernel;
+mod metropolis;
+mod run;
+mod stats;
+
+pub use accept::{Proposed, log_acceptance};
+pub use anneal::{Annealed, Annealing, Schedule};
+pub use audit::{Audit, Failure, MAX_AUDIT_STATES, audit};
+pub use choices::{Choices, Generator, stream};
+pub use error::Error;
+pub use finite::Finite;
+pub use kernel::{Kernel, Position};
+pub use metropolis::{Metropolis, Proposal, symmetric};
+pub use rand;
+pub use run::{Chains, Driver, Effort, Plan, Progress, Run, Stopped, Warning};
+pub use stats::{Batches, Draws, Estimate, Mean, Quantity, Tally, student_t_975};

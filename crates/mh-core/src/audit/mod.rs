@@ -1,0 +1,199 @@
+//! The exact transition matrix of the code that really samples, and checks on it.
+
+mod enumerate;
+mod reach;
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
+
+use rayon::prelude::*;
+
+use crate::{Error, Kernel, Position};
+
+/// The most states of positive weight that [`audit`] takes.
+pub const MAX_AUDIT_STATES: usize = 100_000;
+
+/// The moves out of one state: where to, and the log of the chance. Logs keep a move that is too
+/// unlikely for a double, as at a low temperature, apart from one that can't happen.
+type Row = BTreeMap<usize, f64>;
+
+/// Follows every branch of one step from every state, then checks that the chain is in detailed
+/// balance with the kernel's from-scratch weights and can get from any state to any other.
+///
+/// `states` must list the whole space. Repeats and states of weight zero are dropped.
+///
+/// # Errors
+/// If there are no states or too many, a weight is infinite or undefined, or a step has too many
+/// branches. A sampler that is wrong is no error: see [`Audit::failures`].
+pub fn audit<K>(
+    kernel: &K,
+    states: impl IntoIterator<Item = K::State>,
+) -> Result<Audit<K::State>, Error>
+where
+    K: Kernel<State: Clone + Eq + Hash + Send + Sync> + Sync,
+{
+    let mut numbers = HashMap::new();
+    let mut starts = Vec::new();
+    for state in states {
+        if kernel.log_weight(&state) != f64::NEG_INFINITY && !numbers.contains_key(&state) {
+            if starts.len() == MAX_AUDIT_STATES {
+                return Err(Error::TooManyStates);
+            }
+            numbers.insert(state.clone(), starts.len());
+            starts.push(kernel.start(state)?);
+        }
+    }
+    if starts.is_empty() {
+        return Err(Error::NoStates);
+    }
+    let (rows, escapes): (Vec<Row>, Vec<_>) =
+        starts.par_iter().map(|start| row(kernel, start, &numbers)).collect::<Result<_, _>>()?;
+    let (states, log_weights): (Vec<_>, Vec<_>) =
+        starts.into_iter().map(|start| (start.state, start.log_weight)).unzip();
+
+    let (balance_error, imbalance) = check_balance(&states, &log_weights, &rows);
+    let period = reach::period(&rows);
+    let unreachable = period.err().map(|(from, to)| Failure::Unreachable {
+        from: states[from].clone(),
+        to: states[to].clone(),
+    });
+    let escape = escapes.into_iter().flatten().next();
+    Ok(Audit {
+        failures: [escape, imbalance, unreachable].into_iter().flatten().collect(),
+        states,
+        target: log_shares(&log_weights).into_iter().map(f64::exp).collect(),
+        matrix: rows.iter().map(chances).collect(),
+        balance_error,
+        period: period.ok(),
+    })
+}
+
+/// What [`audit`] found.
+#[derive(Clone, Debug)]
+pub struct Audit<S> {
+    /// What is wrong with the sampler: one example of each kind of fault.
+    pub failures: Vec<Failure<S>>,
+    /// The states of positive weight, in the order given.
+    pub states: Vec<S>,
+    /// Each state's share of the total weight.
+    pub target: Vec<f64>,
+    /// The transition matrix: for each state, the `(to, chance)` of its moves, in order.
+    pub matrix: Vec<Vec<(usize, f64)>>,
+    /// The largest gap between the flows each way between two states, relative to the larger.
+    pub balance_error: f64,
+    /// The chain's period, or `None` if it is reducible.
+    pub period: Option<usize>,
+}
+
+impl<S> Audit<S> {
+    /// Whether long-run averages converge to the target's, from any start.
+    pub fn passed(&self) -> bool {
+        self.failures.is_empty()
+    }
+
+    /// Whether every state can reach every other.
+    pub fn irreducible(&self) -> bool {
+        self.period.is_some()
+    }
+
+    /// The exact mean of `quantity` under the target.
+    pub fn expectation(&self, mut quantity: impl FnMut(&S) -> f64) -> f64 {
+        self.states.iter().zip(&self.target).map(|(state, share)| share * quantity(state)).sum()
+    }
+}
+
+/// Two states that show a sampler to be wrong.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Failure<S> {
+    /// A step can land on a state that has weight zero or isn't in the list.
+    Escape {
+        /// A listed state.
+        from: S,
+        /// Where the step landed.
+        to: S,
+    },
+    /// Detailed balance fails, as when a move is mispriced or lacks its Hastings term.
+    Imbalance {
+        /// The state with the larger flow out.
+        from: S,
+        /// The other state.
+        to: S,
+        /// The target's share of `from`, times the chance of stepping to `to`.
+        forward: f64,
+        /// The same, the other way.
+        backward: f64,
+    },
+    /// No number of steps leads from one state to another.
+    Unreachable {
+        /// Where the chain begins.
+        from: S,
+        /// Where it never arrives.
+        to: S,
+    },
+}
+
+/// The moves out of `start`, and the first that leaves the listed states.
+fn row<S: Clone + Eq + Hash>(
+    kernel: &impl Kernel<State = S>,
+    start: &Position<S>,
+    numbers: &HashMap<S, usize>,
+) -> Result<(Row, Option<Failure<S>>), Error> {
+    let mut row = Row::new();
+    let mut escape = None;
+    enumerate::each_branch(
+        |choices| {
+            let mut position = start.clone();
+            kernel.step(&mut position, 1.0, choices);
+            position.state
+        },
+        |end, log_chance| {
+            if let Some(&to) = numbers.get(&end) {
+                let sum = row.entry(to).or_insert(f64::NEG_INFINITY);
+                *sum = sum.max(log_chance) + (-(*sum - log_chance).abs()).exp().ln_1p();
+            } else if escape.is_none() {
+                escape = Some(Failure::Escape { from: start.state.clone(), to: end });
+            }
+        },
+    )?;
+    Ok((row, escape))
+}
+
+/// The worst relative gap between opposite flows, and its states if rounding can't explain it.
+fn check_balance<S: Clone>(
+    states: &[S],
+    log_weights: &[f64],
+    rows: &[Row],
+) -> (f64, Option<Failure<S>>) {
+    let log_flow = |weights: &[f64], from: usize, to: usize| {
+        weights[from] + rows[from].get(&to).unwrap_or(&f64::NEG_INFINITY)
+    };
+    let moves =
+        rows.iter().enumerate().flat_map(|(from, row)| row.keys().map(move |&to| (from, to)));
+    let (log_gap, from, to) = moves
+        .map(|(from, to)| {
+            (log_flow(log_weights, from, to) - log_flow(log_weights, to, from), from, to)
+        })
+        .fold((0.0, 0, 0), |worst, next| if next.0 > worst.0 { next } else { worst });
+    let error = -(-log_gap).exp_m1();
+    let largest = log_weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
+    let failure = (error > 1e-11 + 16.0 * f64::EPSILON * largest).then(|| {
+        let shares = log_shares(log_weights);
+        Failure::Imbalance {
+            from: states[from].clone(),
+            to: states[to].clone(),
+            forward: log_flow(&shares, from, to).exp(),
+            backward: log_flow(&shares, to, from).exp(),
+        }
+    });
+    (error, failure)
+}
+
+fn log_shares(log_weights: &[f64]) -> Vec<f64> {
+    let largest = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let log_total = log_weights.iter().map(|weight| (weight - largest).exp()).sum::<f64>().ln();
+    log_weights.iter().map(|weight| weight - largest - log_total).collect()
+}
+
+fn chances(row: &Row) -> Vec<(usize, f64)> {
+    row.iter().map(|(&to, log)| (to, log.exp())).filter(|&(_, chance)| chance > 0.0).collect()
+}

@@ -1,0 +1,110 @@
+//! The clock and the threads.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::{Plan, Progress, Stopped};
+
+/// Long enough that threads hardly wait for each other, short enough to stop promptly.
+const ROUND: Duration = Duration::from_millis(10);
+
+/// A [`Plan`] under way.
+#[derive(Debug)]
+pub struct Driver {
+    plan: Plan,
+    started: Instant,
+    warm_up_steps: AtomicU64,
+}
+
+impl Driver {
+    /// Starts the clock.
+    pub fn start(plan: &Plan) -> Self {
+        Self { plan: plan.clone(), started: Instant::now(), warm_up_steps: AtomicU64::new(0) }
+    }
+
+    /// The plan being followed.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The time since the start.
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// The share of the time limit that has gone, from 0 to 1; 0 if there is none.
+    pub fn spent(&self) -> f64 {
+        self.plan.time_limit().map_or(0.0, |limit| self.elapsed().div_duration_f64(limit).min(1.0))
+    }
+
+    /// Why the run must end now, if it must. Any long loop should ask now and then.
+    pub fn stopped(&self) -> Option<Stopped> {
+        if self.plan.interrupt.load(Ordering::Relaxed) {
+            Some(Stopped::Interrupted)
+        } else {
+            (self.spent() >= 1.0).then_some(Stopped::Time)
+        }
+    }
+
+    /// Reports progress: the share of the work done or of the time gone, whichever is more.
+    pub fn report(&self, stage: &'static str, work_done: Option<f64>) {
+        if let Some(progress) = &self.plan.progress {
+            progress(Progress { stage, fraction: self.spent().max(work_done.unwrap_or(0.0)) });
+        }
+    }
+
+    /// Adds steps that a sampler took on its own, over all chains, to the run's total.
+    pub fn count_warm_up(&self, steps: u64) {
+        self.warm_up_steps.fetch_add(steps, Ordering::Relaxed);
+    }
+
+    pub(super) fn warm_up_steps(&self) -> u64 {
+        self.warm_up_steps.load(Ordering::Relaxed)
+    }
+
+    /// Advances every worker by `steps`, in parallel. Returns the steps that each one took, and
+    /// the reason if that was fewer.
+    ///
+    /// The steps are dealt out in rounds whose length follows the clock, so `advance` must do
+    /// the same for `a + b` steps as for `a` and then `b`. At least one step is always taken.
+    pub fn rounds<W: Send>(
+        &self,
+        workers: &mut [W],
+        steps: u64,
+        advance: impl Fn(&mut W, u64) + Sync,
+    ) -> (u64, Option<Stopped>) {
+        self.rounds_until(workers, steps, advance, |_, _| None)
+    }
+
+    /// Like [`rounds`](Self::rounds), but `after_round` sees the workers and the steps so far
+    /// after each round, and can end the run.
+    pub fn rounds_until<W: Send>(
+        &self,
+        workers: &mut [W],
+        steps: u64,
+        advance: impl Fn(&mut W, u64) + Sync,
+        mut after_round: impl FnMut(&[W], u64) -> Option<Stopped> + Send,
+    ) -> (u64, Option<Stopped>) {
+        let pace = self.plan.time_limit().map_or(ROUND, |limit| ROUND.min(limit / 50));
+        // Looping inside the pool saves handing each round over to it.
+        rayon::scope(|_| {
+            let (mut done, mut length) = (0, 1);
+            while done < steps {
+                let began = Instant::now();
+                length = length.min(steps - done);
+                workers.par_iter_mut().for_each(|worker| advance(worker, length));
+                done += length;
+                let verdict = after_round(workers, done);
+                let stopped = verdict.or_else(|| self.stopped().filter(|_| done < steps));
+                if stopped.is_some() {
+                    return (done, stopped);
+                }
+                let growth = pace.div_duration_f64(began.elapsed()).min(8.0);
+                length = ((length as f64 * growth) as u64).max(1);
+            }
+            (done, None)
+        })
+    }
+}

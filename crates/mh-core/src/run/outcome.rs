@@ -1,0 +1,87 @@
+//! What a run gives back.
+
+use crate::{Batches, Draws, Estimate};
+
+/// The result of sampling.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// One for each quantity, in order.
+    pub estimates: Vec<Estimate>,
+    /// A bounded sample of the draws.
+    pub draws: Draws,
+    /// Batch means, for the error bar of a function of several means.
+    pub batches: Batches,
+    /// Anything that the reader should know.
+    pub warnings: Vec<Warning>,
+    /// The work done.
+    pub effort: Effort,
+}
+
+impl Run {
+    /// Whether the error bars can be believed. If not, a fatal warning says why.
+    pub fn trusted(&self) -> bool {
+        !self.warnings.iter().any(|warning| warning.fatal)
+    }
+
+    /// The estimate of the quantity with this name.
+    pub fn estimate(&self, name: &str) -> Option<&Estimate> {
+        self.estimates.iter().find(|estimate| estimate.name == name)
+    }
+}
+
+/// The work that chains did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Effort {
+    /// How many chains ran.
+    pub chains: usize,
+    /// Steps over all chains, warm-up included.
+    pub total_steps: u64,
+    /// The share of proposals accepted, after warm-up.
+    pub acceptance: f64,
+    /// Why they stopped.
+    pub stopped: Stopped,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+pub enum Stopped {
+    /// The precision target was met.
+    Precision,
+    /// All the steps were taken.
+    Steps,
+    /// Time ran out, or was plainly going to.
+    Time,
+    /// An optimiser reached its goal.
+    Goal,
+    /// An optimiser proved its answer the best.
+    Optimal,
+    /// The caller interrupted it.
+    Interrupted,
+}
+
+/// Something to know about a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Warning {
+    /// A stable name for programs to match on, such as `"heavy-tails"`.
+    pub code: &'static str,
+    /// What happened and what to try, in plain words.
+    pub message: String,
+    /// Whether it makes the result untrusted.
+    pub fatal: bool,
+}
+
+impl Warning {
+    /// A warning that leaves the result trusted.
+    pub fn note(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), fatal: false }
+    }
+
+    /// A warning that makes the result untrusted.
+    pub fn fault(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), fatal: true }
+    }
+}

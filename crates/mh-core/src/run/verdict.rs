@@ -1,0 +1,154 @@
+//! Whether a run can be trusted, and if not, why, in plain words.
+
+use rayon::prelude::*;
+
+use crate::stats::{Kind, Moments, Ranker, Shape, Spread};
+use crate::{Draws, Effort, Estimate, Plan, Quantity, Run, Tally, Warning};
+
+const RHAT_LIMIT: f64 = 1.01;
+const LEAST_ESS: f64 = 100.0;
+
+/// All that is known of a run's quantities.
+pub(super) struct Findings {
+    each: Vec<Finding>,
+    moments: Moments,
+    draws: Draws,
+    rhat_limit: f64,
+}
+
+struct Finding {
+    estimate: Estimate,
+    kind: Kind,
+    spread: Spread,
+    shape: Shape,
+}
+
+impl Findings {
+    pub(super) fn new(tallies: &[&Tally], quantities: &[Quantity]) -> Self {
+        let moments = Moments::new(tallies, quantities);
+        let draws = Draws::new(tallies, quantities.len());
+        let ranker = Ranker::new(draws.chains(), draws.per_chain());
+        let each = quantities.par_iter().enumerate().map(|(index, quantity)| {
+            let shape = ranker.shape(draws.column(index));
+            let estimate = Estimate::new(quantity, index, &moments, &shape);
+            Finding { estimate, kind: quantity.kind, spread: moments.spreads[index], shape }
+        });
+        // Among very many quantities with few stored draws, noise alone passes the usual limit.
+        let worst_luck = 1.5 * (2.0 * (quantities.len() as f64).ln()).sqrt() * ranker.rhat_noise();
+        Self { each: each.collect(), rhat_limit: RHAT_LIMIT.max(1.0 + worst_luck), moments, draws }
+    }
+
+    /// How many times longer well-mixed chains would need to be for R-hat to pass.
+    pub(super) fn disagreement(&self) -> f64 {
+        let worst = self.each.iter().filter_map(|found| found.estimate.rhat).fold(1.0, f64::max);
+        (worst * worst - 1.0) / (self.rhat_limit * self.rhat_limit - 1.0)
+    }
+
+    pub(super) fn heavy_tails(&self) -> bool {
+        self.each.iter().any(|found| found.heavy_tail().is_some())
+    }
+
+    pub(super) fn into_run(self, effort: Effort, most_draws: Option<usize>) -> Run {
+        Run {
+            warnings: self.warnings(),
+            estimates: self.each.into_iter().map(|found| found.estimate).collect(),
+            draws: self.draws.at_most(most_draws.unwrap_or(usize::MAX)),
+            batches: self.moments.batches,
+            effort,
+        }
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let is = |wanted: bool| wanted.then_some(0.0);
+        let undefined =
+            self.worst(|found| is(found.spread == Spread::Undefined)).map(|(name, _)| {
+                Warning::fault(
+                    "undefined",
+                    format!(
+                        "{name} was undefined, infinite, or too extreme to square at some draws. \
+                 Check its formula over the whole range of the variables, or rescale it."
+                    ),
+                )
+            });
+        let frozen = self.worst(|found| is(found.spread == Spread::Frozen)).map(|(name, _)| {
+            Warning::fault(
+                "never-moved",
+                format!(
+                    "{name} never moved, so nothing was learnt about it. \
+                 Try a smaller proposal scale, or the default method."
+                ),
+            )
+        });
+        let heavy = self.worst(Finding::heavy_tail).map(|(name, shape)| {
+            Warning::fault("heavy-tails", format!(
+                "{name} has tails too heavy for an error bar (Pareto shape {shape:.2}): its mean \
+                 or variance may not exist. Use its quantiles, or estimate its logarithm."
+            ))
+        });
+        let too_high = |found: &Finding| found.estimate.rhat.filter(|&rhat| rhat > self.rhat_limit);
+        let disagree = self.worst(too_high).map(|(name, rhat)| {
+            Warning::fault(
+                "chains-disagree",
+                format!(
+                    "The chains disagree about {name} (R-hat {rhat:.3}, above {:.2}): they are too \
+                 short, or stuck in different places. Run for longer, or try another method.",
+                    self.rhat_limit
+                ),
+            )
+        });
+        let too_few = |found: &Finding| found.spread.ess().filter(|&ess| ess < LEAST_ESS);
+        let few = self.worst(|found| too_few(found).map(|ess| -ess)).map(|(name, ess)| {
+            Warning::fault(
+                "few-draws",
+                format!(
+                    "{name} has only {:.0} effective draws, and an error bar needs {LEAST_ESS}. \
+                 Run for longer, or try another method.",
+                    -ess
+                ),
+            )
+        });
+        let unseen = self.worst(|found| is(found.never_seen())).map(|(name, _)| {
+            Warning::note("never-seen", format!(
+                "{name} was 0 in every draw, so it is zero or too rare for this run to measure. \
+                 To measure a rare event, use `integrate`."
+            ))
+        });
+        [undefined, frozen, heavy, disagree, few, unseen].into_iter().flatten().collect()
+    }
+
+    /// The quantity with the highest `badness`, named with a count of the others that have any.
+    fn worst(&self, badness: impl Fn(&Finding) -> Option<f64>) -> Option<(String, f64)> {
+        let bad =
+            self.each.iter().filter_map(|found| Some((&found.estimate.name, badness(found)?)));
+        let (name, worst) = bad.clone().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(match bad.count() - 1 {
+            0 => (format!("`{name}`"), worst),
+            others => (format!("`{name}` (like {others} more)"), worst),
+        })
+    }
+}
+
+impl Finding {
+    fn heavy_tail(&self) -> Option<f64> {
+        let unbounded = matches!(self.kind, Kind::Variable | Kind::Derived);
+        self.shape.heavy_tail.filter(|_| unbounded && self.spread.ess().is_some())
+    }
+
+    fn never_seen(&self) -> bool {
+        self.spread == Spread::Constant && self.kind != Kind::Discrete && self.estimate.mean == 0.0
+    }
+}
+
+pub(super) fn out_of_time(plan: &Plan) -> Warning {
+    if plan.time.is_some() {
+        return Warning::note("time-limit", "Time ran out before the precision target was met.");
+    }
+    let seconds = Plan::DEFAULT_TIME_LIMIT.as_secs();
+    Warning::fault(
+        "time-limit",
+        format!(
+            "The precision target can't be met within the default limit of {seconds} s. \
+         Give a longer `time`, ask for less precision, or try another method."
+        ),
+    )
+}

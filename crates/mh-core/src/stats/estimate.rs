@@ -1,0 +1,130 @@
+//! The quantities that a run reports, and what it says of each.
+
+use statrs::function::beta::inv_beta_reg;
+
+use super::{Moments, Shape, Spread};
+
+/// With fewer effective hits or misses than this, an event gets a binomial interval.
+const FEW_HITS: f64 = 30.0;
+
+/// A named number that is recorded at each step. Its kind decides how it is judged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Quantity {
+    name: String,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Variable,
+    Derived,
+    Discrete,
+    Event,
+}
+
+impl Quantity {
+    /// A real variable. If it never moves, the run is untrusted.
+    pub fn variable(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: Kind::Variable }
+    }
+
+    /// A function of real variables, which may be constant.
+    pub fn derived(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: Kind::Derived }
+    }
+
+    /// A number with finitely many values, whose mean and variance are sure to exist.
+    pub fn discrete(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: Kind::Discrete }
+    }
+
+    /// Something that is 1 when it happens and 0 when not. Even if it never happens, its
+    /// interval has a width.
+    pub fn event(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: Kind::Event }
+    }
+
+    /// What it is called.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// What a run says about one quantity. A figure that is undefined is NaN or `None`.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Estimate {
+    /// The quantity's name.
+    pub name: String,
+    /// Its average over the kept steps.
+    pub mean: f64,
+    /// The standard error of that average, allowing for correlation between steps.
+    pub se: f64,
+    /// The lower end of the mean's 95% interval.
+    pub low: f64,
+    /// The upper end of the mean's 95% interval.
+    pub high: f64,
+    /// The standard deviation of the quantity itself.
+    pub sd: f64,
+    /// Its 5% quantile.
+    pub q5: f64,
+    /// Its median.
+    pub q50: f64,
+    /// Its 95% quantile.
+    pub q95: f64,
+    /// How many independent draws would give the same error: `sd² / se²`.
+    pub ess: Option<f64>,
+    /// Rank-normalised, folded, split R-hat: near 1 when the chains agree.
+    pub rhat: Option<f64>,
+}
+
+impl Estimate {
+    pub(crate) fn new(quantity: &Quantity, index: usize, moments: &Moments, shape: &Shape) -> Self {
+        let (moment, spread) = (&moments.each[index], moments.spreads[index]);
+        let mean = moment.mean;
+        let se = if spread == Spread::Constant { 0.0 } else { moment.se };
+        let trials = spread.ess().unwrap_or_else(|| moments.trials());
+        let (low, high) = if moment.yes_or_no && mean.min(1.0 - mean) * trials < FEW_HITS {
+            clopper_pearson(mean, trials)
+        } else if spread == Spread::Constant {
+            (mean, mean)
+        } else {
+            (mean - moments.t_975 * se, mean + moments.t_975 * se)
+        };
+        let [q5, q50, q95] = shape.quantiles;
+        let rhat = shape.rhat.filter(|_| spread.ess().is_some());
+        let name = quantity.name.clone();
+        Self { name, mean, se, low, high, sd: moment.sd, q5, q50, q95, ess: spread.ess(), rhat }
+    }
+}
+
+/// The exact binomial 95% interval for a `share` of hits, where counts needn't be whole.
+fn clopper_pearson(share: f64, trials: f64) -> (f64, f64) {
+    if share > 0.5 {
+        let (low, high) = clopper_pearson(1.0 - share, trials);
+        return (1.0 - high, 1.0 - low);
+    }
+    // Past a million trials the ends only scale, and the beta function loses digits.
+    let scale = (trials / 1e6).max(1.0);
+    let hits = share.max(0.0) * trials.max(1.0);
+    let misses = trials.max(1.0) / scale - hits;
+    let low = if hits > 0.01 { inv_beta_reg(hits, misses + 1.0, 0.025) } else { 0.0 };
+    (low / scale, inv_beta_reg(hits + 1.0, misses, 0.975) / scale)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn binomial_intervals_match_closed_forms() {
+        for trials in [10.0, 1e4, 1e10] {
+            let (low, high) = clopper_pearson(0.0, trials);
+            let exact = -(0.025f64.ln() / trials).exp_m1();
+            assert!(low == 0.0 && (high / exact - 1.0).abs() < 1e-4, "{high} for {exact}");
+            let exact = -(0.975f64.ln() / trials).exp_m1();
+            assert!((clopper_pearson(1.0 / trials, trials).0 / exact - 1.0).abs() < 1e-4);
+        }
+        assert!((clopper_pearson(1.0, 10.0).0 - 0.025f64.powf(0.1)).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,21 @@
+//! Error bars and diagnostics for correlated draws, in memory that doesn't grow with the run.
+//!
+//! A [`Tally`] keeps running sums and a bounded store of draws. The sums give [`Batches`] and
+//! [`Moments`], and so the means and their errors; the store gives [`Draws`] and their [`Shape`].
+
+mod batches;
+mod draws;
+mod estimate;
+mod moments;
+mod ranks;
+mod tail;
+mod tally;
+
+pub use batches::{Batches, Mean, student_t_975};
+pub use draws::Draws;
+pub(crate) use estimate::Kind;
+pub use estimate::{Estimate, Quantity};
+pub(crate) use moments::{Moments, Spread};
+pub(crate) use ranks::{Ranker, Shape};
+pub(crate) use tally::Keeping;
+pub use tally::Tally;

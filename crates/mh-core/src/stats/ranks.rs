@@ -1,0 +1,128 @@
+//! What the order of the stored draws shows: quantiles, R-hat and tails, from a single sort.
+//!
+//! R-hat is the rank-normalised, folded, split version of Vehtari, Gelman, Simpson, Carpenter
+//! and Bürkner (2021).
+
+use std::f64::consts::SQRT_2;
+
+use statrs::function::erf::erfc_inv;
+
+use super::tail::heavy_tail;
+
+pub(crate) struct Shape {
+    /// At 5%, 50% and 95%.
+    pub(super) quantiles: [f64; 3],
+    pub(super) rhat: Option<f64>,
+    /// The Pareto shape of the tails, if it is too heavy for a variance.
+    pub(crate) heavy_tail: Option<f64>,
+}
+
+/// What all the quantities of a run share.
+pub(crate) struct Ranker {
+    per_chain: usize,
+    /// Each chain is split in two halves of `half_length` draws; an odd middle draw is dropped.
+    halves: usize,
+    half_length: usize,
+    /// The normal score of each rank from the first to the middle, in steps of a half for ties.
+    scores: Vec<f64>,
+}
+
+/// A draw, and the half-chain that it came from.
+#[derive(Clone, Copy)]
+struct Ranked {
+    value: f64,
+    half: u32,
+}
+
+impl Ranker {
+    pub(crate) fn new(chains: usize, per_chain: usize) -> Self {
+        let (halves, half_length) = (2 * chains, per_chain / 2);
+        let count = halves * half_length;
+        let score = |twice_rank: usize| {
+            let share = (twice_rank as f64 / 2.0 + 0.625) / (count as f64 + 0.25);
+            -SQRT_2 * erfc_inv(2.0 * share)
+        };
+        Self { per_chain, halves, half_length, scores: (0..count).map(score).collect() }
+    }
+
+    /// The standard deviation of R-hat for independent draws.
+    pub(crate) fn rhat_noise(&self) -> f64 {
+        (2.0 / (self.halves as f64 - 1.0)).sqrt() / (2.0 * self.half_length as f64)
+    }
+
+    /// `column` holds one quantity's draws, chain after chain.
+    pub(crate) fn shape(&self, column: &[f64]) -> Shape {
+        if column.is_empty() || column.iter().any(|value| value.is_nan()) {
+            return Shape { quantiles: [f64::NAN; 3], rhat: None, heavy_tail: None };
+        }
+        let sorted = self.sorted(column);
+        let quantiles = [0.05, 0.5, 0.95].map(|share| quantile(&sorted, share));
+        if self.half_length < 2 || !quantiles[1].is_finite() {
+            return Shape { quantiles, rhat: None, heavy_tail: None };
+        }
+        let folded = fold(&sorted, quantiles[1]);
+        // `max` drops the NaN that comes when all the distances from the median are equal.
+        let rhat = self.rhat(&sorted).max(self.rhat(&folded));
+        Shape {
+            quantiles,
+            rhat: (!rhat.is_nan()).then_some(rhat),
+            heavy_tail: heavy_tail(folded.iter().rev().map(|draw| draw.value)),
+        }
+    }
+
+    fn sorted(&self, column: &[f64]) -> Vec<Ranked> {
+        let length = self.half_length.max(1);
+        let halves = column
+            .chunks(self.per_chain)
+            .flat_map(|chain| [&chain[..length], &chain[chain.len() - length..]]);
+        // Integer keys in the order of the floats sort much faster than the floats do.
+        let key = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
+        let mut keyed = Vec::with_capacity(column.len());
+        for (draws, half) in halves.zip(0u32..) {
+            keyed.extend(draws.iter().map(|value| (key(value.to_bits() as i64), half)));
+        }
+        keyed.sort_unstable_by_key(|&(key, _)| key);
+        let unkeyed = |(bits, half)| Ranked { value: f64::from_bits(key(bits) as u64), half };
+        keyed.into_iter().map(unkeyed).collect()
+    }
+
+    fn rhat(&self, sorted: &[Ranked]) -> f64 {
+        let mut sums = vec![0.0; self.halves];
+        let (mut squares, mut rank) = (0.0, 0);
+        for ties in sorted.chunk_by(|a, b| a.value == b.value) {
+            let twice_rank = 2 * rank + ties.len() - 1;
+            let mirrored = 2 * (sorted.len() - 1) - twice_rank;
+            let score = self.scores[twice_rank.min(mirrored)];
+            let score = if twice_rank > mirrored { -score } else { score };
+            ties.iter().for_each(|draw| sums[draw.half as usize] += score);
+            squares += score * score * ties.len() as f64;
+            rank += ties.len();
+        }
+        let (halves, length) = (self.halves as f64, self.half_length as f64);
+        let explained = sums.iter().map(|sum| sum * sum).sum::<f64>() / length;
+        let within = (squares - explained).max(0.0) / (halves * (length - 1.0));
+        let total: f64 = sums.iter().sum();
+        let between = (explained - total * total / (halves * length)) / (halves - 1.0);
+        ((between / within + length - 1.0) / length).sqrt()
+    }
+}
+
+fn quantile(sorted: &[Ranked], share: f64) -> f64 {
+    let place = share * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[place as usize].value, sorted[place.ceil() as usize].value);
+    if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() }
+}
+
+/// The distances from `median` in increasing order, by merging inwards from the two ends.
+fn fold(sorted: &[Ranked], median: f64) -> Vec<Ranked> {
+    let mut folded = sorted.to_vec();
+    let (mut low, mut high) = (0, sorted.len());
+    for slot in folded.iter_mut().rev() {
+        let low_is_further = median - sorted[low].value > sorted[high - 1].value - median;
+        let draw = sorted[if low_is_further { low } else { high - 1 }];
+        *slot = Ranked { value: (draw.value - median).abs(), ..draw };
+        low += usize::from(low_is_further);
+        high -= usize::from(!low_is_further);
+    }
+    folded
+}

@@ -1,0 +1,140 @@
+//! What is kept of each step.
+
+use super::draws::{Picker, Store};
+use crate::{Chains, Generator, Plan};
+
+/// The fewest batches, over all chains, that an error bar is taken from.
+const BATCHES: usize = 64;
+/// By default, fewer draws are stored where they would come to more numbers than this.
+const STORED_VALUES: usize = 20_000_000;
+
+/// The running record of one block of [`Chains`].
+#[derive(Debug)]
+pub struct Tally {
+    pub(super) chains: usize,
+    pub(super) width: usize,
+    pub(super) records: u64,
+    /// Each chain's first values. Sums are of offsets from them, so that a small spread about a
+    /// large mean isn't lost to rounding.
+    pub(super) origins: Vec<f64>,
+    pub(super) squares: Vec<f64>,
+    /// The sums of the batch being filled, and of the full ones before it.
+    open: Vec<f64>,
+    closed: Vec<Vec<f64>>,
+    batch_length: u64,
+    batch_end: u64,
+    batches_per_chain: usize,
+    pub(super) store: Store,
+    steps: u64,
+    thinning: Picker,
+}
+
+/// How much a run's tallies keep.
+#[derive(Clone, Copy)]
+pub(crate) struct Keeping {
+    batches_per_chain: usize,
+    draws_per_chain: usize,
+    every_step: bool,
+}
+
+impl Keeping {
+    pub(crate) fn sums_only(_: &Plan, chains: usize, _: usize) -> Self {
+        Self { batches_per_chain: BATCHES.div_ceil(chains), draws_per_chain: 0, every_step: false }
+    }
+
+    pub(crate) fn for_plan(plan: &Plan, chains: usize, quantities: usize) -> Self {
+        // The diagnostics need their draws even when the caller wants few or none.
+        let default = Plan::DEFAULT_DRAWS.min(STORED_VALUES / quantities.max(1));
+        let draws_per_chain = (default.max(plan.draws.unwrap_or(0)) / chains).max(32);
+        let every_step = plan.steps.is_some_and(|steps| steps <= draws_per_chain as u64);
+        Self { draws_per_chain, every_step, ..Self::sums_only(plan, chains, quantities) }
+    }
+}
+
+impl Tally {
+    pub(crate) fn new(
+        block: &impl Chains,
+        quantities: usize,
+        keeping: Keeping,
+        mut generator: Generator,
+    ) -> Self {
+        let zeros = vec![0.0; quantities * block.width()];
+        let batch_length = if keeping.batches_per_chain == 1 { u64::MAX } else { 1 };
+        let stride = if keeping.every_step { 1 } else { block.stride().max(1) };
+        Self {
+            chains: block.chains(),
+            width: block.width(),
+            records: 0,
+            origins: zeros.clone(),
+            squares: zeros.clone(),
+            open: zeros,
+            closed: Vec::new(),
+            batch_length,
+            batch_end: batch_length,
+            batches_per_chain: keeping.batches_per_chain,
+            store: Store::new(keeping.draws_per_chain, &mut generator),
+            steps: 0,
+            thinning: Picker::new(stride, &mut generator),
+        }
+    }
+
+    /// Whether to record this step. A block with a [`Chains::stride`] asks once after each step.
+    #[inline]
+    pub fn wants(&mut self) -> bool {
+        let wanted = self.thinning.spacing() == 1 || self.thinning.take(self.steps);
+        self.steps += 1;
+        wanted
+    }
+
+    /// Records one step. `values[q * width + c]` is quantity `q` in chain `c`.
+    ///
+    /// It is always inlined, so that it takes on the vector instructions of its caller.
+    ///
+    /// # Panics
+    /// Unless there are [`Chains::width`] values for each quantity.
+    #[inline(always)]
+    pub fn record(&mut self, values: &[f64]) {
+        if self.records == 0 {
+            self.origins.copy_from_slice(values);
+        }
+        add_offsets(values, &self.origins, &mut self.open, &mut self.squares);
+        if self.store.is_due(self.records) {
+            self.store.push(values, self.width, self.chains);
+        }
+        self.records += 1;
+        if self.records == self.batch_end {
+            self.close_batch();
+        }
+    }
+
+    /// Batches double in length whenever there are twice as many as needed.
+    #[cold]
+    fn close_batch(&mut self) {
+        self.closed.push(self.open.clone());
+        self.open.fill(0.0);
+        if self.closed.len() == 2 * self.batches_per_chain {
+            let merge =
+                |pair: &[Vec<f64>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| a + b).collect();
+            self.closed = self.closed.chunks(2).map(merge).collect();
+            self.batch_length *= 2;
+        }
+        self.batch_end += self.batch_length;
+    }
+
+    /// Each batch's length and sums, in order.
+    pub(super) fn batches(&self) -> impl Iterator<Item = (u64, &[f64])> {
+        let open_length = self.records - self.batch_length * self.closed.len() as u64;
+        let closed = self.closed.iter().map(|sums| (self.batch_length, sums.as_slice()));
+        closed.chain((open_length > 0).then_some((open_length, self.open.as_slice())))
+    }
+}
+
+/// Separate slice arguments tell the compiler that they don't overlap, so it vectorises freely.
+#[inline(always)]
+fn add_offsets(values: &[f64], origins: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+    for (((value, origin), sum), square) in values.iter().zip(origins).zip(sums).zip(squares) {
+        let offset = value - origin;
+        *sum += offset;
+        *square += offset * offset;
+    }
+}
