@@ -104,8 +104,8 @@ fn clopper_pearson(share: f64, trials: f64) -> (f64, f64) {
         let (low, high) = clopper_pearson(1.0 - share, trials);
         return (1.0 - high, 1.0 - low);
     }
-    // Past a million trials the ends only scale, and the beta function loses digits.
-    let scale = (trials / 1e6).max(1.0);
+    // With very many trials the ends only scale, and the beta function loses digits.
+    let scale = (trials / 1e5).max(1.0);
     let hits = share.max(0.0) * trials.max(1.0);
     let misses = trials.max(1.0) / scale - hits;
     let low = if hits > 0.01 { inv_beta_reg(hits, misses + 1.0, 0.025) } else { 0.0 };
