@@ -1,0 +1,127 @@
+//! The chain itself, and what it remembers between questions.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::absorption::Solver;
+use crate::classes::Classes;
+use crate::limits::{Limits, check_dense};
+use crate::stationary::LongRun;
+use crate::table::Table;
+use crate::{DMatrix, Error, Moves, Number};
+
+/// How far the floating-point chances out of a state may be from summing to 1.
+const ROW_TOLERANCE: f64 = 1e-9;
+
+/// A finite Markov chain in discrete time.
+///
+/// Classes, stationary distributions and eliminations are worked out when first needed, and then kept.
+#[derive(Debug)]
+pub struct Chain<T: Number = f64> {
+    /// One row for each state, and one more for the hub if there is one.
+    pub(crate) moves: Moves<T>,
+    /// The hub is a last, hidden state that takes no time and leads evenly to all the others.
+    /// It stands for "jump anywhere", which would otherwise make a sparse chain dense.
+    pub(crate) has_hub: bool,
+    pub(crate) limits: Limits,
+    pub(crate) classes: OnceLock<Classes>,
+    pub(crate) long_run: OnceLock<LongRun<T>>,
+    pub(crate) solver: OnceLock<Solver<T>>,
+}
+
+impl<T: Number> Chain<T> {
+    /// Takes the weights as chances. Those out of each state must sum to 1: exactly for fractions,
+    /// and to within 1e-9 for floats, which are then rescaled.
+    pub fn new(mut moves: Moves<T>) -> Result<Self, Error> {
+        for state in 0..moves.states() {
+            let sum = moves.total(state);
+            if !sum.is_near(&T::one(), ROW_TOLERANCE) {
+                return Err(Error::RowSum { state, sum: sum.to_f64() });
+            }
+        }
+        moves.normalise();
+        Ok(Self::unchecked(moves, false, Limits::default()))
+    }
+
+    /// The chain whose chance of moving from `i` to `j` is in row `i` and column `j`.
+    pub fn from_matrix(matrix: &DMatrix<T>) -> Result<Self, Error> {
+        Self::new(Moves::from_matrix(matrix)?)
+    }
+
+    pub(crate) fn unchecked(moves: Moves<T>, has_hub: bool, limits: Limits) -> Self {
+        Self { moves, has_hub, limits, classes: OnceLock::new(), long_run: OnceLock::new(), solver: OnceLock::new() }
+    }
+
+    /// Has long computations poll `stop`, and end with [`Error::Stopped`] once it returns `true`.
+    /// Chains made from this one inherit it.
+    pub fn with_stop(mut self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.limits.stop = Some(Arc::new(stop));
+        self
+    }
+
+    /// Gives up with [`Error::TooManyDigits`] when fractions outgrow about this many digits, or
+    /// proportionally fewer in tables of more than 2,500 entries. Chains made from this one inherit it.
+    pub fn with_digit_limit(mut self, digits: usize) -> Self {
+        self.limits.digits = Some(digits);
+        self
+    }
+
+    /// How many states there are.
+    pub fn states(&self) -> usize {
+        self.moves.states() - usize::from(self.has_hub)
+    }
+
+    /// The moves out of a state, as `(to, chance)` in order of `to`. Panics if there is no such state.
+    pub fn moves_from(&self, state: usize) -> Vec<(usize, T)> {
+        let listed = self.moves.row(state).map(|(to, chance)| (to, chance.clone()));
+        let Some(jump) = self.moves.weight(state, self.states()) else {
+            return listed.collect();
+        };
+        let share = jump.clone() / &T::from_count(self.states() as u64);
+        let mut row: Vec<_> = (0..self.states()).map(|to| (to, share.clone())).collect();
+        listed.filter(|(to, _)| *to < self.states()).for_each(|(to, chance)| row[to].1 += &chance);
+        row
+    }
+
+    /// The transition matrix.
+    pub fn matrix(&self) -> Result<DMatrix<T>, Error> {
+        Ok(self.table()?.to_matrix())
+    }
+
+    /// The same chain in floating point. A chance too small for a double stays positive.
+    pub fn to_float(&self) -> Chain<f64> {
+        let rows = self.moves.rows.map(|(to, chance)| (*to, chance.to_f64().max(f64::from_bits(1))));
+        Chain::unchecked(Moves { rows }, self.has_hub, self.limits.clone())
+    }
+
+    pub(crate) fn table(&self) -> Result<Table<T>, Error> {
+        check_dense(self.states())?;
+        Ok(Table::from_rows(self.states(), self.states(), |from, row| {
+            self.moves_from(from).into_iter().for_each(|(to, chance)| row[to] = chance);
+        }))
+    }
+
+    /// The same chain with every jump through the hub written out.
+    pub(crate) fn without_hub(&self) -> Result<Self, Error> {
+        Ok(Self::unchecked(self.table()?.to_moves(), false, self.limits.clone()))
+    }
+
+    pub(crate) fn check_length(&self, found: usize) -> Result<(), Error> {
+        let states = self.states();
+        if found == states { Ok(()) } else { Err(Error::WrongLength { states, found }) }
+    }
+
+    pub(crate) fn check_distribution(&self, weights: &[T]) -> Result<(), Error> {
+        self.check_length(weights.len())?;
+        let valid = weights.iter().all(T::is_weight) && !weights.iter().all(T::is_zero);
+        if valid { Ok(()) } else { Err(Error::BadDistribution) }
+    }
+}
+
+/// The value in `cell`, computing it if need be. A failure is not kept.
+pub(crate) fn cached<V>(cell: &OnceLock<V>, compute: impl FnOnce() -> Result<V, Error>) -> Result<&V, Error> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = compute()?;
+    Ok(cell.get_or_init(|| value))
+}

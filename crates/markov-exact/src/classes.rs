@@ -1,0 +1,262 @@
+//! Communicating classes and periods: all that follows from which moves are possible.
+
+use rayon::prelude::*;
+
+use crate::lists::Lists;
+use crate::region::Region;
+use crate::{Chain, Error, Number};
+
+const UNSEEN: u32 = u32::MAX;
+
+/// A largest set of states that can all reach each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class<'a> {
+    /// Its states, in increasing order.
+    pub states: &'a [usize],
+    /// Whether no move leads out. The states of other classes are transient.
+    pub closed: bool,
+    /// The greatest common divisor of the lengths of its cycles; `None` for a state that can't be returned to.
+    pub period: Option<usize>,
+}
+
+impl<T: Number> Chain<T> {
+    /// The communicating classes, in order of their first states.
+    pub fn classes(&self) -> impl Iterator<Item = Class<'_>> {
+        let classes = self.structure();
+        (0..classes.members.len())
+            .map(|class| Class {
+                states: self.visible(&classes.members[class]),
+                closed: classes.is_closed[class],
+                period: Some(classes.periods[class]).filter(|&period| period > 0),
+            })
+            .filter(|class| !class.states.is_empty())
+    }
+
+    /// The states that are sooner or later left for good, in increasing order.
+    pub fn transient_states(&self) -> &[usize] {
+        self.visible(&self.structure().transient)
+    }
+
+    /// Whether every state reaches every other.
+    pub fn is_irreducible(&self) -> bool {
+        self.classes().nth(1).is_none()
+    }
+
+    /// Whether some power of the matrix is all positive: the chain is irreducible, with period 1.
+    pub fn is_regular(&self) -> bool {
+        self.is_irreducible() && self.classes().all(|class| class.period == Some(1))
+    }
+
+    /// Whether every state reaches one that is never left.
+    pub fn is_absorbing(&self) -> bool {
+        self.classes().all(|class| !class.closed || class.states.len() == 1)
+    }
+
+    /// The longest of the shortest routes between two states; `None` unless the chain is irreducible.
+    pub fn diameter(&self) -> Result<Option<usize>, Error> {
+        if self.has_hub {
+            return self.without_hub()?.diameter();
+        }
+        if !self.is_irreducible() {
+            return Ok(None);
+        }
+        let furthest = |start| {
+            self.limits.check()?;
+            let mut depth = vec![UNSEEN; self.states()];
+            let reached = explore(&self.moves.rows, start, self.states(), &mut depth, |_| true);
+            Ok(depth[reached[reached.len() - 1] as usize] as usize)
+        };
+        (0..self.states()).into_par_iter().map(furthest).try_reduce(|| 0, |a, b| Ok(a.max(b))).map(Some)
+    }
+
+    pub(crate) fn structure(&self) -> &Classes {
+        self.classes.get_or_init(|| Classes::new(&self.moves.rows, self.has_hub))
+    }
+
+    /// An increasing list of states, without the hub.
+    pub(crate) fn visible<'a>(&self, states: &'a [usize]) -> &'a [usize] {
+        states.strip_suffix(&[self.states()]).unwrap_or(states)
+    }
+
+    pub(crate) fn closed_regions(&self) -> impl Iterator<Item = Region<'_, T>> {
+        let classes = self.structure();
+        classes.closed.iter().map(|&class| Region {
+            moves: &self.moves,
+            states: &classes.members[class],
+            place: &classes.place_in_class,
+        })
+    }
+
+    pub(crate) fn transient_region(&self) -> Region<'_, T> {
+        let classes = self.structure();
+        Region { moves: &self.moves, states: &classes.transient, place: &classes.place_in_transient }
+    }
+}
+
+/// The classes of a chain, hub included.
+#[derive(Debug)]
+pub(crate) struct Classes {
+    pub(crate) members: Lists<usize>,
+    pub(crate) is_closed: Vec<bool>,
+    /// Zero for a class with no cycle.
+    pub(crate) periods: Vec<usize>,
+    /// The numbers of the closed classes.
+    pub(crate) closed: Vec<usize>,
+    pub(crate) transient: Vec<usize>,
+    pub(crate) class_of: Vec<u32>,
+    /// Steps from the first state of the class. Modulo the period, every move within a class adds one.
+    pub(crate) depth: Vec<u32>,
+    place_in_class: Vec<u32>,
+    place_in_transient: Vec<u32>,
+}
+
+impl Classes {
+    fn new<T: Sync>(rows: &Lists<(u32, T)>, has_hub: bool) -> Self {
+        let states = rows.len();
+        // Most chains are irreducible, and showing so is several times quicker than a depth-first search.
+        let mut depth = vec![UNSEEN; states];
+        let reaches_all = explore(rows, 0, states, &mut depth, |_| true).len() == states;
+        let irreducible = reaches_all && all_soon_reach_first(rows);
+        let class_of = if irreducible { vec![0; states] } else { strong_components(rows) };
+        let count = class_of.iter().max().map_or(0, |&last| last as usize + 1);
+        let members = Lists::gather(count, class_of.iter().enumerate().map(|(state, &class)| (class as usize, state)));
+
+        let mut is_closed = vec![true; count];
+        if count > 1 {
+            depth.fill(UNSEEN);
+            for (class, is_closed) in is_closed.iter_mut().enumerate() {
+                let inside = |state: usize| class_of[state] as usize == class;
+                *is_closed = members[class].iter().all(|&from| rows[from].iter().all(|(to, _)| inside(*to as usize)));
+                explore(rows, members[class][0], members[class].len(), &mut depth, inside);
+            }
+        }
+        let mut periods: Vec<_> = (0..count).map(|class| period(rows, &members[class], &class_of, &depth)).collect();
+        if has_hub {
+            // A jump can land where it began.
+            periods[class_of[states - 1] as usize] = 1;
+        }
+
+        let transient: Vec<_> = (0..states).filter(|&state| !is_closed[class_of[state] as usize]).collect();
+        Self {
+            closed: (0..count).filter(|&class| is_closed[class]).collect(),
+            place_in_class: places(states, (0..count).map(|class| &members[class])),
+            place_in_transient: places(states, [&transient[..]].into_iter()),
+            members,
+            is_closed,
+            periods,
+            transient,
+            class_of,
+            depth,
+        }
+    }
+}
+
+/// Each state's position in the group that holds it.
+fn places<'a>(states: usize, groups: impl Iterator<Item = &'a [usize]>) -> Vec<u32> {
+    let mut places = vec![UNSEEN; states];
+    groups.flat_map(|group| group.iter().zip(0..)).for_each(|(&state, place)| places[state] = place);
+    places
+}
+
+/// Searches breadth first through the states `inside`, until `goal` are found. Returns them, nearest first.
+fn explore<T>(
+    rows: &Lists<(u32, T)>,
+    start: usize,
+    goal: usize,
+    depth: &mut [u32],
+    inside: impl Fn(usize) -> bool,
+) -> Vec<u32> {
+    let mut queue = vec![start as u32];
+    depth[start] = 0;
+    let (mut done, mut level) = (0, 0);
+    while done < queue.len() && queue.len() < goal {
+        level += 1;
+        // Taking a level in order of state reads the rows in the order they are stored.
+        queue[done..].sort_unstable();
+        for index in std::mem::replace(&mut done, queue.len())..queue.len() {
+            for &(to, _) in &rows[queue[index] as usize] {
+                if depth[to as usize] == UNSEEN && inside(to as usize) {
+                    depth[to as usize] = level;
+                    queue.push(to);
+                }
+            }
+        }
+    }
+    queue
+}
+
+/// Whether a few sweeps are enough to show that every state reaches state 0.
+fn all_soon_reach_first<T>(rows: &Lists<(u32, T)>) -> bool {
+    const SWEEPS: usize = 12;
+    let mut reaches = vec![false; rows.len()];
+    reaches[0] = true;
+    let mut open: Vec<usize> = (1..rows.len()).collect();
+    for _ in 0..SWEEPS {
+        open.retain(|&state| {
+            reaches[state] = rows[state].iter().any(|(to, _)| reaches[*to as usize]);
+            !reaches[state]
+        });
+        open.reverse();
+    }
+    open.is_empty()
+}
+
+/// Tarjan's algorithm, on a stack of its own. Classes are numbered in order of their first states.
+fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
+    /// The visit number of a state whose class is known: too large to lower anyone's link.
+    const PLACED: u32 = UNSEEN - 1;
+    let mut visit = vec![UNSEEN; rows.len()];
+    let mut root_of = vec![0; rows.len()];
+    let (mut unplaced, mut path) = (Vec::new(), Vec::new());
+    for start in 0..rows.len() {
+        let mut next = (visit[start] == UNSEEN).then_some(start);
+        loop {
+            if let Some(state) = next {
+                visit[state] = unplaced.len() as u32;
+                unplaced.push(state);
+                path.push((state, rows[state].iter(), visit[state]));
+            }
+            let Some((state, targets, link)) = path.last_mut() else { break };
+            next = targets.map(|(to, _)| *to as usize).find(|&to| {
+                *link = visit[to].min(*link);
+                visit[to] == UNSEEN
+            });
+            if next.is_some() {
+                continue;
+            }
+            let (state, link) = (*state, *link);
+            path.pop();
+            if link == visit[state] {
+                unplaced.drain(link as usize..).for_each(|member| (visit[member], root_of[member]) = (PLACED, state));
+            } else if let Some((_, _, parent_link)) = path.last_mut() {
+                *parent_link = link.min(*parent_link);
+            }
+        }
+    }
+    let mut number = vec![UNSEEN; rows.len()];
+    let mut count = 0;
+    let renumber = |root: usize| {
+        if number[root] == UNSEEN {
+            number[root] = count;
+            count += 1;
+        }
+        number[root]
+    };
+    root_of.into_iter().map(renumber).collect()
+}
+
+fn period<T>(rows: &Lists<(u32, T)>, members: &[usize], class_of: &[u32], depth: &[u32]) -> usize {
+    let mut period = 0;
+    for &from in members {
+        for &(to, _) in rows[from].iter().filter(|(to, _)| class_of[*to as usize] == class_of[from]) {
+            let mut slack = depth[from] + 1 - depth[to as usize];
+            while slack != 0 {
+                (period, slack) = (slack, period % slack);
+            }
+            if period == 1 {
+                return 1;
+            }
+        }
+    }
+    period as usize
+}

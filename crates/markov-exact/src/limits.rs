@@ -1,0 +1,51 @@
+//! How large a job may be, and when to give one up.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Arithmetic, Error};
+
+/// The most states in a chain.
+pub const MAX_STATES: usize = 10_000_000;
+/// The most moves of positive chance in a chain.
+pub const MAX_MOVES: usize = 100_000_000;
+/// The most rows in a square table.
+pub const MAX_DENSE_STATES: usize = 10_000;
+
+/// The caller's reasons to abandon a computation.
+#[derive(Clone, Default)]
+pub(crate) struct Limits {
+    pub(crate) stop: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    pub(crate) digits: Option<usize>,
+}
+
+impl Limits {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.stop.as_ref().is_some_and(|stop| stop()) { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    /// Checks the length of `sample`, which is typical of `count` numbers about to be worked on.
+    pub(crate) fn check_digits<T: Arithmetic>(&self, sample: &T, count: usize) -> Result<(), Error> {
+        /// Past this many numbers, they must be shorter in proportion.
+        const AT_FULL_LENGTH: usize = 2500;
+        let allowed = |digits: usize| digits.saturating_mul(AT_FULL_LENGTH) / count.max(AT_FULL_LENGTH);
+        if T::EXACT && self.digits.is_some_and(|digits| sample.digits() > allowed(digits)) {
+            return Err(Error::TooManyDigits);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Limits").field("digits", &self.digits).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn check_size(states: usize, moves: usize) -> Result<(), Error> {
+    if states > MAX_STATES || moves > MAX_MOVES { Err(Error::TooLarge) } else { Ok(()) }
+}
+
+pub(crate) fn check_dense(states: usize) -> Result<(), Error> {
+    if states > MAX_DENSE_STATES { Err(Error::TooLargeForDense) } else { Ok(()) }
+}

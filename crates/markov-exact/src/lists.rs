@@ -1,0 +1,89 @@
+//! Many short lists in one allocation.
+
+use std::ops::{Index, Range};
+
+/// List `i` is `items[starts[i]..starts[i + 1]]`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Lists<T> {
+    starts: Vec<usize>,
+    pub(crate) items: Vec<T>,
+}
+
+impl<T> Lists<T> {
+    pub(crate) fn with_capacity(items: usize) -> Self {
+        Self { starts: vec![0], items: Vec::with_capacity(items) }
+    }
+
+    /// Sorts `(list, item)` pairs into `count` lists, keeping their order. It goes through `pairs` twice.
+    pub(crate) fn gather(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self
+    where
+        T: Clone + Default,
+    {
+        let mut starts = vec![0; count + 2];
+        pairs.clone().for_each(|(list, _)| starts[list + 2] += 1);
+        for list in 2..starts.len() {
+            starts[list] += starts[list - 1];
+        }
+        // Each list's cursor sits one place on, so that it finishes as the start of the next list.
+        let mut items = vec![T::default(); starts[count + 1]];
+        pairs.for_each(|(list, item)| {
+            items[starts[list + 1]] = item;
+            starts[list + 1] += 1;
+        });
+        starts.pop();
+        Self { starts, items }
+    }
+
+    pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {
+        self.items.extend(list);
+        self.starts.push(self.items.len());
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(crate) fn range(&self, list: usize) -> Range<usize> {
+        self.starts[list]..self.starts[list + 1]
+    }
+
+    pub(crate) fn list_mut(&mut self, list: usize) -> &mut [T] {
+        let range = self.range(list);
+        &mut self.items[range]
+    }
+
+    pub(crate) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Lists<U> {
+        Lists { starts: self.starts.clone(), items: self.items.iter().map(convert).collect() }
+    }
+
+    /// Sorts each list by `key`, and folds each item into the one before it where their keys are equal.
+    pub(crate) fn sort_and_merge(&mut self, key: impl Fn(&T) -> u32, merge: impl Fn(&mut T, &T)) {
+        let mut kept = 0;
+        for list in 0..self.len() {
+            let range = self.range(list);
+            self.starts[list] = kept;
+            self.items[range.clone()].sort_by_key(&key);
+            for index in range {
+                let (done, rest) = self.items.split_at_mut(index);
+                if kept > self.starts[list] && key(&done[kept - 1]) == key(&rest[0]) {
+                    merge(&mut done[kept - 1], &rest[0]);
+                } else {
+                    self.items.swap(kept, index);
+                    kept += 1;
+                }
+            }
+        }
+        let count = self.len();
+        self.starts[count] = kept;
+        self.items.truncate(kept);
+    }
+}
+
+impl<T> Index<usize> for Lists<T> {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, list: usize) -> &[T] {
+        &self.items[self.range(list)]
+    }
+}

@@ -1,0 +1,53 @@
+//! A set of states, seen as a chain of its own from which some chance leaks.
+
+use crate::table::Table;
+use crate::{Arithmetic, Moves, Number};
+
+/// Some states of a chain, renumbered from 0.
+#[derive(Clone)]
+pub(crate) struct Region<'a, T> {
+    pub(crate) moves: &'a Moves<T>,
+    pub(crate) states: &'a [usize],
+    /// The position in `states` of each state that they lead to, or any larger number if it is outside.
+    pub(crate) place: &'a [u32],
+}
+
+impl<'a, T: Number> Region<'a, T> {
+    pub(crate) fn len(&self) -> usize {
+        self.states.len()
+    }
+
+    /// The moves from one state to others. The whole outside counts as the state `self.len()`.
+    pub(crate) fn row(&self, from: usize) -> impl Iterator<Item = (usize, &'a T)> + Clone + use<'a, T> {
+        let (place, outside) = (self.place, self.len());
+        let renumbered = move |(to, chance): (usize, &'a T)| (outside.min(place[to] as usize), chance);
+        self.moves.row(self.states[from]).map(renumbered).filter(move |(to, _)| *to != from)
+    }
+
+    /// Every row, as `(from, to, chance)`.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, &'a T)> + Clone {
+        (0..self.len()).flat_map(|from| self.row(from).map(move |(to, chance)| (from, to, chance)))
+    }
+
+    pub(crate) fn without_last(&self) -> Self {
+        Self { states: &self.states[..self.len() - 1], ..*self }
+    }
+
+    /// The rows written out, with the leak as a last column.
+    pub(crate) fn table<W: Arithmetic + From<T>>(&self) -> Table<W> {
+        Table::from_rows(self.len(), self.len() + 1, |from, row: &mut [W]| {
+            self.row(from).for_each(|(to, chance)| row[to] += &W::from(chance.clone()));
+        })
+    }
+
+    /// Whether there is nothing to gain by minding the zeros.
+    pub(crate) fn is_dense(&self) -> bool {
+        let moves: usize = self.states.iter().map(|&state| self.moves.rows[state].len()).sum();
+        self.len() <= 64 || 10 * moves >= self.len() * self.len()
+    }
+
+    /// Whether elimination could be slow enough to make iteration worth a try.
+    pub(crate) fn suits_iteration(&self) -> bool {
+        !T::EXACT && self.len() > 3000 && !self.is_dense()
+    }
+}

@@ -1,0 +1,167 @@
+//! Where the chain is, and what it has cost, after a given number of steps.
+
+use crate::number::dot;
+use crate::table::{Table, normalise};
+use crate::{Chain, DMatrix, DVector, Error, MAX_DENSE_STATES, Number};
+
+/// How close to its limit a vector must be, relatively, for the remaining steps to be skipped.
+const SETTLED: f64 = 1e-12;
+
+impl<T: Number> Chain<T> {
+    /// The distribution after `steps` steps, from one in proportion to `start`.
+    pub fn distribution_after(&self, start: &[T], steps: u64) -> Result<DVector<T>, Error> {
+        self.check_distribution(start)?;
+        let mut chances = start.to_vec();
+        normalise(&mut chances);
+        let single_steps = self.single_steps(steps);
+        for done in 0..single_steps {
+            let far_to_go = (steps - done) as f64 * self.moves.count() as f64 > 1e9;
+            if !T::EXACT
+                && far_to_go
+                && done.is_power_of_two()
+                && let Some(limit) = self.skip_if_settled(&chances, steps - done)?
+            {
+                return Ok(DVector::from_vec(limit));
+            }
+            self.check_growth(&chances)?;
+            chances = self.step_forward(&chances);
+        }
+        let mut row = Table { rows: 1, columns: chances.len(), entries: chances };
+        self.for_each_square(steps - single_steps, |square, wanted| {
+            if wanted {
+                row = row.then(square, &self.limits)?;
+            }
+            Ok(())
+        })?;
+        Ok(DVector::from_vec(row.entries))
+    }
+
+    /// The matrix of `steps`-step chances.
+    pub fn power(&self, steps: u64) -> Result<DMatrix<T>, Error> {
+        crate::limits::check_dense(self.states())?;
+        let mut power = Table::identity(self.states());
+        self.for_each_square(steps, |square, wanted| {
+            if wanted {
+                power = power.then(square, &self.limits)?;
+            }
+            Ok(())
+        })?;
+        Ok(power.to_matrix())
+    }
+
+    /// The mean total cost of the first `steps` steps from each state, where a step begun in `i` costs `costs[i]`.
+    pub fn cost_over(&self, costs: &[T], steps: u64) -> Result<DVector<T>, Error> {
+        self.check_length(costs.len())?;
+        let (mut total, mut next) = (vec![T::zero(); costs.len()], costs.to_vec());
+        let single_steps = self.single_steps(steps);
+        for done in 0..single_steps {
+            if !T::EXACT && next.iter().all(|cost| cost.is_near(&next[0], SETTLED)) {
+                // Every later step is an average of these, so it costs the same.
+                add(&mut total, &vec![next[0].clone() * &T::from_count(steps - done); costs.len()]);
+                return Ok(DVector::from_vec(total));
+            }
+            self.check_growth(&next)?;
+            add(&mut total, &next);
+            next = self.step_back(&next);
+        }
+        // `run` is the cost of as many steps as the square takes, and `rest` that of all the runs taken so far.
+        let (mut run, mut rest) = (Table::column(next), Table::zeros(costs.len(), 1));
+        self.for_each_square(steps - single_steps, |square, wanted| {
+            if wanted {
+                rest = square.times(&rest, &self.limits)?;
+                add(&mut rest.entries, &run.entries);
+            }
+            let later = square.times(&run, &self.limits)?;
+            add(&mut run.entries, &later.entries);
+            Ok(())
+        })?;
+        add(&mut total, &rest.entries);
+        Ok(DVector::from_vec(total))
+    }
+
+    /// How many of `steps` to take one at a time, before turning to repeated squaring.
+    fn single_steps(&self, steps: u64) -> u64 {
+        // A matrix product of doubles does this many multiplications in the time that a sparse step does one.
+        let speed = if T::EXACT { 1.0 } else { 100.0 };
+        let squaring = (self.states() as f64).powi(3) * (steps as f64 + 1.0).log2() / speed;
+        let as_costly = (squaring / self.moves.count() as f64) as u64;
+        // A few steps first may show that the chain has settled.
+        if steps <= as_costly || self.states() > MAX_DENSE_STATES { steps } else { as_costly / 8 }
+    }
+
+    /// Visits P, P², P⁴ and so on, saying whether each is one of the factors of the power `steps`.
+    fn for_each_square(
+        &self,
+        mut steps: u64,
+        mut visit: impl FnMut(&Table<T>, bool) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if steps == 0 {
+            return Ok(());
+        }
+        let mut square = self.table()?;
+        while steps > 1 {
+            visit(&square, steps % 2 == 1)?;
+            square = square.then(&square, &self.limits)?;
+            steps /= 2;
+        }
+        visit(&square, true)
+    }
+
+    fn check_growth(&self, values: &[T]) -> Result<(), Error> {
+        self.limits.check()?;
+        values.iter().try_for_each(|value| self.limits.check_digits(value, values.len()))
+    }
+
+    /// `chances` · P.
+    fn step_forward(&self, chances: &[T]) -> Vec<T> {
+        let mut next = vec![T::zero(); self.moves.states()];
+        for (from, here) in chances.iter().enumerate().filter(|(_, here)| !here.is_zero()) {
+            self.moves.row(from).for_each(|(to, chance)| next[to] += &(here.clone() * chance));
+        }
+        if let Some(jumping) = next.pop_if(|_| self.has_hub) {
+            let share = jumping / &T::from_count(self.states() as u64);
+            next.iter_mut().for_each(|chance| *chance += &share);
+        }
+        next
+    }
+
+    /// P · `values`: their mean one step on, from each state.
+    pub(crate) fn step_back(&self, values: &[T]) -> Vec<T> {
+        let at_hub = if self.has_hub { T::sum(values.iter()) / &T::from_count(self.states() as u64) } else { T::zero() };
+        let mean = |from| dot(self.moves.row(from).map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))));
+        (0..self.states()).map(mean).collect()
+    }
+
+    /// The distribution `steps` later, if all that still happens to `chances` is that the phases of each closed
+    /// class take turns. That is so when each phase holds a multiple of the stationary distribution.
+    fn skip_if_settled(&self, chances: &[T], steps: u64) -> Result<Option<Vec<T>>, Error> {
+        const NEGLIGIBLE: f64 = 1e-300;
+        if self.transient_states().iter().any(|&state| chances[state].to_f64() > NEGLIGIBLE) {
+            return Ok(None);
+        }
+        let depth = &self.structure().depth;
+        let mut later = vec![T::zero(); chances.len()];
+        for (class, stationary) in self.classes().filter(|class| class.closed).zip(self.stationary()?) {
+            let period = class.period.unwrap_or(1);
+            let members = class.states.iter().zip(&stationary.chances).map(|(&state, share)| {
+                (state, depth[state] as usize % period, share.to_f64() * period as f64)
+            });
+            let mut in_phase = vec![0.0; period];
+            members.clone().for_each(|(state, phase, _)| in_phase[phase] += chances[state].to_f64());
+            let tolerance = if stationary.convergence.is_some() { 30.0 * SETTLED } else { SETTLED };
+            let turn = period - (steps % period as u64) as usize;
+            for (state, phase, share) in members {
+                let settled = in_phase[phase] * share;
+                if (chances[state].to_f64() - settled).abs() > tolerance * settled + NEGLIGIBLE {
+                    return Ok(None);
+                }
+                later[state] = T::from_f64(in_phase[(phase + turn) % period] * share);
+            }
+        }
+        Ok(Some(later))
+    }
+}
+
+fn add<T: Number>(sum: &mut [T], terms: &[T]) {
+    sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+}

@@ -1,0 +1,221 @@
+//! Dense matrices stored by rows, as the elimination wants them, and rectangles within them.
+
+use std::ops::{Index, IndexMut, Range};
+
+use rayon::prelude::*;
+
+use crate::limits::Limits;
+use crate::lists::Lists;
+use crate::{Arithmetic, DMatrix, Error, Moves};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Table<T> {
+    pub(crate) entries: Vec<T>,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+/// A rectangle of a table, whose rows are `stride` entries apart.
+pub struct Rectangle<Entries> {
+    entries: Entries,
+    stride: usize,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+pub(crate) type Block<'a, T> = Rectangle<&'a [T]>;
+pub(crate) type BlockMut<'a, T> = Rectangle<&'a mut [T]>;
+
+impl<T: Arithmetic> Table<T> {
+    pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
+        Self { entries: vec![T::zero(); rows * columns], rows, columns }
+    }
+
+    pub(crate) fn column(entries: Vec<T>) -> Self {
+        Self { rows: entries.len(), columns: 1, entries }
+    }
+
+    pub(crate) fn identity(size: usize) -> Self {
+        Self::from_rows(size, size, |index, row| row[index] = T::one())
+    }
+
+    /// Has `fill` write each row, which starts as zeros.
+    pub(crate) fn from_rows(rows: usize, columns: usize, fill: impl Fn(usize, &mut [T]) + Sync) -> Self {
+        let mut table = Self::zeros(rows, columns);
+        table.for_each_row(&fill);
+        table
+    }
+
+    fn for_each_row(&mut self, visit: &(dyn Fn(usize, &mut [T]) + Sync)) {
+        if self.entries.len() < 1 << 16 {
+            (0..self.rows).for_each(|index| visit(index, &mut self[index]));
+        } else {
+            self.entries.par_chunks_mut(self.columns).enumerate().for_each(|(index, row)| visit(index, row));
+        }
+    }
+
+    pub(crate) fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Block<'_, T> {
+        self.all().part(rows, columns)
+    }
+
+    pub(crate) fn block_mut(&mut self, rows: Range<usize>, columns: Range<usize>) -> BlockMut<'_, T> {
+        self.all_mut().into_part(rows, columns)
+    }
+
+    pub(crate) fn all(&self) -> Block<'_, T> {
+        Rectangle { entries: &self.entries, stride: self.columns, rows: self.rows, columns: self.columns }
+    }
+
+    pub(crate) fn all_mut(&mut self) -> BlockMut<'_, T> {
+        Rectangle { entries: &mut self.entries, stride: self.columns, rows: self.rows, columns: self.columns }
+    }
+
+    pub(crate) fn truncate(&mut self, rows: usize) {
+        self.rows = rows;
+        self.entries.truncate(rows * self.columns);
+        self.entries.shrink_to_fit();
+    }
+
+    pub(crate) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Table<U> {
+        Table { entries: self.entries.iter().map(convert).collect(), rows: self.rows, columns: self.columns }
+    }
+
+    /// The matrix product, in slices so that it can be stopped.
+    pub(crate) fn times(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
+        let mut product = Self::zeros(self.rows, other.columns);
+        for slice in spans(self.columns, 256) {
+            limits.check()?;
+            let left = self.block(0..self.rows, slice.clone());
+            product.all_mut().add_product(left, other.block(slice, 0..other.columns));
+        }
+        Ok(product)
+    }
+
+    /// The product of two transition matrices. Rows are rescaled, or repeated squaring would compound their rounding.
+    pub(crate) fn then(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
+        let mut product = self.times(other, limits)?;
+        if T::EXACT {
+            product.entries.iter().try_for_each(|entry| limits.check_digits(entry, product.entries.len()))?;
+        } else {
+            product.for_each_row(&|_, row| normalise(row));
+        }
+        Ok(product)
+    }
+
+    pub(crate) fn to_matrix(&self) -> DMatrix<T> {
+        DMatrix::from_row_slice(self.rows, self.columns, &self.entries)
+    }
+
+    pub(crate) fn to_moves(&self) -> Moves<T> {
+        let mut rows = Lists::with_capacity(self.entries.len());
+        for from in 0..self.rows {
+            rows.push((0..).zip(self[from].iter().cloned()).filter(|(_, entry)| !entry.is_zero()));
+        }
+        Moves { rows }
+    }
+}
+
+impl<T> Index<usize> for Table<T> {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, row: usize) -> &[T] {
+        &self.entries[row * self.columns..][..self.columns]
+    }
+}
+
+impl<T> IndexMut<usize> for Table<T> {
+    #[inline]
+    fn index_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.entries[row * self.columns..][..self.columns]
+    }
+}
+
+impl<'a, T: Arithmetic> Block<'a, T> {
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &'a [T] {
+        &self.entries[row * self.stride..][..self.columns]
+    }
+
+    #[inline]
+    pub(crate) fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        let start = (rows.start * self.stride + columns.start).min(self.entries.len());
+        Self { entries: &self.entries[start..], stride: self.stride, rows: rows.len(), columns: columns.len() }
+    }
+
+    fn whole(&self) -> Self {
+        Self { ..*self }
+    }
+
+    pub(crate) fn to_table(&self) -> Table<T> {
+        let mut entries = Vec::with_capacity(self.rows * self.columns);
+        if self.columns > 0 {
+            (0..self.rows).for_each(|row| entries.extend_from_slice(self.row(row)));
+        }
+        Table { entries, rows: self.rows, columns: self.columns }
+    }
+}
+
+impl<T: Arithmetic> BlockMut<'_, T> {
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.entries[row * self.stride..][..self.columns]
+    }
+
+    fn into_part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        let start = (rows.start * self.stride + columns.start).min(self.entries.len());
+        Self { entries: &mut self.entries[start..], stride: self.stride, rows: rows.len(), columns: columns.len() }
+    }
+
+    pub(crate) fn split_rows(self, at: usize) -> (Self, Self) {
+        let Self { entries, stride, rows, columns } = self;
+        let (top, bottom) = entries.split_at_mut((at * stride).min(entries.len()));
+        (Self { entries: top, stride, rows: at, columns }, Self { entries: bottom, stride, rows: rows - at, columns })
+    }
+
+    /// Replaces this block with `left` times itself.
+    pub(crate) fn multiply_from_left(&mut self, left: Block<'_, T>) {
+        let old = self.as_block().to_table();
+        (0..self.rows).for_each(|row| self.row_mut(row).fill(T::zero()));
+        Rectangle { entries: &mut *self.entries, ..*self }.add_product(left, old.all());
+    }
+
+    pub(crate) fn as_block(&self) -> Block<'_, T> {
+        Rectangle { entries: self.entries, stride: self.stride, rows: self.rows, columns: self.columns }
+    }
+
+    /// Adds `left` times `right`, sharing the rows among threads when there is enough work.
+    /// Each entry is summed in the same order however the rows are shared.
+    pub(crate) fn add_product(self, left: Block<'_, T>, right: Block<'_, T>) {
+        let work = self.rows * self.columns * left.columns;
+        if work > 0 {
+            let tasks = if work < 2 * T::TASK_WORK { 1 } else { 2 * rayon::current_num_threads() };
+            self.add_product_in_tasks(left, right, tasks.min(work / T::TASK_WORK));
+        }
+    }
+
+    fn add_product_in_tasks(self, left: Block<'_, T>, right: Block<'_, T>, tasks: usize) {
+        // Every task repacks `right`, and needs rows enough to spread that over.
+        let half = self.rows / 2;
+        if tasks < 2 || half < T::PANEL.div_ceil(2) {
+            return T::add_block_product(self, left, right);
+        }
+        let (upper, lower) = (left.part(0..half, 0..left.columns), left.part(half..left.rows, 0..left.columns));
+        let (top, bottom) = self.split_rows(half);
+        rayon::join(
+            || top.add_product_in_tasks(upper, right.whole(), tasks / 2),
+            || bottom.add_product_in_tasks(lower, right.whole(), tasks / 2),
+        );
+    }
+}
+
+/// Cuts `0..length` into ranges of at most `width`.
+pub(crate) fn spans(length: usize, width: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
+    (0..length.div_ceil(width)).map(move |span| span * width..length.min((span + 1) * width))
+}
+
+/// Scales weights to sum to 1.
+pub(crate) fn normalise<T: Arithmetic>(weights: &mut [T]) {
+    let total = T::sum(weights.iter());
+    weights.iter_mut().for_each(|weight| *weight /= &total);
+}
