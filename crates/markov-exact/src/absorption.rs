@@ -54,7 +54,8 @@ impl<T: Number> Chain<T> {
         let (time, time_convergence) = &self.solver()?.times;
         let (variance, variance_convergence) = self.time_variance(&time.entries)?;
         let (probability, probability_convergence) = self.absorption_chances()?.unzip();
-        let convergence = [*time_convergence, variance_convergence, probability_convergence.flatten()];
+        let convergence =
+            [*time_convergence, variance_convergence, probability_convergence.flatten()];
         let shown = self.transient_states().len();
         Ok(Absorption {
             time: DVector::from_column_slice(&time.entries[..shown]),
@@ -74,7 +75,8 @@ impl<T: Number> Chain<T> {
         if shown == 0 {
             return Ok(Table::zeros(0, 0).to_matrix());
         }
-        let (visits, convergence) = self.total_costs(&Table::identity(self.transient_region().len()))?;
+        let (visits, convergence) =
+            self.total_costs(&Table::identity(self.transient_region().len()))?;
         if convergence.is_some_and(|convergence| !convergence.converged) {
             return Err(Error::NotConverged);
         }
@@ -86,13 +88,16 @@ impl<T: Number> Chain<T> {
         self.check_length(costs.len())?;
         let region = self.transient_region();
         // Gains and losses are totalled apart, so that they cancel only once.
-        let signed = Table::from_rows(region.len(), 2, |place, row: &mut [T]| match costs.get(region.states[place]) {
-            Some(cost) if *cost < T::zero() => row[1] = T::zero() - cost,
-            Some(cost) => row[0] = cost.clone(),
-            None => {}
+        let signed = Table::from_rows(region.len(), 2, |place, row: &mut [T]| {
+            match costs.get(region.states[place]) {
+                Some(cost) if *cost < T::zero() => row[1] = T::zero() - cost,
+                Some(cost) => row[0] = cost.clone(),
+                None => {}
+            }
         });
         let (totals, convergence) = self.total_costs(&signed)?;
-        let mean = (0..self.transient_states().len()).map(|place| totals[place][0].clone() - &totals[place][1]);
+        let mean = (0..self.transient_states().len())
+            .map(|place| totals[place][0].clone() - &totals[place][1]);
         Ok(AbsorptionCost { mean: DVector::from_vec(mean.collect()), convergence })
     }
 
@@ -104,11 +109,17 @@ impl<T: Number> Chain<T> {
     fn solver(&self) -> Result<&Solver<T>, Error> {
         cached(&self.solver, || {
             let region = self.transient_region();
-            let steps = Table::column(region.states.iter().map(|&state| self.duration(state)).collect());
-            let try_method = |method, patience| Ok(Solver { times: self.apply(&method, &steps, patience)?, method });
-            let iterate = |patience| try_method(Method::Iteration(Equations::of_outflow(&region)), patience);
+            let steps =
+                Table::column(region.states.iter().map(|&state| self.duration(state)).collect());
+            let try_method = |method, patience| {
+                Ok(Solver { times: self.apply(&method, &steps, patience)?, method })
+            };
+            let iterate =
+                |patience| try_method(Method::Iteration(Equations::of_outflow(&region)), patience);
             if region.suits_iteration()
-                && let solver @ Solver { times: (_, Some(Convergence { converged: true, .. })), .. } = iterate(Patience::BRIEF)?
+                && let solver @ Solver {
+                    times: (_, Some(Convergence { converged: true, .. })), ..
+                } = iterate(Patience::BRIEF)?
             {
                 return Ok(solver);
             }
@@ -117,25 +128,44 @@ impl<T: Number> Chain<T> {
             };
             let times = fundamental.total_costs(&steps, &self.limits)?;
             if T::EXACT || times.entries.iter().all(|time| time.to_f64() < LONG_WAIT) {
-                return Ok(Solver { method: Method::Elimination(fundamental), times: (times, None) });
+                return Ok(Solver {
+                    method: Method::Elimination(fundamental),
+                    times: (times, None),
+                });
             }
-            try_method(Method::WideElimination(fundamental.widen(&region, &self.limits)?), Patience::LONG)
+            try_method(
+                Method::WideElimination(fundamental.widen(&region, &self.limits)?),
+                Patience::LONG,
+            )
         })
     }
 
-    fn apply(&self, method: &Method<T>, costs: &Table<T>, patience: Patience) -> Result<Totals<T>, Error> {
+    fn apply(
+        &self,
+        method: &Method<T>,
+        costs: &Table<T>,
+        patience: Patience,
+    ) -> Result<Totals<T>, Error> {
         match method {
-            Method::Elimination(fundamental) => Ok((fundamental.total_costs(costs, &self.limits)?, None)),
+            Method::Elimination(fundamental) => {
+                Ok((fundamental.total_costs(costs, &self.limits)?, None))
+            }
             Method::WideElimination(fundamental) => {
-                let totals = fundamental.total_costs(&costs.map(|cost| cost.clone().into()), &self.limits)?;
+                let totals = fundamental
+                    .total_costs(&costs.map(|cost| cost.clone().into()), &self.limits)?;
                 Ok((totals.map(T::narrow), None))
             }
             Method::Iteration(equations) => {
                 let (mut totals, mut worst) = (Table::zeros(costs.rows, costs.columns), None);
                 for column in 0..costs.columns {
-                    let costs: Vec<_> = (0..costs.rows).map(|row| costs[row][column].to_f64()).collect();
-                    let (solved, convergence) = equations.total_costs(&costs, patience, &self.limits)?;
-                    solved.into_iter().enumerate().for_each(|(row, total)| totals[row][column] = T::from_f64(total));
+                    let costs: Vec<_> =
+                        (0..costs.rows).map(|row| costs[row][column].to_f64()).collect();
+                    let (solved, convergence) =
+                        equations.total_costs(&costs, patience, &self.limits)?;
+                    solved
+                        .into_iter()
+                        .enumerate()
+                        .for_each(|(row, total)| totals[row][column] = T::from_f64(total));
                     worst = Convergence::worst(worst, Some(convergence));
                 }
                 Ok((totals, worst))
@@ -179,12 +209,18 @@ impl<T: Number> Chain<T> {
             }
         }
         // The other formula takes differences of times, which is the greater evil when they are huge.
-        let cancels = |variance: &T, time: &T| variance.to_f64() < 1e-3 * time.to_f64().powi(2) && time.to_f64() < 1e12;
-        if T::EXACT || !variances.entries.iter().zip(times).any(|(variance, time)| cancels(variance, time)) {
+        let cancels = |variance: &T, time: &T| {
+            variance.to_f64() < 1e-3 * time.to_f64().powi(2) && time.to_f64() < 1e12
+        };
+        if T::EXACT
+            || !variances.entries.iter().zip(times).any(|(variance, time)| cancels(variance, time))
+        {
             return Ok((variances, convergence));
         }
         let (summed, summed_convergence) = self.total_costs(&self.variance_per_step(times))?;
-        for ((variance, time), summed) in variances.entries.iter_mut().zip(times).zip(summed.entries) {
+        for ((variance, time), summed) in
+            variances.entries.iter_mut().zip(times).zip(summed.entries)
+        {
             if cancels(variance, time) {
                 *variance = summed;
             }

@@ -33,9 +33,12 @@ impl<T: Number> Chain<T> {
         let jump = T::one() - &damping;
         let mut rows = Lists::with_capacity(links.count() + 2 * states);
         for state in 0..states {
-            let followed = links.row(state).map(|(to, chance)| (to as u32, chance.clone() * &damping));
+            let followed =
+                links.row(state).map(|(to, chance)| (to as u32, chance.clone() * &damping));
             let to_hub = if links.rows[state].is_empty() { T::one() } else { jump.clone() };
-            rows.push(followed.chain([(states as u32, to_hub)]).filter(|(_, chance)| !chance.is_zero()));
+            rows.push(
+                followed.chain([(states as u32, to_hub)]).filter(|(_, chance)| !chance.is_zero()),
+            );
         }
         let share = T::one() / &T::from_count(states as u64);
         rows.push((0..states as u32).map(|to| (to, share.clone())));
@@ -63,7 +66,9 @@ impl<T: Number> Chain<T> {
             self.limits.check()?;
             for theirs in 0..other.states() {
                 rows.push(self.moves.row(ours).flat_map(|(i, first)| {
-                    let pair = move |(j, second)| ((i * other.states() + j) as u32, first.clone() * second);
+                    let pair = move |(j, second)| {
+                        ((i * other.states() + j) as u32, first.clone() * second)
+                    };
                     other.moves.row(theirs).map(pair).filter(|(_, chance)| !chance.is_zero())
                 }));
             }
@@ -112,7 +117,8 @@ impl<T: Number> Chain<T> {
             let mut stay = T::zero();
             let mut row = Vec::new();
             for (to, proposed) in self.moves.row(from) {
-                let taken = if to == from { T::zero() } else { self.accepted(from, to, proposed, target) };
+                let taken =
+                    if to == from { T::zero() } else { self.accepted(from, to, proposed, target) };
                 stay += &(proposed.clone() - &taken);
                 row.push((to as u32, taken));
             }
@@ -132,6 +138,10 @@ impl<T: Number> Chain<T> {
         }
         let matching = target[to].clone() / &target[from] * back;
         // A tie lost to rounding would leave a chance of staying put, and so change the period.
-        if matching > *proposed || matching.is_near(proposed, 4.0 * f64::EPSILON) { proposed.clone() } else { matching }
+        if matching > *proposed || matching.is_near(proposed, 4.0 * f64::EPSILON) {
+            proposed.clone()
+        } else {
+            matching
+        }
     }
 }

@@ -48,7 +48,14 @@ impl<T: Number> Chain<T> {
     }
 
     pub(crate) fn unchecked(moves: Moves<T>, has_hub: bool, limits: Limits) -> Self {
-        Self { moves, has_hub, limits, classes: OnceLock::new(), long_run: OnceLock::new(), solver: OnceLock::new() }
+        Self {
+            moves,
+            has_hub,
+            limits,
+            classes: OnceLock::new(),
+            long_run: OnceLock::new(),
+            solver: OnceLock::new(),
+        }
     }
 
     /// Has long computations poll `stop`, and end with [`Error::Stopped`] once it returns `true`.
@@ -89,7 +96,8 @@ impl<T: Number> Chain<T> {
 
     /// The same chain in floating point. A chance too small for a double stays positive.
     pub fn to_float(&self) -> Chain<f64> {
-        let rows = self.moves.rows.map(|(to, chance)| (*to, chance.to_f64().max(f64::from_bits(1))));
+        let rows =
+            self.moves.rows.map(|(to, chance)| (*to, chance.to_f64().max(f64::from_bits(1))));
         Chain::unchecked(Moves { rows }, self.has_hub, self.limits.clone())
     }
 
@@ -118,7 +126,10 @@ impl<T: Number> Chain<T> {
 }
 
 /// The value in `cell`, computing it if need be. A failure is not kept.
-pub(crate) fn cached<V>(cell: &OnceLock<V>, compute: impl FnOnce() -> Result<V, Error>) -> Result<&V, Error> {
+pub(crate) fn cached<V>(
+    cell: &OnceLock<V>,
+    compute: impl FnOnce() -> Result<V, Error>,
+) -> Result<&V, Error> {
     if let Some(value) = cell.get() {
         return Ok(value);
     }

@@ -66,7 +66,11 @@ impl<T: Number> Chain<T> {
             let reached = explore(&self.moves.rows, start, self.states(), &mut depth, |_| true);
             Ok(depth[reached[reached.len() - 1] as usize] as usize)
         };
-        (0..self.states()).into_par_iter().map(furthest).try_reduce(|| 0, |a, b| Ok(a.max(b))).map(Some)
+        (0..self.states())
+            .into_par_iter()
+            .map(furthest)
+            .try_reduce(|| 0, |a, b| Ok(a.max(b)))
+            .map(Some)
     }
 
     pub(crate) fn structure(&self) -> &Classes {
@@ -89,7 +93,11 @@ impl<T: Number> Chain<T> {
 
     pub(crate) fn transient_region(&self) -> Region<'_, T> {
         let classes = self.structure();
-        Region { moves: &self.moves, states: &classes.transient, place: &classes.place_in_transient }
+        Region {
+            moves: &self.moves,
+            states: &classes.transient,
+            place: &classes.place_in_transient,
+        }
     }
 }
 
@@ -119,24 +127,31 @@ impl Classes {
         let irreducible = reaches_all && all_soon_reach_first(rows);
         let class_of = if irreducible { vec![0; states] } else { strong_components(rows) };
         let count = class_of.iter().max().map_or(0, |&last| last as usize + 1);
-        let members = Lists::gather(count, class_of.iter().enumerate().map(|(state, &class)| (class as usize, state)));
+        let members = Lists::gather(
+            count,
+            class_of.iter().enumerate().map(|(state, &class)| (class as usize, state)),
+        );
 
         let mut is_closed = vec![true; count];
         if count > 1 {
             depth.fill(UNSEEN);
             for (class, is_closed) in is_closed.iter_mut().enumerate() {
                 let inside = |state: usize| class_of[state] as usize == class;
-                *is_closed = members[class].iter().all(|&from| rows[from].iter().all(|(to, _)| inside(*to as usize)));
+                *is_closed = members[class]
+                    .iter()
+                    .all(|&from| rows[from].iter().all(|(to, _)| inside(*to as usize)));
                 explore(rows, members[class][0], members[class].len(), &mut depth, inside);
             }
         }
-        let mut periods: Vec<_> = (0..count).map(|class| period(rows, &members[class], &class_of, &depth)).collect();
+        let mut periods: Vec<_> =
+            (0..count).map(|class| period(rows, &members[class], &class_of, &depth)).collect();
         if has_hub {
             // A jump can land where it began.
             periods[class_of[states - 1] as usize] = 1;
         }
 
-        let transient: Vec<_> = (0..states).filter(|&state| !is_closed[class_of[state] as usize]).collect();
+        let transient: Vec<_> =
+            (0..states).filter(|&state| !is_closed[class_of[state] as usize]).collect();
         Self {
             closed: (0..count).filter(|&class| is_closed[class]).collect(),
             place_in_class: places(states, (0..count).map(|class| &members[class])),
@@ -154,7 +169,9 @@ impl Classes {
 /// Each state's position in the group that holds it.
 fn places<'a>(states: usize, groups: impl Iterator<Item = &'a [usize]>) -> Vec<u32> {
     let mut places = vec![UNSEEN; states];
-    groups.flat_map(|group| group.iter().zip(0..)).for_each(|(&state, place)| places[state] = place);
+    groups
+        .flat_map(|group| group.iter().zip(0..))
+        .for_each(|(&state, place)| places[state] = place);
     places
 }
 
@@ -227,7 +244,9 @@ fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
             let (state, link) = (*state, *link);
             path.pop();
             if link == visit[state] {
-                unplaced.drain(link as usize..).for_each(|member| (visit[member], root_of[member]) = (PLACED, state));
+                unplaced
+                    .drain(link as usize..)
+                    .for_each(|member| (visit[member], root_of[member]) = (PLACED, state));
             } else if let Some((_, _, parent_link)) = path.last_mut() {
                 *parent_link = link.min(*parent_link);
             }
@@ -248,7 +267,8 @@ fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
 fn period<T>(rows: &Lists<(u32, T)>, members: &[usize], class_of: &[u32], depth: &[u32]) -> usize {
     let mut period = 0;
     for &from in members {
-        for &(to, _) in rows[from].iter().filter(|(to, _)| class_of[*to as usize] == class_of[from]) {
+        for &(to, _) in rows[from].iter().filter(|(to, _)| class_of[*to as usize] == class_of[from])
+        {
             let mut slack = depth[from] + 1 - depth[to as usize];
             while slack != 0 {
                 (period, slack) = (slack, period % slack);

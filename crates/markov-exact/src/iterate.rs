@@ -53,7 +53,11 @@ impl Patience {
     pub(crate) const LONG: Self = Self { window: 400, factor: 0.8 };
 
     /// Calls `sweep`, which returns the error, until that is small or stalls. The residual is left to the caller.
-    fn run(self, limits: &Limits, mut sweep: impl FnMut(usize) -> f64) -> Result<Convergence, Error> {
+    fn run(
+        self,
+        limits: &Limits,
+        mut sweep: impl FnMut(usize) -> f64,
+    ) -> Result<Convergence, Error> {
         let (mut sweeps, mut earlier) = (0, f64::INFINITY);
         loop {
             limits.check()?;
@@ -66,7 +70,11 @@ impl Patience {
                 earlier = error;
             }
             if error <= TOLERANCE || stalled {
-                return Ok(Convergence { converged: !stalled || error <= TOLERANCE, sweeps, residual: 0.0 });
+                return Ok(Convergence {
+                    converged: !stalled || error <= TOLERANCE,
+                    sweeps,
+                    residual: 0.0,
+                });
             }
         }
     }
@@ -84,7 +92,10 @@ pub(crate) struct Equations {
 impl Equations {
     /// Each state's weight in terms of the states that lead to it.
     pub(crate) fn of_inflow<T: Number>(class: &Region<'_, T>) -> Self {
-        Self::new(class, class.entries().map(|(from, to, chance)| (to, (from as u32, chance.to_f64()))))
+        Self::new(
+            class,
+            class.entries().map(|(from, to, chance)| (to, (from as u32, chance.to_f64()))),
+        )
     }
 
     /// Each state's cost in terms of the states that it leads to.
@@ -93,19 +104,30 @@ impl Equations {
         Self::new(region, inside.map(|(from, to, chance)| (from, (to as u32, chance.to_f64()))))
     }
 
-    fn new<T: Number>(region: &Region<'_, T>, terms: impl Iterator<Item = (usize, (u32, f64))> + Clone + Send) -> Self {
+    fn new<T: Number>(
+        region: &Region<'_, T>,
+        terms: impl Iterator<Item = (usize, (u32, f64))> + Clone + Send,
+    ) -> Self {
         let states = region.len();
         let totals = |from| {
             let chances = region.row(from).map(|(to, chance)| (to == states, chance.to_f64()));
-            chances.fold((0.0, 0.0), |(all, out), (leaks, chance)| (all + chance, if leaks { out + chance } else { out }))
+            chances.fold((0.0, 0.0), |(all, out), (leaks, chance)| {
+                (all + chance, if leaks { out + chance } else { out })
+            })
         };
-        let (terms, (leaving, leaks)) = rayon::join(|| Lists::gather(states, terms), || (0..states).map(totals).unzip());
+        let (terms, (leaving, leaks)) =
+            rayon::join(|| Lists::gather(states, terms), || (0..states).map(totals).unzip());
         Self { terms, leaving, leaks }
     }
 
     /// The stationary distribution. Two starts, one of them random, must arrive at the same answer.
-    pub(crate) fn stationary(&self, patience: Patience, limits: &Limits) -> Result<(Vec<f64>, Convergence), Error> {
-        let mut weights: Vec<_> = (0..self.terms.len()).map(|state| [1.0, scramble(state)]).collect();
+    pub(crate) fn stationary(
+        &self,
+        patience: Patience,
+        limits: &Limits,
+    ) -> Result<(Vec<f64>, Convergence), Error> {
+        let mut weights: Vec<_> =
+            (0..self.terms.len()).map(|state| [1.0, scramble(state)]).collect();
         let mut convergence = patience.run(limits, |sweeps| {
             // A little laziness stops the sweeps from going round in a cycle.
             let lazy = if sweeps > 40 { 0.1 } else { 0.0 };
@@ -117,8 +139,10 @@ impl Equations {
         })?;
         let mut chances: Vec<_> = weights.iter().map(|weights| weights[0]).collect();
         normalise(&mut chances);
-        let imbalance = |state| (self.inflow(state, &chances) - chances[state] * self.leaving[state]).abs();
-        convergence.residual = (0..chances.len()).into_par_iter().map(imbalance).collect::<Vec<_>>().iter().sum();
+        let imbalance =
+            |state| (self.inflow(state, &chances) - chances[state] * self.leaving[state]).abs();
+        convergence.residual =
+            (0..chances.len()).into_par_iter().map(imbalance).collect::<Vec<_>>().iter().sum();
         Ok((chances, convergence))
     }
 
@@ -134,7 +158,8 @@ impl Equations {
         limits: &Limits,
     ) -> Result<(Vec<f64>, Convergence), Error> {
         const LAZY: f64 = 0.05;
-        let sources: Vec<_> = costs.iter().zip(&self.leaks).map(|(&cost, &leak)| [cost, leak, 0.0]).collect();
+        let sources: Vec<_> =
+            costs.iter().zip(&self.leaks).map(|(&cost, &leak)| [cost, leak, 0.0]).collect();
         // For each state: this round's cost, this round's chance of leaving, and the chance of lasting until it.
         let mut round = vec![[0.0; 3]; costs.len()];
         self.sweep(&mut round, LAZY, Some(&sources), |_, _| None::<[f64; 0]>);
@@ -150,10 +175,18 @@ impl Equations {
             // Once no more states have come to see a cost, the rest never will.
             let paid = || totals.iter().zip(&round).filter(|(total, _)| **total > 0.0);
             let still_spreading = std::mem::replace(&mut paying, paid().count()) != paying;
-            let weight = paid().map(|(total, [.., inside])| inside / (total + inside * per_exit.least)).fold(0.0, f64::max);
-            if still_spreading { f64::INFINITY } else { weight * (per_exit.greatest - per_exit.least) }
+            let weight = paid()
+                .map(|(total, [.., inside])| inside / (total + inside * per_exit.least))
+                .fold(0.0, f64::max);
+            if still_spreading {
+                f64::INFINITY
+            } else {
+                weight * (per_exit.greatest - per_exit.least)
+            }
         })?;
-        for (total, [.., inside]) in totals.iter_mut().zip(&round).filter(|(total, _)| **total > 0.0) {
+        for (total, [.., inside]) in
+            totals.iter_mut().zip(&round).filter(|(total, _)| **total > 0.0)
+        {
             *total += inside * per_exit.least;
         }
         let mismatch = |state: usize| {
@@ -183,7 +216,9 @@ impl Equations {
         let stage_length = (values.len() / 16).clamp(1, 1 << 16);
         let mut updated = vec![[0.0; N]; stage_length];
         let mut extremes = [Extremes::EMPTY; M];
-        let merge = |a: [Extremes; M], b: [Extremes; M]| std::array::from_fn(|index| a[index].merge(b[index]));
+        let merge = |a: [Extremes; M], b: [Extremes; M]| {
+            std::array::from_fn(|index| a[index].merge(b[index]))
+        };
         for stage in spans(values.len(), stage_length) {
             let update = |(task, updated): (usize, &mut [[f64; N]])| {
                 let mut extremes = [Extremes::EMPTY; M];
@@ -196,7 +231,10 @@ impl Equations {
                     let (old, scale) = (&values[state], (1.0 - lazy) / self.leaving[state]);
                     *new = std::array::from_fn(|lane| lazy * old[lane] + scale * sum[lane]);
                     if let Some(measures) = measure(old, new) {
-                        extremes = merge(extremes, measures.map(|value| Extremes { least: value, greatest: value }));
+                        extremes = merge(
+                            extremes,
+                            measures.map(|value| Extremes { least: value, greatest: value }),
+                        );
                     }
                 }
                 extremes

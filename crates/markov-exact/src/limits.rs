@@ -25,10 +25,15 @@ impl Limits {
     }
 
     /// Checks the length of `sample`, which is typical of `count` numbers about to be worked on.
-    pub(crate) fn check_digits<T: Arithmetic>(&self, sample: &T, count: usize) -> Result<(), Error> {
+    pub(crate) fn check_digits<T: Arithmetic>(
+        &self,
+        sample: &T,
+        count: usize,
+    ) -> Result<(), Error> {
         /// Past this many numbers, they must be shorter in proportion.
         const AT_FULL_LENGTH: usize = 2500;
-        let allowed = |digits: usize| digits.saturating_mul(AT_FULL_LENGTH) / count.max(AT_FULL_LENGTH);
+        let allowed =
+            |digits: usize| digits.saturating_mul(AT_FULL_LENGTH) / count.max(AT_FULL_LENGTH);
         if T::EXACT && self.digits.is_some_and(|digits| sample.digits() > allowed(digits)) {
             return Err(Error::TooManyDigits);
         }

@@ -15,7 +15,10 @@ impl<T: Number> Moves<T> {
     /// Collects `(from, to, weight)` entries, in any order. Repeated moves add up.
     ///
     /// It goes through `entries` more than once, so pass an iterator that borrows them.
-    pub fn from_entries(states: usize, entries: impl Iterator<Item = (usize, usize, T)> + Clone) -> Result<Self, Error> {
+    pub fn from_entries(
+        states: usize,
+        entries: impl Iterator<Item = (usize, usize, T)> + Clone,
+    ) -> Result<Self, Error> {
         if states == 0 {
             return Err(Error::Empty);
         }
@@ -26,7 +29,8 @@ impl<T: Number> Moves<T> {
             _ => Ok(()),
         })?;
         let positive = entries.filter(|(_, _, weight)| !weight.is_zero());
-        let mut rows = Lists::gather(states, positive.map(|(from, to, weight)| (from, (to as u32, weight))));
+        let mut rows =
+            Lists::gather(states, positive.map(|(from, to, weight)| (from, (to as u32, weight))));
         rows.sort_and_merge(|(to, _)| *to, |(_, total), (_, weight)| *total += weight);
         check_size(states, rows.items.len())?;
         Ok(Self { rows })
@@ -43,7 +47,10 @@ impl<T: Number> Moves<T> {
     }
 
     /// Counts the steps within each observed sequence. No step joins one sequence to the next.
-    pub fn from_sequences<S: AsRef<[usize]>>(states: usize, sequences: &[S]) -> Result<Self, Error> {
+    pub fn from_sequences<S: AsRef<[usize]>>(
+        states: usize,
+        sequences: &[S],
+    ) -> Result<Self, Error> {
         let steps = sequences.iter().flat_map(|sequence| sequence.as_ref().windows(2));
         Self::from_entries(states, steps.map(|step| (step[0], step[1], T::one())))
     }
@@ -65,7 +72,8 @@ impl<T: Number> Moves<T> {
 
     /// Every move, as `(from, to, weight)`.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, &T)> + Clone {
-        (0..self.states()).flat_map(|from| self.row(from).map(move |(to, weight)| (from, to, weight)))
+        (0..self.states())
+            .flat_map(|from| self.row(from).map(move |(to, weight)| (from, to, weight)))
     }
 
     /// The weight of one move, if it is positive.

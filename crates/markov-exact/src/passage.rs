@@ -40,7 +40,12 @@ impl<T: Number> Chain<T> {
             if let Some(entering) = &entering {
                 self.mark_missing(to, entering, &mut may_miss);
             }
-            by_columns.extend(may_miss.iter().enumerate().map(|(from, miss)| (!miss).then(|| times[from][to].clone())));
+            by_columns.extend(
+                may_miss
+                    .iter()
+                    .enumerate()
+                    .map(|(from, miss)| (!miss).then(|| times[from][to].clone())),
+            );
         }
         Ok(Passage { times: DMatrix::from_vec(self.states(), self.states(), by_columns), kemeny })
     }
@@ -56,8 +61,12 @@ impl<T: Number> Chain<T> {
         let (times, chances) = (self.passage_table()?, &self.stationary()?[0].chances);
         // Zᵢⱼ = πⱼ (1 + Σₖ πₖ Mₖⱼ − Mᵢⱼ).
         let mut typical = vec![T::one(); self.states()];
-        chances.iter().enumerate().for_each(|(from, chance)| add_scaled(&mut typical, chance, &times[from]));
-        let entry = |from: usize, to: usize| (typical[to].clone() - &times[from][to]) * &chances[to];
+        chances
+            .iter()
+            .enumerate()
+            .for_each(|(from, chance)| add_scaled(&mut typical, chance, &times[from]));
+        let entry =
+            |from: usize, to: usize| (typical[to].clone() - &times[from][to]) * &chances[to];
         Ok(DMatrix::from_fn(self.states(), self.states(), entry))
     }
 
@@ -65,7 +74,11 @@ impl<T: Number> Chain<T> {
     fn passage_table(&self) -> Result<Table<T>, Error> {
         check_dense(self.states())?;
         if self.is_irreducible() {
-            return self.closed_regions().map(|class| within(&class, &self.limits)).next().ok_or(Error::Empty)?;
+            return self
+                .closed_regions()
+                .map(|class| within(&class, &self.limits))
+                .next()
+                .ok_or(Error::Empty)?;
         }
         let mut times = Table::zeros(self.states(), self.states());
         let transient = self.transient_region();
@@ -76,12 +89,15 @@ impl<T: Number> Chain<T> {
             return Ok(times);
         }
         // To reach a recurrent state: one step, and the rest of the way if that step enters its class.
-        let recurrent: Vec<_> = self.closed_regions().flat_map(|class| class.states).copied().collect();
+        let recurrent: Vec<_> =
+            self.closed_regions().flat_map(|class| class.states).copied().collect();
         let costs = Table::from_rows(transient.len(), recurrent.len(), |place, row: &mut [T]| {
             row.fill(T::one());
             for (entry, chance) in self.moves.row(transient.states[place]) {
                 if transient.place[entry] as usize >= transient.len() {
-                    row.iter_mut().zip(&recurrent).for_each(|(cost, &to)| *cost += &(chance.clone() * &times[entry][to]));
+                    row.iter_mut()
+                        .zip(&recurrent)
+                        .for_each(|(cost, &to)| *cost += &(chance.clone() * &times[entry][to]));
                 }
             }
         });
@@ -92,7 +108,8 @@ impl<T: Number> Chain<T> {
 
     /// Marks the states that can get to a closed class without `target` in it, and not by way of `target`.
     fn mark_missing(&self, target: usize, entering: &crate::Moves<T>, marks: &mut [bool]) {
-        let elsewhere = self.closed_regions().filter(|class| class.states.binary_search(&target).is_err());
+        let elsewhere =
+            self.closed_regions().filter(|class| class.states.binary_search(&target).is_err());
         let mut found: Vec<_> = elsewhere.flat_map(|class| class.states).copied().collect();
         found.iter().for_each(|&state| marks[state] = true);
         let mut next = 0;
@@ -109,7 +126,10 @@ impl<T: Number> Chain<T> {
 
 fn write<T: Arithmetic>(whole: &mut Table<T>, part: &Table<T>, rows: &[usize], columns: &[usize]) {
     for (place, &row) in rows.iter().enumerate() {
-        columns.iter().zip(&part[place]).for_each(|(&column, entry)| whole[row][column] = entry.clone());
+        columns
+            .iter()
+            .zip(&part[place])
+            .for_each(|(&column, entry)| whole[row][column] = entry.clone());
     }
 }
 
@@ -124,14 +144,19 @@ fn within<T: Number>(region: &Region<'_, T>, limits: &Limits) -> Result<Table<T>
 
 /// Solves for each half of the targets in the chain watched on that half alone. The halves shrink so quickly
 /// that all targets together cost about four times as much as one.
-fn all_pairs<T: Arithmetic>(moves: &Table<T>, durations: &[T], limits: &Limits) -> Result<Table<T>, Error> {
+fn all_pairs<T: Arithmetic>(
+    moves: &Table<T>,
+    durations: &[T],
+    limits: &Limits,
+) -> Result<Table<T>, Error> {
     let (size, half) = (moves.rows, moves.rows / 2);
     if size == 1 {
         return Ok(Table::zeros(1, 1));
     }
     let first = || towards(0..half, moves, durations, limits);
     let second = || towards(half..size, moves, durations, limits);
-    let (first, second) = if size.pow(3) > T::TASK_WORK { rayon::join(first, second) } else { (first(), second()) };
+    let (first, second) =
+        if size.pow(3) > T::TASK_WORK { rayon::join(first, second) } else { (first(), second()) };
     let (first, second) = (first?, second?);
     Ok(Table::from_rows(size, size, |from, row| {
         row[..half].clone_from_slice(&first[(from + size - half) % size]);
@@ -158,10 +183,11 @@ fn towards<T: Arithmetic>(
     let (front, watched) = Front::eliminate(rotated, others, limits)?;
     front.pass_costs_on(&mut durations, limits)?;
     let among_targets = all_pairs(&watched, &durations.entries[others..], limits)?;
-    let mut times = Table::from_rows(size, targets.len(), |from, row| match from.checked_sub(others) {
-        Some(target) => row.clone_from_slice(&among_targets[target]),
-        None => row.fill(durations.entries[from].clone()),
-    });
+    let mut times =
+        Table::from_rows(size, targets.len(), |from, row| match from.checked_sub(others) {
+            Some(target) => row.clone_from_slice(&among_targets[target]),
+            None => row.fill(durations.entries[from].clone()),
+        });
     front.collect_costs(&mut times, limits)?;
     Ok(times)
 }

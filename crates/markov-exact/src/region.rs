@@ -18,9 +18,13 @@ impl<'a, T: Number> Region<'a, T> {
     }
 
     /// The moves from one state to others. The whole outside counts as the state `self.len()`.
-    pub(crate) fn row(&self, from: usize) -> impl Iterator<Item = (usize, &'a T)> + Clone + use<'a, T> {
+    pub(crate) fn row(
+        &self,
+        from: usize,
+    ) -> impl Iterator<Item = (usize, &'a T)> + Clone + use<'a, T> {
         let (place, outside) = (self.place, self.len());
-        let renumbered = move |(to, chance): (usize, &'a T)| (outside.min(place[to] as usize), chance);
+        let renumbered =
+            move |(to, chance): (usize, &'a T)| (outside.min(place[to] as usize), chance);
         self.moves.row(self.states[from]).map(renumbered).filter(move |(to, _)| *to != from)
     }
 

@@ -60,7 +60,10 @@ impl<T: Number> Chain<T> {
 }
 
 /// Weights that balance every move with its reverse, and the worst relative imbalance; `None` if there are none.
-fn balance<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<Option<(Vec<T::Wide>, f64)>, Error> {
+fn balance<T: Number>(
+    class: &Region<'_, T>,
+    limits: &Limits,
+) -> Result<Option<(Vec<T::Wide>, f64)>, Error> {
     let wide = |chance: &T| T::Wide::from(chance.clone());
     // Balance along a spanning tree fixes the weights.
     let mut weights = vec![T::Wide::zero(); class.len()];
@@ -73,7 +76,9 @@ fn balance<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<Option<(
         limits.check_digits(&weights[from], 1)?;
         for (to, chance) in class.row(from) {
             if weights[to].is_zero() {
-                let Some(back) = class.moves.weight(class.states[to], class.states[from]) else { return Ok(None) };
+                let Some(back) = class.moves.weight(class.states[to], class.states[from]) else {
+                    return Ok(None);
+                };
                 weights[to] = weights[from].clone() * &wide(chance) / &wide(back);
                 queue.push(to);
             }
@@ -81,15 +86,19 @@ fn balance<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<Option<(
     }
 
     // Rows are sorted, so if every move has a reverse, those come up in order in each row.
-    let mut unmatched: Vec<_> = class.states.iter().map(|&state| class.moves.rows[state].iter()).collect();
+    let mut unmatched: Vec<_> =
+        class.states.iter().map(|&state| class.moves.rows[state].iter()).collect();
     let mut worst = 0.0_f64;
     for (from, &state) in class.states.iter().enumerate() {
         for (to, chance) in unmatched[from].clone().filter(|(to, _)| *to as usize != state) {
             let to = class.place[*to as usize] as usize;
-            let Some((_, back)) = unmatched[to].next().filter(|(back_to, _)| *back_to as usize == state) else {
+            let Some((_, back)) =
+                unmatched[to].next().filter(|(back_to, _)| *back_to as usize == state)
+            else {
                 return Ok(None);
             };
-            let (flow, return_flow) = (weights[from].clone() * &wide(chance), weights[to].clone() * &wide(back));
+            let (flow, return_flow) =
+                (weights[from].clone() * &wide(chance), weights[to].clone() * &wide(back));
             if !flow.is_near(&return_flow, worst) {
                 worst = ((flow / &return_flow).to_f64() - 1.0).abs();
                 if T::EXACT || worst > REVERSIBLE {
@@ -102,10 +111,16 @@ fn balance<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<Option<(
 }
 
 /// Stationary weights of any scale: the visits to each state between two visits to the last.
-fn solve<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<(Vec<T::Wide>, Option<Convergence>), Error> {
+fn solve<T: Number>(
+    class: &Region<'_, T>,
+    limits: &Limits,
+) -> Result<(Vec<T::Wide>, Option<Convergence>), Error> {
     let iterate = |patience| {
         let (chances, convergence) = Equations::of_inflow(class).stationary(patience, limits)?;
-        Ok((chances.into_iter().map(|chance| T::from_f64(chance).into()).collect(), Some(convergence)))
+        Ok((
+            chances.into_iter().map(|chance| T::from_f64(chance).into()).collect(),
+            Some(convergence),
+        ))
     };
     if class.suits_iteration()
         && let answer @ (_, Some(Convergence { converged: true, .. })) = iterate(Patience::BRIEF)?
@@ -123,7 +138,10 @@ fn solve<T: Number>(class: &Region<'_, T>, limits: &Limits) -> Result<(Vec<T::Wi
     Ok((visits_per_cycle(class, &fundamental.widen(&others, limits)?), None))
 }
 
-fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(class: &Region<'_, T>, others: &Fundamental<W>) -> Vec<W> {
+fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(
+    class: &Region<'_, T>,
+    others: &Fundamental<W>,
+) -> Vec<W> {
     let last = class.len() - 1;
     let mut starts = vec![W::zero(); last];
     class.row(last).for_each(|(to, chance)| starts[to] = chance.clone().into());

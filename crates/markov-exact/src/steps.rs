@@ -127,8 +127,17 @@ impl<T: Number> Chain<T> {
 
     /// P · `values`: their mean one step on, from each state.
     pub(crate) fn step_back(&self, values: &[T]) -> Vec<T> {
-        let at_hub = if self.has_hub { T::sum(values.iter()) / &T::from_count(self.states() as u64) } else { T::zero() };
-        let mean = |from| dot(self.moves.row(from).map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))));
+        let at_hub = if self.has_hub {
+            T::sum(values.iter()) / &T::from_count(self.states() as u64)
+        } else {
+            T::zero()
+        };
+        let mean = |from| {
+            dot(self
+                .moves
+                .row(from)
+                .map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))))
+        };
         (0..self.states()).map(mean).collect()
     }
 
@@ -141,13 +150,17 @@ impl<T: Number> Chain<T> {
         }
         let depth = &self.structure().depth;
         let mut later = vec![T::zero(); chances.len()];
-        for (class, stationary) in self.classes().filter(|class| class.closed).zip(self.stationary()?) {
+        for (class, stationary) in
+            self.classes().filter(|class| class.closed).zip(self.stationary()?)
+        {
             let period = class.period.unwrap_or(1);
             let members = class.states.iter().zip(&stationary.chances).map(|(&state, share)| {
                 (state, depth[state] as usize % period, share.to_f64() * period as f64)
             });
             let mut in_phase = vec![0.0; period];
-            members.clone().for_each(|(state, phase, _)| in_phase[phase] += chances[state].to_f64());
+            members
+                .clone()
+                .for_each(|(state, phase, _)| in_phase[phase] += chances[state].to_f64());
             let tolerance = if stationary.convergence.is_some() { 30.0 * SETTLED } else { SETTLED };
             let turn = period - (steps % period as u64) as usize;
             for (state, phase, share) in members {

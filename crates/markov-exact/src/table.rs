@@ -40,7 +40,11 @@ impl<T: Arithmetic> Table<T> {
     }
 
     /// Has `fill` write each row, which starts as zeros.
-    pub(crate) fn from_rows(rows: usize, columns: usize, fill: impl Fn(usize, &mut [T]) + Sync) -> Self {
+    pub(crate) fn from_rows(
+        rows: usize,
+        columns: usize,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Self {
         let mut table = Self::zeros(rows, columns);
         table.for_each_row(&fill);
         table
@@ -50,7 +54,10 @@ impl<T: Arithmetic> Table<T> {
         if self.entries.len() < 1 << 16 {
             (0..self.rows).for_each(|index| visit(index, &mut self[index]));
         } else {
-            self.entries.par_chunks_mut(self.columns).enumerate().for_each(|(index, row)| visit(index, row));
+            self.entries
+                .par_chunks_mut(self.columns)
+                .enumerate()
+                .for_each(|(index, row)| visit(index, row));
         }
     }
 
@@ -58,16 +65,30 @@ impl<T: Arithmetic> Table<T> {
         self.all().part(rows, columns)
     }
 
-    pub(crate) fn block_mut(&mut self, rows: Range<usize>, columns: Range<usize>) -> BlockMut<'_, T> {
+    pub(crate) fn block_mut(
+        &mut self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) -> BlockMut<'_, T> {
         self.all_mut().into_part(rows, columns)
     }
 
     pub(crate) fn all(&self) -> Block<'_, T> {
-        Rectangle { entries: &self.entries, stride: self.columns, rows: self.rows, columns: self.columns }
+        Rectangle {
+            entries: &self.entries,
+            stride: self.columns,
+            rows: self.rows,
+            columns: self.columns,
+        }
     }
 
     pub(crate) fn all_mut(&mut self) -> BlockMut<'_, T> {
-        Rectangle { entries: &mut self.entries, stride: self.columns, rows: self.rows, columns: self.columns }
+        Rectangle {
+            entries: &mut self.entries,
+            stride: self.columns,
+            rows: self.rows,
+            columns: self.columns,
+        }
     }
 
     pub(crate) fn truncate(&mut self, rows: usize) {
@@ -77,7 +98,11 @@ impl<T: Arithmetic> Table<T> {
     }
 
     pub(crate) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Table<U> {
-        Table { entries: self.entries.iter().map(convert).collect(), rows: self.rows, columns: self.columns }
+        Table {
+            entries: self.entries.iter().map(convert).collect(),
+            rows: self.rows,
+            columns: self.columns,
+        }
     }
 
     /// The matrix product, in slices so that it can be stopped.
@@ -95,7 +120,10 @@ impl<T: Arithmetic> Table<T> {
     pub(crate) fn then(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
         let mut product = self.times(other, limits)?;
         if T::EXACT {
-            product.entries.iter().try_for_each(|entry| limits.check_digits(entry, product.entries.len()))?;
+            product
+                .entries
+                .iter()
+                .try_for_each(|entry| limits.check_digits(entry, product.entries.len()))?;
         } else {
             product.for_each_row(&|_, row| normalise(row));
         }
@@ -140,7 +168,12 @@ impl<'a, T: Arithmetic> Block<'a, T> {
     #[inline]
     pub(crate) fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let start = (rows.start * self.stride + columns.start).min(self.entries.len());
-        Self { entries: &self.entries[start..], stride: self.stride, rows: rows.len(), columns: columns.len() }
+        Self {
+            entries: &self.entries[start..],
+            stride: self.stride,
+            rows: rows.len(),
+            columns: columns.len(),
+        }
     }
 
     fn whole(&self) -> Self {
@@ -164,13 +197,21 @@ impl<T: Arithmetic> BlockMut<'_, T> {
 
     fn into_part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let start = (rows.start * self.stride + columns.start).min(self.entries.len());
-        Self { entries: &mut self.entries[start..], stride: self.stride, rows: rows.len(), columns: columns.len() }
+        Self {
+            entries: &mut self.entries[start..],
+            stride: self.stride,
+            rows: rows.len(),
+            columns: columns.len(),
+        }
     }
 
     pub(crate) fn split_rows(self, at: usize) -> (Self, Self) {
         let Self { entries, stride, rows, columns } = self;
         let (top, bottom) = entries.split_at_mut((at * stride).min(entries.len()));
-        (Self { entries: top, stride, rows: at, columns }, Self { entries: bottom, stride, rows: rows - at, columns })
+        (
+            Self { entries: top, stride, rows: at, columns },
+            Self { entries: bottom, stride, rows: rows - at, columns },
+        )
     }
 
     /// Replaces this block with `left` times itself.
@@ -181,7 +222,12 @@ impl<T: Arithmetic> BlockMut<'_, T> {
     }
 
     pub(crate) fn as_block(&self) -> Block<'_, T> {
-        Rectangle { entries: self.entries, stride: self.stride, rows: self.rows, columns: self.columns }
+        Rectangle {
+            entries: self.entries,
+            stride: self.stride,
+            rows: self.rows,
+            columns: self.columns,
+        }
     }
 
     /// Adds `left` times `right`, sharing the rows among threads when there is enough work.
@@ -200,7 +246,8 @@ impl<T: Arithmetic> BlockMut<'_, T> {
         if tasks < 2 || half < T::PANEL.div_ceil(2) {
             return T::add_block_product(self, left, right);
         }
-        let (upper, lower) = (left.part(0..half, 0..left.columns), left.part(half..left.rows, 0..left.columns));
+        let (upper, lower) =
+            (left.part(0..half, 0..left.columns), left.part(half..left.rows, 0..left.columns));
         let (top, bottom) = self.split_rows(half);
         rayon::join(
             || top.add_product_in_tasks(upper, right.whole(), tasks / 2),
@@ -210,7 +257,10 @@ impl<T: Arithmetic> BlockMut<'_, T> {
 }
 
 /// Cuts `0..length` into ranges of at most `width`.
-pub(crate) fn spans(length: usize, width: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
+pub(crate) fn spans(
+    length: usize,
+    width: usize,
+) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
     (0..length.div_ceil(width)).map(move |span| span * width..length.min((span + 1) * width))
 }
 

@@ -30,7 +30,11 @@ pub(crate) struct Front<T> {
 impl<T: Arithmetic> Front<T> {
     /// Eliminates the first `pivots` states of `table`, whose extra last column is the chance of leaking out.
     /// Also returns the like table for the border.
-    pub(crate) fn eliminate(mut table: Table<T>, pivots: usize, limits: &Limits) -> Result<(Self, Table<T>), Error> {
+    pub(crate) fn eliminate(
+        mut table: Table<T>,
+        pivots: usize,
+        limits: &Limits,
+    ) -> Result<(Self, Table<T>), Error> {
         let (size, width) = (table.rows, table.columns);
         for panel in spans(pivots, T::PANEL) {
             let rest = size - panel.end;
@@ -38,7 +42,8 @@ impl<T: Arithmetic> Front<T> {
                 limits.check()?;
             }
             let mut visits = table.block(panel.clone(), panel.clone()).to_table();
-            let mut leaks: Vec<_> = panel.clone().map(|row| T::sum(table[row][panel.end..].iter())).collect();
+            let mut leaks: Vec<_> =
+                panel.clone().map(|row| T::sum(table[row][panel.end..].iter())).collect();
             T::vectorised(
                 #[inline(always)]
                 || invert(&mut visits, &mut leaks),
@@ -49,7 +54,8 @@ impl<T: Arithmetic> Front<T> {
             }
 
             let entering = table.block(panel.end..size, panel.clone()).to_table();
-            let (mut leaving, others) = table.block_mut(panel.start..size, panel.end..width).split_rows(panel.len());
+            let (mut leaving, others) =
+                table.block_mut(panel.start..size, panel.end..width).split_rows(panel.len());
             leaving.multiply_from_left(visits.all());
             others.add_product(entering.all(), leaving.as_block());
         }
@@ -91,7 +97,8 @@ impl<T: Arithmetic> Front<T> {
     pub(crate) fn collect_costs(&self, costs: &mut Table<T>, limits: &Limits) -> Result<(), Error> {
         for panel in spans(self.pivots(), T::PANEL).rev() {
             self.check(costs, limits)?;
-            let (own, rest) = costs.block_mut(panel.start..self.size(), 0..costs.columns).split_rows(panel.len());
+            let (own, rest) =
+                costs.block_mut(panel.start..self.size(), 0..costs.columns).split_rows(panel.len());
             own.add_product(self.leaving(&panel), rest.as_block());
         }
         Ok(())

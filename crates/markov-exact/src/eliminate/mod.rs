@@ -28,7 +28,10 @@ pub(crate) struct Fundamental<T> {
 
 impl<T: Arithmetic> Fundamental<T> {
     /// Eliminates a region that is sure to be left, or returns `None` if that would make it too dense.
-    pub(crate) fn new<N: Number>(region: &Region<'_, N>, limits: &Limits) -> Result<Option<Self>, Error>
+    pub(crate) fn new<N: Number>(
+        region: &Region<'_, N>,
+        limits: &Limits,
+    ) -> Result<Option<Self>, Error>
     where
         T: From<N>,
     {
@@ -37,14 +40,19 @@ impl<T: Arithmetic> Fundamental<T> {
         }
         let inside = region.entries().filter(|(_, to, _)| *to < region.len());
         let both_ways = inside.flat_map(|(from, to, _)| [(from, to as u32), (to, from as u32)]);
-        let Some(order) = order::minimum_degree(Lists::gather(region.len(), both_ways), limits)? else {
+        let Some(order) = order::minimum_degree(Lists::gather(region.len(), both_ways), limits)?
+        else {
             return if N::EXACT { Err(Error::TooManyDigits) } else { Ok(None) };
         };
         Self::eliminate(region, Tree::new(&order), limits).map(Some)
     }
 
     /// The same elimination again, in numbers that can neither overflow nor underflow.
-    pub(crate) fn widen(self, region: &Region<'_, T>, limits: &Limits) -> Result<Fundamental<T::Wide>, Error>
+    pub(crate) fn widen(
+        self,
+        region: &Region<'_, T>,
+        limits: &Limits,
+    ) -> Result<Fundamental<T::Wide>, Error>
     where
         T: Number,
     {
@@ -52,7 +60,11 @@ impl<T: Arithmetic> Fundamental<T> {
         Fundamental::eliminate(region, self.tree, limits)
     }
 
-    fn eliminate<N: Number>(region: &Region<'_, N>, tree: Tree, limits: &Limits) -> Result<Self, Error>
+    fn eliminate<N: Number>(
+        region: &Region<'_, N>,
+        tree: Tree,
+        limits: &Limits,
+    ) -> Result<Self, Error>
     where
         T: From<N>,
     {
@@ -100,12 +112,19 @@ impl<T: Arithmetic> Fundamental<T> {
     }
 
     /// Lends `work` the rows of `table` that one front concerns.
-    fn with_rows<R>(&self, front: usize, table: &mut Table<T>, work: impl FnOnce(&mut Table<T>) -> R) -> R {
+    fn with_rows<R>(
+        &self,
+        front: usize,
+        table: &mut Table<T>,
+        work: impl FnOnce(&mut Table<T>) -> R,
+    ) -> R {
         let ranks = &self.tree.ranks[front];
         let mut rows = permuted(table, ranks);
         let result = work(&mut rows);
         for (row, &rank) in rows.entries.chunks_exact_mut(table.columns).zip(ranks) {
-            row.iter_mut().zip(&mut table[rank as usize]).for_each(|(new, old)| std::mem::swap(new, old));
+            row.iter_mut()
+                .zip(&mut table[rank as usize])
+                .for_each(|(new, old)| std::mem::swap(new, old));
         }
         result
     }
@@ -138,7 +157,8 @@ impl<T: Arithmetic> Assembly<'_, T> {
         let subtrees = self.tree.subtrees(16 * rayon::current_num_threads());
         let eliminate_subtree = |subtree: &Range<usize>| {
             let (mut fronts, mut waiting) = (Vec::new(), Vec::new());
-            self.eliminate_run(subtree.clone(), &mut fronts, &mut waiting).map(|()| (fronts, waiting))
+            self.eliminate_run(subtree.clone(), &mut fronts, &mut waiting)
+                .map(|()| (fronts, waiting))
         };
         let finished: Vec<_> = subtrees.par_iter().map(eliminate_subtree).collect();
 
@@ -186,7 +206,9 @@ impl<T: Arithmetic> Assembly<'_, T> {
         let mut places = Vec::with_capacity(ranks.len() + 1);
         for (child, remainder) in children {
             places.clear();
-            places.extend(self.tree.border(child).iter().map(|&rank| place(rank)).chain([ranks.len()]));
+            places.extend(
+                self.tree.border(child).iter().map(|&rank| place(rank)).chain([ranks.len()]),
+            );
             for from in 0..remainder.rows {
                 let row = &mut table[places[from]];
                 places.iter().zip(&remainder[from]).for_each(|(&to, chance)| row[to] += chance);

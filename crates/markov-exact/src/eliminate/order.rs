@@ -64,7 +64,10 @@ struct Graph {
 }
 
 /// Orders a symmetric graph, or gives up with `None` as soon as elimination is seen to cost too much.
-pub(super) fn minimum_degree(mut neighbours: Lists<u32>, limits: &Limits) -> Result<Option<Order>, Error> {
+pub(super) fn minimum_degree(
+    mut neighbours: Lists<u32>,
+    limits: &Limits,
+) -> Result<Option<Order>, Error> {
     neighbours.sort_and_merge(|&state| state, |_, _| ());
     let max_members = 20 * neighbours.items.len() + 20_000_000;
     let mut graph = Graph::new(neighbours);
@@ -85,7 +88,8 @@ pub(super) fn minimum_degree(mut neighbours: Lists<u32>, limits: &Limits) -> Res
         work += ((size + pivots).powi(3) - size.powi(3)) / 3.0;
         entries += pivots * (pivots + 2.0 * size);
         // The clique itself must be eliminated some day.
-        let too_costly = work + size.powi(3) / 3.0 > MAX_WORK || entries + size * size > MAX_ENTRIES;
+        let too_costly =
+            work + size.powi(3) / 3.0 > MAX_WORK || entries + size * size > MAX_ENTRIES;
         if too_costly || graph.order.members.items.len() > max_members {
             return Ok(None);
         }
@@ -101,12 +105,22 @@ impl Graph {
             let list = neighbours.range(state);
             let length = list.len() as u32;
             let degree = if list.len() > hub_degree { NONE } else { length };
-            Vertex { start: list.start, cliques: 0, length, weight: 1, degree, joined: NONE, next: NONE, last: state as u32 }
+            Vertex {
+                start: list.start,
+                cliques: 0,
+                length,
+                weight: 1,
+                degree,
+                joined: NONE,
+                next: NONE,
+                last: state as u32,
+            }
         };
         let vertices = (0..count).map(vertex).collect();
         let members = Lists::with_capacity(4 * count);
         let order = Order { states: Vec::with_capacity(count), cliques: Vec::new(), members };
-        let mut graph = Self { vertices, lists: neighbours.items, queues: Vec::new(), lowest: 0, order };
+        let mut graph =
+            Self { vertices, lists: neighbours.items, queues: Vec::new(), lowest: 0, order };
         (0..count as u32).for_each(|state| graph.enqueue(state));
         graph
     }
@@ -180,7 +194,8 @@ impl Graph {
         for vertex in members.iter().map(|&state| &self.vertices[state as usize]) {
             for &clique in &self.lists[vertex.start..][..vertex.cliques as usize] {
                 let clique = &mut self.order.cliques[clique as usize];
-                let before = if clique.compared_with == newest { clique.outside } else { clique.size };
+                let before =
+                    if clique.compared_with == newest { clique.outside } else { clique.size };
                 (clique.outside, clique.compared_with) = (before - vertex.weight, newest);
             }
         }
@@ -270,7 +285,13 @@ impl Graph {
         self.order.members.push(weighted.filter(|&(_, weight)| weight > 0));
         let pivots = first..self.order.states.len() as u32;
         let remaining = self.vertices.len() as u32 - pivots.end;
-        self.order.cliques.push(Clique { pivots, size, parent: NONE, outside: 0, compared_with: NONE });
+        self.order.cliques.push(Clique {
+            pivots,
+            size,
+            parent: NONE,
+            outside: 0,
+            compared_with: NONE,
+        });
         for &state in members {
             let vertex = &mut self.vertices[state as usize];
             if vertex.weight > 0 && vertex.degree != NONE {
@@ -289,7 +310,11 @@ impl Graph {
                 self.eliminate(state as u32);
             }
         }
-        self.order.cliques.iter_mut().filter(|clique| clique.parent == NONE).for_each(|clique| clique.parent = newest);
+        self.order
+            .cliques
+            .iter_mut()
+            .filter(|clique| clique.parent == NONE)
+            .for_each(|clique| clique.parent = newest);
         self.close_clique(first, &[]);
         self.order
     }

@@ -49,7 +49,8 @@ impl Tree {
         for (clique, &host) in order.cliques.iter().zip(&host) {
             for position in clique.pivots.clone() {
                 let state = order.states[position as usize];
-                (by_rank[next_rank[host] as usize], rank[state as usize]) = (state, next_rank[host]);
+                (by_rank[next_rank[host] as usize], rank[state as usize]) =
+                    (state, next_rank[host]);
                 next_rank[host] += 1;
             }
         }
@@ -59,7 +60,9 @@ impl Tree {
         for &clique in &hosts {
             runs.clear();
             runs.push((next_rank[clique] - pivots[clique] as u32, pivots[clique] as u32));
-            runs.extend(order.members[clique].iter().map(|&(state, count)| (rank[state as usize], count)));
+            runs.extend(
+                order.members[clique].iter().map(|&(state, count)| (rank[state as usize], count)),
+            );
             runs.sort_unstable();
             ranks.push(runs.iter().flat_map(|&(first, count)| first..first + count));
         }
@@ -77,7 +80,9 @@ impl Tree {
     /// The largest subtrees that each hold at most one `parts`-th of the work, in order.
     pub(super) fn subtrees(&self, parts: usize) -> Vec<Range<usize>> {
         // Building a front costs about as much as eliminating thirty of its states.
-        let work = |front: usize| (self.ranks[front].len().pow(2) * (self.nodes[front].pivots + 30)) as f64;
+        let work = |front: usize| {
+            (self.ranks[front].len().pow(2) * (self.nodes[front].pivots + 30)) as f64
+        };
         let mut work_before = vec![0.0];
         (0..self.len()).for_each(|front| work_before.push(work_before[front] + work(front)));
         let most = work_before[self.len()] / parts as f64;
@@ -110,7 +115,9 @@ fn amalgamate(order: &Order) -> (Vec<usize>, Vec<usize>) {
     for (child, clique) in cliques.iter().enumerate().filter(|(_, clique)| clique.parent != NONE) {
         let parent = clique.parent as usize;
         let border = cliques[parent].size as usize;
-        let merged_zeros = zeros[child] + zeros[parent] + pivots[child] * (pivots[parent] + border - clique.size as usize);
+        let merged_zeros = zeros[child]
+            + zeros[parent]
+            + pivots[child] * (pivots[parent] + border - clique.size as usize);
         let merged_pivots = pivots[child] + pivots[parent];
         if merged_zeros <= FREE_ZEROS + merged_pivots * (merged_pivots / 2 + border) / 8 {
             (host[child], pivots[parent], zeros[parent]) = (parent, merged_pivots, merged_zeros);
@@ -124,7 +131,8 @@ fn amalgamate(order: &Order) -> (Vec<usize>, Vec<usize>) {
 fn postorder(order: &Order, host: &[usize], pivots: &[usize]) -> (Vec<usize>, Vec<Node>) {
     let hosts = (0..host.len()).filter(|&clique| host[clique] == clique);
     let parent = |clique: usize| host.get(order.cliques[clique].parent as usize).copied();
-    let mut nodes: Vec<_> = pivots.iter().map(|&pivots| Node { pivots, ..Node::default() }).collect();
+    let mut nodes: Vec<_> =
+        pivots.iter().map(|&pivots| Node { pivots, ..Node::default() }).collect();
     for clique in hosts.clone() {
         if let Some(parent) = parent(clique) {
             nodes[parent].children += 1;

@@ -30,10 +30,11 @@ impl Arithmetic for f64 {
     /// Sums in short runs, so that rounding doesn't pile up over millions of terms.
     #[inline]
     fn sum<'a>(terms: impl Iterator<Item = &'a Self>) -> Self {
-        let (total, run, _) = terms.fold((0.0, 0.0, 0_u8), |(total, run, length), term| match length {
-            u8::MAX => (total + run, *term, 0),
-            _ => (total, run + term, length + 1),
-        });
+        let (total, run, _) =
+            terms.fold((0.0, 0.0, 0_u8), |(total, run, length), term| match length {
+                u8::MAX => (total + run, *term, 0),
+                _ => (total, run + term, length + 1),
+            });
         total + run
     }
 
@@ -62,7 +63,12 @@ impl Number for f64 {
 }
 
 #[inline(always)]
-fn add_product<S: Simd>(simd: S, mut sum: BlockMut<'_, f64>, left: Block<'_, f64>, right: Block<'_, f64>) {
+fn add_product<S: Simd>(
+    simd: S,
+    mut sum: BlockMut<'_, f64>,
+    left: Block<'_, f64>,
+    right: Block<'_, f64>,
+) {
     if sum.columns == 1 {
         let column = right.to_table().entries;
         for row in 0..sum.rows {
@@ -97,10 +103,12 @@ fn add_product_by_tiles<S: Simd, const VECTORS: usize>(
     right: Block<'_, f64>,
 ) {
     let width = VECTORS * S::f64s::LEN;
-    let mut packed = Vec::with_capacity(right.rows.min(PACKED.0) * right.columns.min(PACKED.1).div_ceil(width));
+    let mut packed =
+        Vec::with_capacity(right.rows.min(PACKED.0) * right.columns.min(PACKED.1).div_ceil(width));
     for inner in spans(left.columns, PACKED.0) {
         for columns in spans(sum.columns, PACKED.1) {
-            let strips = spans(columns.len(), width).map(|strip| columns.start + strip.start..columns.start + strip.end);
+            let strips = spans(columns.len(), width)
+                .map(|strip| columns.start + strip.start..columns.start + strip.end);
             packed.clear();
             for strip in strips.clone() {
                 for row in inner.clone() {
@@ -179,11 +187,16 @@ mod tests {
     fn products_of_every_shape_match_the_definition() {
         let filled = |rows, columns| {
             Table::from_rows(rows, columns, |i, row: &mut [f64]| {
-                row.iter_mut().enumerate().for_each(|(j, entry)| *entry = ((7 * i + 3 * j) % 11) as f64);
+                row.iter_mut()
+                    .enumerate()
+                    .for_each(|(j, entry)| *entry = ((7 * i + 3 * j) % 11) as f64);
             })
         };
-        for (rows, inner, columns) in [(1, 9, 40), (9, 21, 1), (7, 2, 5), (13, 5, 15), (6, 130, 33), (200, 50, 530)] {
-            let (left, right, mut sum) = (filled(rows, inner), filled(inner, columns), filled(rows, columns));
+        for (rows, inner, columns) in
+            [(1, 9, 40), (9, 21, 1), (7, 2, 5), (13, 5, 15), (6, 130, 33), (200, 50, 530)]
+        {
+            let (left, right, mut sum) =
+                (filled(rows, inner), filled(inner, columns), filled(rows, columns));
             let expected = sum.to_matrix() + left.to_matrix() * right.to_matrix();
             sum.all_mut().add_product(left.all(), right.all());
             assert_eq!(sum.to_matrix(), expected);

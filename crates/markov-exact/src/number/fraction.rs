@@ -34,11 +34,16 @@ fn parse_decimal(text: &str) -> Option<Fraction> {
     if !unsigned.bytes().chain(decimals.bytes()).all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let exponent = exponent.parse::<i32>().ok().filter(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT)?;
+    let exponent =
+        exponent.parse::<i32>().ok().filter(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT)?;
     let shift = i64::from(exponent) - decimals.len() as i64;
     let numerator: IBig = format!("{whole}{decimals}").parse().ok()?;
     let scale = UBig::from(10_u8).pow(shift.unsigned_abs() as usize);
-    Some(if shift < 0 { Fraction::from_parts(numerator, scale) } else { Fraction::from(numerator * scale) })
+    Some(if shift < 0 {
+        Fraction::from_parts(numerator, scale)
+    } else {
+        Fraction::from(numerator * scale)
+    })
 }
 
 impl Arithmetic for Fraction {

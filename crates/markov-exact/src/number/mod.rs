@@ -131,7 +131,11 @@ pub(crate) fn dot<'a, T: Arithmetic>(pairs: impl Iterator<Item = (&'a T, &'a T)>
 }
 
 #[inline(always)]
-fn add_product_by_rows<T: Arithmetic>(mut sum: BlockMut<'_, T>, left: Block<'_, T>, right: Block<'_, T>) {
+fn add_product_by_rows<T: Arithmetic>(
+    mut sum: BlockMut<'_, T>,
+    left: Block<'_, T>,
+    right: Block<'_, T>,
+) {
     for row in 0..sum.rows {
         for (inner, factor) in left.row(row).iter().enumerate() {
             add_scaled(sum.row_mut(row), factor, right.row(inner));

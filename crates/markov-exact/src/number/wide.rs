@@ -58,13 +58,19 @@ impl Arithmetic for Wide {
 
     /// Scales each row of `left` and column of `right` to about 1, so that doubles can do the work.
     /// Only the entries that underflow may have touched are summed again.
-    fn add_block_product(mut sum: BlockMut<'_, Self>, left: Block<'_, Self>, right: Block<'_, Self>) {
+    fn add_block_product(
+        mut sum: BlockMut<'_, Self>,
+        left: Block<'_, Self>,
+        right: Block<'_, Self>,
+    ) {
         /// A term lost to underflow is negligible beside anything above 2^SAFE.
         const SAFE: i64 = -940;
         if sum.rows.min(sum.columns).min(left.columns) < 4 {
             return add_product_by_rows(sum, left, right);
         }
-        let top = |values: &mut dyn Iterator<Item = &Wide>| values.fold(ZERO.exponent, |top, x| top.max(x.exponent));
+        let top = |values: &mut dyn Iterator<Item = &Wide>| {
+            values.fold(ZERO.exponent, |top, x| top.max(x.exponent))
+        };
         let column = |j: usize| (0..right.rows).map(|k| right.row(k)).map(move |row| &row[j]);
         let row_scales: Vec<_> = (0..left.rows).map(|i| top(&mut left.row(i).iter())).collect();
         let column_scales: Vec<_> = (0..right.columns).map(|j| top(&mut column(j))).collect();
@@ -74,10 +80,13 @@ impl Arithmetic for Wide {
         f64::add_block_product(product.all_mut(), scaled_left.all(), scaled_right.all());
 
         for (i, &row_scale) in row_scales.iter().enumerate() {
-            for (j, (sum, &column_scale)) in sum.row_mut(i).iter_mut().zip(&column_scales).enumerate() {
+            for (j, (sum, &column_scale)) in
+                sum.row_mut(i).iter_mut().zip(&column_scales).enumerate()
+            {
                 let scale = row_scale + column_scale;
                 let quick = *sum + &Self::new(product[i][j], scale);
-                let is_safe = quick.exponent > scale + SAFE || row_scale.min(column_scale) == ZERO.exponent;
+                let is_safe =
+                    quick.exponent > scale + SAFE || row_scale.min(column_scale) == ZERO.exponent;
                 *sum = if is_safe { quick } else { *sum + &dot(left.row(i).iter().zip(column(j))) };
             }
         }
@@ -104,7 +113,11 @@ impl Default for Wide {
 impl From<f64> for Wide {
     #[inline]
     fn from(value: f64) -> Self {
-        if value < f64::MIN_POSITIVE { Self::new(value * power_of_two(64), -64) } else { Self::new(value, 0) }
+        if value < f64::MIN_POSITIVE {
+            Self::new(value * power_of_two(64), -64)
+        } else {
+            Self::new(value, 0)
+        }
     }
 }
 

@@ -15,7 +15,9 @@ const MAX_WORK: f64 = 6e10;
 pub(super) fn lanczos(chain: &Chain, stationary: &[f64]) -> Result<f64, Error> {
     let mut rows = Lists::with_capacity(chain.moves.count());
     for from in 0..chain.states() {
-        let mean = |to, chance: f64| chance.sqrt() * chain.moves.weight(to, from).map_or(0.0, |back| back.sqrt());
+        let mean = |to, chance: f64| {
+            chance.sqrt() * chain.moves.weight(to, from).map_or(0.0, |back| back.sqrt())
+        };
         rows.push(chain.moves.row(from).map(|(to, &chance)| (to as u32, mean(to, chance))));
     }
     let symmetric = Chain::unchecked(Moves { rows }, false, chain.limits.clone());
@@ -58,7 +60,11 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..f64::MANTISSA_DIGITS {
         let middle = (low + high) / 2.0;
-        if is_definite(middle, 1.0) && is_definite(middle, -1.0) { high = middle } else { low = middle }
+        if is_definite(middle, 1.0) && is_definite(middle, -1.0) {
+            high = middle
+        } else {
+            low = middle
+        }
     }
     high
 }
@@ -91,7 +97,9 @@ pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
         };
         if let Some(radius) = radius {
             estimate = scale * radius.powf(1.0 / power as f64);
-            if estimate < 1e-14 || power > 1 && (estimate - scale).abs() <= 1e-7 * (1.0 - estimate) + 1e-15 {
+            if estimate < 1e-14
+                || power > 1 && (estimate - scale).abs() <= 1e-7 * (1.0 - estimate) + 1e-15
+            {
                 return Ok(estimate);
             }
         }

@@ -30,7 +30,9 @@ impl Chain<f64> {
         let (mut power, mut exponent) = (self.table()?, 1.0_f64);
         loop {
             let squarings = match modulus {
-                Ok(modulus) if modulus < 1.0 - 1e-4 => return Ok(-(modulus.ln() / exponent).exp_m1()),
+                Ok(modulus) if modulus < 1.0 - 1e-4 => {
+                    return Ok(-(modulus.ln() / exponent).exp_m1());
+                }
                 Ok(modulus) => (0.01 / (1.0 - modulus).max(1e-12)).log2() as i32,
                 Err(Error::NotConverged) if exponent < 1e12 => 1,
                 Err(error) => return Err(error),
@@ -42,7 +44,11 @@ impl Chain<f64> {
             if exponent.is_infinite() {
                 return Ok(0.0);
             }
-            modulus = self.second_modulus(&Chain::unchecked(power.to_moves(), false, self.limits.clone()));
+            modulus = self.second_modulus(&Chain::unchecked(
+                power.to_moves(),
+                false,
+                self.limits.clone(),
+            ));
         }
     }
 
@@ -56,9 +62,12 @@ impl Chain<f64> {
         }
         let mut limit = vec![0.0; self.states()];
         let recurrent = self.classes().filter(|class| class.closed).flat_map(|class| class.states);
-        recurrent.zip(&self.stationary()?[0].chances).for_each(|(&state, &chance)| limit[state] = chance);
+        recurrent
+            .zip(&self.stationary()?[0].chances)
+            .for_each(|(&state, &chance)| limit[state] = chance);
         let is_mixed = |power: &Table<f64>| {
-            let distance = |row: &[f64]| row.iter().zip(&limit).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
+            let distance =
+                |row: &[f64]| row.iter().zip(&limit).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
             (0..power.rows).all(|from| distance(&power[from]) <= 0.25 + 1e-14)
         };
 
@@ -71,7 +80,9 @@ impl Chain<f64> {
             squares.truncate(f64::MANTISSA_DIGITS as usize);
             steps *= 2.0;
         }
-        let Some((mut unmixed, mut unmixed_steps)) = squares.pop_front().filter(|_| steps.is_finite()) else {
+        let Some((mut unmixed, mut unmixed_steps)) =
+            squares.pop_front().filter(|_| steps.is_finite())
+        else {
             return Ok(Some(if self.states() == 1 { 0.0 } else { steps }));
         };
         for (square, steps) in squares {
@@ -101,7 +112,8 @@ impl Chain<f64> {
         let mut moduli = Vec::new();
         for class in self.classes() {
             let size = class.states.len();
-            let block = DMatrix::from_fn(size, size, |i, j| matrix[class.states[i]][class.states[j]]);
+            let block =
+                DMatrix::from_fn(size, size, |i, j| matrix[class.states[i]][class.states[j]]);
             moduli.extend(eigenvalue_moduli(block)?);
         }
         moduli.sort_by(|a, b| b.total_cmp(a));
@@ -141,5 +153,6 @@ fn symmetrised(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
         }
     }
     let connected = log_weights.iter().all(Option::is_some);
-    connected.then(|| DMatrix::from_fn(size, size, |i, j| matrix[(i, j)].sqrt() * matrix[(j, i)].sqrt()))
+    connected
+        .then(|| DMatrix::from_fn(size, size, |i, j| matrix[(i, j)].sqrt() * matrix[(j, i)].sqrt()))
 }
