@@ -14,6 +14,16 @@ pub struct Draws {
 }
 
 impl Draws {
+    /// Draws made some other way: a column for each quantity, chain after chain.
+    ///
+    /// # Panics
+    /// Unless the columns are of one length, which `chains` divides.
+    pub fn from_columns(chains: usize, columns: Vec<Vec<f64>>) -> Self {
+        let per_chain = columns.first().map_or(0, |column| column.len() / chains.max(1));
+        assert!(columns.iter().all(|column| column.len() == chains * per_chain), "ragged draws");
+        Self { chains, per_chain, columns }
+    }
+
     /// How many chains there are.
     pub fn chains(&self) -> usize {
         self.chains
