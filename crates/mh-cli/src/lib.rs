@@ -1,1 +1,37 @@
-//! The mh command: Metropolis–Hastings sampling, integration, annealing and exact chain analysis.
+//! The `mh` command: files in, results out. Every algorithm lives in a library crate.
+//!
+//! Data only moves forward:
+//!
+//! ```text
+//! args → config → experiment (reads input, calls a library) → output
+//! ```
+//!
+//! A quick command builds the same config that a TOML file does. An experiment describes its
+//! result once, as an `Outcome`, and the terminal, the JSON and the HTML page all draw on that.
+
+#![allow(dead_code, unused_imports)]
+
+mod args;
+mod command;
+mod config;
+mod error;
+mod experiment;
+mod input;
+mod job;
+mod model;
+mod output;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs the command that this process's arguments describe.
+pub fn main() -> ExitCode {
+    let status = command::run(args::Args::parse()).unwrap_or_else(|error| {
+        // With standard error gone too, the exit status is all that is left to say.
+        let _ = writeln!(std::io::stderr(), "{error}");
+        error.status()
+    });
+    ExitCode::from(status.code())
+}

@@ -1,0 +1,96 @@
+//! Carries out a command: from arguments to a config, to a result, to its readers.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use clap::CommandFactory;
+
+use crate::args::{Args, Command, Flags};
+use crate::config::{Config, Sources};
+use crate::error::{Error, Result, Status};
+use crate::experiment::Action;
+use crate::job::{Job, Session};
+use crate::output::{self, Destination, ProgressBar, Report};
+
+const LARGEST_CONFIG: usize = 16 << 20;
+const MOST_THREADS: usize = 1024;
+
+pub(crate) fn run(Args { command, flags }: Args) -> Result<Status> {
+    let started = Instant::now();
+    let session = start_session(&flags)?;
+    let experiment = |sources: Sources, action: Action| {
+        let sources = sources.with(flags.settings()?);
+        solve(&session, &sources, action, started)
+    };
+    let report = match command {
+        Command::Run { config } => experiment(read_config(&session, &config)?, Action::Run),
+        Command::Audit { config } => experiment(read_config(&session, &config)?, Action::Audit),
+        Command::Quick(quick) => {
+            experiment(Sources::default().with(quick.settings()?), Action::Run)
+        }
+        Command::Merge { .. } | Command::Schema => Err(Error::failure("not built yet")),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "mh", &mut script);
+            return output::print(|out| out.write_all(&script)).map(|()| Status::Trusted);
+        }
+    };
+    if let Some(bar) = &session.progress {
+        bar.clear();
+    }
+    let status = report?.deliver(&session, flags.quiet)?;
+    Ok(if session.is_interrupted() { Status::Interrupted } else { status })
+}
+
+/// Runs one config, on a clock that began at `started`.
+pub(crate) fn solve(
+    session: &Session,
+    sources: &Sources,
+    action: Action,
+    started: Instant,
+) -> Result<Report> {
+    let attempt = || {
+        let config = Config::parse(sources)?;
+        let job = Job::new(session, sources.clone(), config.common.clone(), started);
+        let outcome = config.experiment.carry_out(action, &job)?;
+        Ok(Report::new(&config, action, outcome, job.take_notes()))
+    };
+    attempt().map_err(|error: Error| error.quoting(sources))
+}
+
+fn read_config(session: &Session, path: &Path) -> Result<Sources> {
+    let job = Job::new(session, Sources::default(), Default::default(), Instant::now());
+    let text = job.open_path(path)?.into_text(LARGEST_CONFIG)?;
+    Ok(Sources::from_file(path, &text))
+}
+
+fn start_session(flags: &Flags) -> Result<Session> {
+    let session = Session {
+        interrupt: Arc::default(),
+        progress: if flags.quiet { None } else { ProgressBar::on_terminal().map(Arc::new) },
+        destination: flags.out.as_deref().map(Destination::new).transpose()?,
+        prints_json: flags.json,
+    };
+    let interrupt = Arc::clone(&session.interrupt);
+    ctrlc::set_handler(move || {
+        // The first Ctrl-C asks for the result so far; the second does not wait for it.
+        if interrupt.swap(true, Ordering::Relaxed) {
+            std::process::exit(Status::Interrupted.code().into());
+        }
+    })
+    .map_err(|error| Error::failure(format!("cannot listen for Ctrl-C: {error}")))?;
+
+    if let Some(threads) = flags.threads {
+        if threads.get() > MOST_THREADS {
+            return Err(Error::input(format!(
+                "{threads} threads are past the limit of {MOST_THREADS}"
+            )));
+        }
+        (rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global())
+            .map_err(|error| Error::failure(format!("cannot start {threads} threads: {error}")))?;
+    }
+    Ok(session)
+}

@@ -1,0 +1,260 @@
+//! The text that a config comes from: a file, then settings from the command line.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::error::{Error, Result};
+
+/// One `key = value` line of TOML, from `--set`, another flag, or a quick command.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting(String);
+
+impl Setting {
+    pub(crate) fn new(key: &str, value: impl Into<toml::Value>) -> Self {
+        Self(format!("{key} = {}", value.into()))
+    }
+
+    /// Takes `value` as TOML where it is valid TOML, and otherwise as a string.
+    pub(crate) fn typed(key: &str, value: &str) -> Self {
+        let (key, value) = (key.trim(), value.trim());
+        match DeValue::parse(value) {
+            Ok(_) => Self(format!("{key} = {value}")),
+            Err(_) => Self::new(key, value),
+        }
+    }
+}
+
+/// Every piece of a config laid end to end, so that one byte range can point into any of them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sources {
+    file: Option<PathBuf>,
+    text: String,
+    /// The file, if there is one, comes first.
+    pieces: Vec<Range<usize>>,
+}
+
+impl Sources {
+    pub(crate) fn from_file(path: &Path, text: &str) -> Self {
+        let mut sources = Self { file: Some(path.to_owned()), ..Self::default() };
+        sources.push(text);
+        sources
+    }
+
+    /// Adds settings that override everything before them.
+    pub(crate) fn with(mut self, settings: impl IntoIterator<Item = Setting>) -> Self {
+        for setting in settings {
+            self.push(&setting.0);
+        }
+        self
+    }
+
+    fn push(&mut self, piece: &str) {
+        let start = self.text.len();
+        self.text.push_str(piece);
+        self.pieces.push(start..self.text.len());
+        self.text.push('\n');
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    pub(crate) fn is_in_file(&self, span: &Range<usize>) -> bool {
+        self.file.is_some() && span.start <= self.pieces[0].end
+    }
+
+    pub(crate) fn text(&self, span: Range<usize>) -> &str {
+        self.text.get(span).unwrap_or_default()
+    }
+
+    /// Parses every piece, and lays each over those before it.
+    pub(super) fn parse(&self) -> Result<DeTable<'_>> {
+        let mut merged = DeTable::new();
+        for piece in &self.pieces {
+            let table = DeTable::parse(&self.text[piece.clone()]).map_err(|error| {
+                let span = error.span().unwrap_or(0..0);
+                Error::input(format!("this is not valid TOML: {}", error.message()))
+                    .in_config(piece.start + span.start..piece.start + span.end.max(1), None)
+            })?;
+            self.overlay(&mut merged, shift_table(table.into_inner(), piece.start))?;
+        }
+        Ok(merged)
+    }
+
+    fn overlay<'a>(&self, base: &mut DeTable<'a>, changes: DeTable<'a>) -> Result<()> {
+        for (key, change) in changes {
+            match base.get_mut(key.get_ref().as_ref()) {
+                Some(old) => self.replace(old, change)?,
+                None => drop(base.insert(key, change)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A dotted key reaches into a table, or into an array by a number from 1.
+    /// Any other value, `{ … }` included, replaces the old one whole.
+    fn replace<'a>(
+        &self,
+        old: &mut Spanned<DeValue<'a>>,
+        change: Spanned<DeValue<'a>>,
+    ) -> Result<()> {
+        let span = change.span();
+        let is_dotted = !self.text(span.clone()).starts_with('{');
+        match (old.get_mut(), change.into_inner()) {
+            (DeValue::Table(base), DeValue::Table(changes)) if is_dotted => {
+                self.overlay(base, changes)?;
+            }
+            (DeValue::Array(items), DeValue::Table(changes)) if is_dotted => {
+                let count = items.len();
+                for (key, change) in changes {
+                    let number = key.get_ref().parse::<usize>().ok();
+                    let item = number.and_then(|number| items.get_mut(number.checked_sub(1)?));
+                    let item = item.ok_or_else(|| {
+                        Error::input(format!("this list has entries 1 to {count}"))
+                            .in_config(key.span(), None)
+                    })?;
+                    self.replace(item, change)?;
+                }
+            }
+            (_, value) => *old = Spanned::new(span, value),
+        }
+        Ok(())
+    }
+
+    /// The line that holds `value`, marked at `within` if the value is a string.
+    pub(crate) fn place(
+        &self,
+        value: &Range<usize>,
+        within: Option<&Range<usize>>,
+    ) -> Option<Excerpt> {
+        /// Long lines are cut to this many bytes on each side of the mark.
+        const CONTEXT: usize = 200;
+        // A default value comes from nowhere.
+        if value.end == 0 {
+            return None;
+        }
+        let mark = within.map_or(value.clone(), |within| {
+            let literal = self.text(value.clone());
+            let at = |offset| value.start + offset_in_literal(literal, offset);
+            at(within.start)..at(within.end)
+        });
+        let text = &self.text;
+        let start = text.floor_char_boundary(mark.start);
+        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |at| start + at);
+        let from = text.floor_char_boundary(line_start.max(start.saturating_sub(CONTEXT)));
+        let to = text.floor_char_boundary(line_end.min(start + 2 * CONTEXT));
+        let end = text.floor_char_boundary(mark.end.clamp(start, to));
+        let origin = self.file().filter(|_| self.is_in_file(value)).map(|path| Origin {
+            path: path.to_owned(),
+            line: text[..start].matches('\n').count() + 1,
+            column: text[line_start..start].chars().count() + 1,
+        });
+        Some(Excerpt { origin, text: text[from..to].to_owned(), mark: start - from..end - from })
+    }
+}
+
+fn shift_table(table: DeTable<'_>, offset: usize) -> DeTable<'_> {
+    if offset == 0 {
+        return table;
+    }
+    let shift_entry = |(key, value): (Spanned<_>, _)| {
+        (Spanned::new(shift(key.span(), offset), key.into_inner()), shift_value(value, offset))
+    };
+    table.into_iter().map(shift_entry).collect()
+}
+
+fn shift_value(value: Spanned<DeValue<'_>>, offset: usize) -> Spanned<DeValue<'_>> {
+    let span = shift(value.span(), offset);
+    let value = match value.into_inner() {
+        DeValue::Table(table) => DeValue::Table(shift_table(table, offset)),
+        DeValue::Array(items) => {
+            DeValue::Array(items.into_iter().map(|item| shift_value(item, offset)).collect())
+        }
+        scalar => scalar,
+    };
+    Spanned::new(span, value)
+}
+
+fn shift(span: Range<usize>, offset: usize) -> Range<usize> {
+    span.start + offset..span.end + offset
+}
+
+/// Where byte `offset` of a string's value stands in its TOML literal, past quotes and escapes.
+fn offset_in_literal(literal: &str, offset: usize) -> usize {
+    let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| literal.starts_with(quote));
+    let quote = quote.unwrap_or_default();
+    let mut rest = &literal[quote.len()..];
+    if quote.len() == 3 {
+        rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')).unwrap_or(rest);
+    }
+    let mut decoded = 0;
+    while let Some(next) = rest.chars().next() {
+        let (written, meant) = match rest.strip_prefix('\\') {
+            Some(escape) if quote.starts_with('"') => escape_lengths(escape),
+            _ => (next.len_utf8(), next.len_utf8()),
+        };
+        if decoded + meant > offset {
+            break;
+        }
+        decoded += meant;
+        rest = rest.get(written..).unwrap_or_default();
+    }
+    literal.len() - rest.len()
+}
+
+/// The bytes that an escape takes as written, backslash included, and once decoded.
+fn escape_lengths(escape: &str) -> (usize, usize) {
+    let digits = match escape.bytes().next() {
+        Some(b'x') => 2,
+        Some(b'u') => 4,
+        Some(b'U') => 8,
+        Some(b' ' | b'\t' | b'\r' | b'\n') => {
+            return (1 + escape.len() - escape.trim_ascii_start().len(), 0);
+        }
+        _ => return (2, 1),
+    };
+    let code = escape.get(1..=digits).and_then(|hex| u32::from_str_radix(hex, 16).ok());
+    (2 + digits, code.and_then(char::from_u32).map_or(1, char::len_utf8))
+}
+
+/// A line of a config with carets under part of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Excerpt {
+    /// `None` for a setting on the command line.
+    origin: Option<Origin>,
+    text: String,
+    mark: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct Origin {
+    path: PathBuf,
+    line: usize,
+    column: usize,
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut snippet =
+            Snippet::source(&self.text).annotation(AnnotationKind::Primary.span(self.mark.clone()));
+        match &self.origin {
+            Some(Origin { path, line, column }) => {
+                let path = path.to_string_lossy();
+                writeln!(out, " --> {}:{line}:{column}", crate::output::printable(&path))?;
+                snippet = snippet.line_start(*line);
+            }
+            None => {
+                writeln!(out, " --> the command line")?;
+                snippet = snippet.line_numbering(false);
+            }
+        }
+        let drawn = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        out.write_str(drawn.trim_end())
+    }
+}

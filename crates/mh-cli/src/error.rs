@@ -1,0 +1,194 @@
+//! The one error type: where it went wrong, why, and what to do about it.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Excerpt, Sources};
+use crate::output::printable;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// How a command ended, in rising order of severity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    Trusted,
+    Untrusted,
+    BadInput,
+    Failed,
+    Interrupted,
+}
+
+impl Status {
+    pub(crate) fn code(self) -> u8 {
+        match self {
+            Status::Trusted => 0,
+            Status::Failed => 1,
+            Status::BadInput => 2,
+            Status::Untrusted => 3,
+            Status::Interrupted => 130,
+        }
+    }
+}
+
+/// A reason why there is no result. Boxed, so that a `Result` per table cell stays cheap.
+#[derive(Clone, Debug)]
+pub(crate) struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    status: Status,
+    place: Place,
+    cause: String,
+    remedy: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Nowhere,
+    /// A config value, and perhaps some bytes of the string that it holds.
+    Config {
+        value: Range<usize>,
+        within: Option<Range<usize>>,
+    },
+    Excerpt(Excerpt),
+    File {
+        path: PathBuf,
+        line: Option<u64>,
+        column: Option<String>,
+    },
+}
+
+impl Error {
+    /// Bad input: exit status 2.
+    pub(crate) fn input(cause: impl fmt::Display) -> Self {
+        Self::new(Status::BadInput, cause)
+    }
+
+    /// A failure that the input did not cause, such as a full disk: exit status 1.
+    pub(crate) fn failure(cause: impl fmt::Display) -> Self {
+        Self::new(Status::Failed, cause)
+    }
+
+    /// The input is sound, but no answer could be had at all: exit status 3.
+    pub(crate) fn no_answer(cause: impl fmt::Display) -> Self {
+        Self::new(Status::Untrusted, cause)
+    }
+
+    /// Ctrl-C came before there was anything to report: exit status 130.
+    pub(crate) fn interrupted() -> Self {
+        Self::new(Status::Interrupted, "interrupted before there was a result")
+    }
+
+    fn new(status: Status, cause: impl fmt::Display) -> Self {
+        let cause = cause.to_string();
+        Self(Box::new(Details { status, place: Place::Nowhere, cause, remedy: None }))
+    }
+
+    /// Says what the user can do about it.
+    pub(crate) fn remedy(mut self, remedy: impl fmt::Display) -> Self {
+        self.0.remedy = Some(remedy.to_string());
+        self
+    }
+
+    /// Suggests the name that `unknown` was probably meant to be, or else lists them.
+    pub(crate) fn suggest<'a>(
+        self,
+        unknown: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        const MOST_LISTED: usize = 24;
+        let known: Vec<&str> = known.into_iter().collect();
+        if let Some(name) = nearest(unknown, &known) {
+            return self.remedy(format!("did you mean `{name}`?"));
+        }
+        if known.is_empty() {
+            return self;
+        }
+        let listed = known[..known.len().min(MOST_LISTED)].join("`, `");
+        let more = if known.len() > MOST_LISTED { ", …" } else { "" };
+        self.remedy(format!("the choices are `{listed}`{more}"))
+    }
+
+    /// Places the error in a file.
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        self.0.place = Place::File { path: path.to_owned(), line: None, column: None };
+        self
+    }
+
+    /// Places the error on a line of a file, counted from 1.
+    pub(crate) fn on_line(mut self, path: &Path, line: u64) -> Self {
+        self.0.place = Place::File { path: path.to_owned(), line: Some(line), column: None };
+        self
+    }
+
+    /// Places the error in a cell of a table. The column is a name or a number from 1.
+    pub(crate) fn in_cell(mut self, path: &Path, line: u64, column: impl fmt::Display) -> Self {
+        let column = Some(column.to_string());
+        self.0.place = Place::File { path: path.to_owned(), line: Some(line), column };
+        self
+    }
+
+    pub(crate) fn in_config(mut self, value: Range<usize>, within: Option<Range<usize>>) -> Self {
+        self.0.place = Place::Config { value, within };
+        self
+    }
+
+    /// Replaces a position in the config by the line that it lies on, ready for display.
+    pub(crate) fn quoting(mut self, sources: &Sources) -> Self {
+        if let Place::Config { value, within } = &self.0.place {
+            self.0.place = sources
+                .place(value, within.as_ref())
+                .map_or_else(|| sources.file().map_or(Place::Nowhere, whole_file), Place::Excerpt);
+        }
+        self
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        self.0.status
+    }
+
+    pub(crate) fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}
+
+fn whole_file(path: &Path) -> Place {
+    Place::File { path: path.to_owned(), line: None, column: None }
+}
+
+fn nearest<'a>(unknown: &str, known: &[&'a str]) -> Option<&'a str> {
+    const LONGEST_COMPARED: usize = 100;
+    let unknown: String = unknown.to_lowercase().chars().take(LONGEST_COMPARED).collect();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let contains = unknown.len() > 2 && (name.contains(&unknown) || unknown.contains(&name));
+        strsim::normalized_damerau_levenshtein(&unknown, &name) + if contains { 0.2 } else { 0.0 }
+    };
+    let scored = known.iter().map(|&name| (likeness(name), name));
+    scored.filter(|(score, _)| *score >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { place, cause, remedy, .. } = &*self.0;
+        write!(out, "error: {}", printable(cause))?;
+        match place {
+            Place::Nowhere | Place::Config { .. } => {}
+            Place::Excerpt(excerpt) => write!(out, "\n{excerpt}")?,
+            Place::File { path, line, column } => {
+                write!(out, "\n --> {}", printable(&path.to_string_lossy()))?;
+                if let Some(line) = line {
+                    write!(out, ", line {line}")?;
+                }
+                if let Some(column) = column {
+                    write!(out, ", column {}", printable(column))?;
+                }
+            }
+        }
+        match remedy {
+            Some(remedy) => write!(out, "\nhelp: {}", printable(remedy)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Max-cut and QUBO.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Text;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::output::Outcome;
+
+/// The keys of this kind.
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(super) file: Option<Text>,
+}
+
+pub(super) fn run_maxcut(_config: &Config, _job: &Job) -> Result<Outcome> {
+    Err(Error::failure("this kind is not built yet"))
+}
+
+pub(super) fn run_qubo(_config: &Config, _job: &Job) -> Result<Outcome> {
+    Err(Error::failure("this kind is not built yet"))
+}

@@ -1,0 +1,246 @@
+//! The one table reader: CSV, TSV, blank-separated text and xlsx, as people really save them.
+//!
+//! The first rows decide the separator, the header and the decimal mark. The rest stream
+//! through one reused [`Row`].
+//!
+//! ```text
+//! let mut table = Table::read(job.open(&config.cities)?)?;
+//! let latitude = table.require(&["lat", "latitude"])?;
+//! while let Some(row) = table.next_row()? {
+//!     latitudes.push(row.number(latitude)?);
+//! }
+//! ```
+
+mod columns;
+mod layout;
+mod number;
+mod row;
+mod split;
+mod square;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use number::Mark;
+use row::Context;
+pub(crate) use row::Row;
+use split::Separator;
+pub(crate) use square::Square;
+
+use super::Input;
+use crate::error::{Error, Result};
+
+/// The layout is judged on this many rows, or fewer if they are long.
+const PREVIEW_ROWS: usize = 1000;
+const PREVIEW_CELLS: usize = 200_000;
+
+/// A table being read, a row at a time. Empty rows, comments and a final total are passed over.
+pub(crate) struct Table<'job> {
+    input: Input<'job>,
+    separator: Separator,
+    context: Arc<Context>,
+    header: Option<Row>,
+    /// Rows that have been split but not handed out.
+    ahead: VecDeque<Row>,
+    /// Whether the file ended within the preview.
+    is_short: bool,
+    /// Whether rows may be of any length.
+    is_ragged: bool,
+    width: usize,
+    row: Row,
+}
+
+impl<'job> Table<'job> {
+    /// Starts on a table of columns, which may have titles and a header above it.
+    pub(crate) fn read(input: Input<'job>) -> Result<Self> {
+        let (mut table, mut rows) = Self::start(input)?;
+        table.header = layout::take_header(&mut rows);
+        if rows.is_empty() {
+            return Err(table.error("this table has no rows under its header"));
+        }
+        table.align_header(&rows);
+        table.settle(rows);
+        table.check_renamed_columns()?;
+        Ok(table)
+    }
+
+    /// Starts on rows of any length, taking none of them for a title or a header.
+    pub(crate) fn read_ragged(input: Input<'job>) -> Result<Self> {
+        let (mut table, mut rows) = Self::start(input)?;
+        rows.retain(|row| !layout::is_comment(row));
+        table.is_ragged = true;
+        table.settle(rows);
+        Ok(table)
+    }
+
+    fn start(mut input: Input<'job>) -> Result<(Self, Vec<Row>)> {
+        let separator = match input.is_workbook() {
+            true => Separator::Byte(b'\t'),
+            false => Separator::detect(input.head()),
+        };
+        if Separator::declared(input.head()).is_some() {
+            input.next_line()?;
+        }
+        let (mut rows, mut cells) = (Vec::new(), 0);
+        let mut row = Row::default();
+        let mut is_short = false;
+        while rows.len() < PREVIEW_ROWS && (cells < PREVIEW_CELLS || rows.len() < 4) && !is_short {
+            is_short = !separator.read(&mut input, &mut row)?;
+            if !is_short {
+                cells += row.len();
+                rows.push(row.clone());
+            }
+        }
+        if rows.is_empty() {
+            return Err(input.file_error("this file is empty"));
+        }
+        let table = Self {
+            input,
+            separator,
+            context: Arc::default(),
+            header: None,
+            ahead: VecDeque::new(),
+            is_short,
+            is_ragged: false,
+            width: 0,
+            row,
+        };
+        Ok((table, rows))
+    }
+
+    /// R leaves out the header's cell above its row names.
+    fn align_header(&mut self, rows: &[Row]) {
+        let Some(header) = &mut self.header else { return };
+        let is_named = |(index, row): (usize, &Row)| {
+            row.len() == header.len() + 1
+                && (row.is_text(0) || row.text(0).parse() == Ok(index + 1))
+        };
+        if !header.text(0).is_empty() && rows.iter().enumerate().all(is_named) {
+            header.cells.insert(0, 0..0);
+        }
+    }
+
+    /// Fixes what all rows share, once the header and the first rows of the body are known.
+    fn settle(&mut self, mut rows: Vec<Row>) {
+        let indent = |row: &Row| row.texts().take_while(|cell| cell.is_empty()).count();
+        let mut margin = self.header.iter().chain(&rows).map(indent).min().unwrap_or(0);
+        // With no header, an empty first column may be a triangle of a square table.
+        if self.header.is_none() && rows.len() < 2 + rows.first().map_or(0, Row::len) {
+            margin = if self.separator == Separator::Byte(b'|') { margin.min(1) } else { 0 };
+        }
+        self.header.iter_mut().chain(&mut rows).for_each(|row| row.skip(margin));
+        let header = self.header.as_ref().map(|row| row.texts().map(str::to_owned).collect());
+        let mark = match layout::decimal_mark(&rows, self.separator) {
+            _ if self.input.is_workbook() => Mark::Unknown,
+            mark => mark,
+        };
+        self.width = match &self.header {
+            Some(header) => header.len(),
+            None => rows.iter().map(Row::len).max().unwrap_or(0),
+        };
+        self.ahead = rows.into();
+        self.share(Context { path: self.path().to_owned(), header, mark, margin });
+    }
+
+    fn share(&mut self, context: Context) {
+        self.context = Arc::new(context);
+        for row in self.ahead.iter_mut().chain([&mut self.row]).chain(&mut self.header) {
+            row.context = Arc::clone(&self.context);
+        }
+    }
+
+    /// Takes the header for a row of the body after all: in a table of words alone, only the
+    /// reader can tell.
+    pub(crate) fn without_header(mut self) -> Self {
+        if let Some(header) = self.header.take() {
+            self.ahead.push_front(header);
+        }
+        self.share(Context { header: None, ..Context::clone(&self.context) });
+        self
+    }
+
+    /// The columns' names as written, if the table has a header.
+    pub(crate) fn header(&self) -> Option<&[String]> {
+        self.context.header.as_deref()
+    }
+
+    /// The number of columns.
+    pub(crate) fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The first rows of the body, without reading past them: up to a thousand.
+    pub(crate) fn preview(&self) -> impl ExactSizeIterator<Item = &Row> + Clone {
+        self.ahead.iter()
+    }
+
+    /// Whether [`preview`](Self::preview) reaches the end of the table.
+    pub(crate) fn is_short(&self) -> bool {
+        self.is_short
+    }
+
+    /// The next row of the body. One with more cells than the header is refused.
+    #[inline]
+    pub(crate) fn next_row(&mut self) -> Result<Option<&Row>> {
+        if !self.advance()? {
+            return Ok(None);
+        }
+        if self.row.len() > self.width && !self.is_ragged {
+            let (cells, width) = (self.row.len(), self.width);
+            let cause = format!("this row has {cells} cells, but the table has {width} columns");
+            let remedy =
+                "give every column a header, and put quotes round text that holds the separator";
+            return Err(self.row.row_error(cause).remedy(remedy));
+        }
+        Ok(Some(&self.row))
+    }
+
+    fn advance(&mut self) -> Result<bool> {
+        if !self.fetch()? {
+            return Ok(false);
+        }
+        if self.is_ragged || !layout::is_total(&self.row) {
+            return Ok(true);
+        }
+        let total = self.row.clone();
+        if self.fetch()? {
+            self.ahead.push_front(std::mem::replace(&mut self.row, total));
+            return Ok(true);
+        }
+        let (path, line) = (self.path().display(), total.line);
+        self.input
+            .job()
+            .warn("total_row", format!("the total on line {line} of {path} was left out"));
+        Ok(false)
+    }
+
+    fn fetch(&mut self) -> Result<bool> {
+        if let Some(row) = self.ahead.pop_front() {
+            self.row = row;
+            return Ok(true);
+        }
+        while self.separator.read(&mut self.input, &mut self.row)? {
+            if layout::is_comment(&self.row) || !self.is_ragged && layout::is_rule(&self.row) {
+                continue;
+            }
+            let margin = self.context.margin;
+            if self.row.texts().take(margin).any(|cell| !cell.is_empty()) {
+                return Err(self.row.row_error("this row begins to the left of the table"));
+            }
+            self.row.skip(margin);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Bad input in the table as a whole.
+    pub(crate) fn error(&self, cause: impl fmt::Display) -> Error {
+        self.input.file_error(cause)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.input.path()
+    }
+}

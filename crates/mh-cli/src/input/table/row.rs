@@ -1,0 +1,143 @@
+//! One row of a table: its cells as text or as numbers, and its place for errors.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::number::{self, Fault, Mark};
+use crate::error::{Error, Result};
+
+/// What all the rows of a table share.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Context {
+    pub(super) path: PathBuf,
+    pub(super) header: Option<Vec<String>>,
+    pub(super) mark: Mark,
+    /// Columns of the file to the left of column 0.
+    pub(super) margin: usize,
+}
+
+/// A row. Columns count from 0, and a cell past the end of the row is empty.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Row {
+    pub(super) text: String,
+    pub(super) cells: Vec<Range<usize>>,
+    pub(super) line: u64,
+    pub(super) follows_gap: bool,
+    pub(super) context: Arc<Context>,
+}
+
+impl Row {
+    /// The number of cells, up to the last that is not empty.
+    pub(crate) fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// A cell as written, without quotes or blanks around it.
+    #[inline]
+    pub(crate) fn text(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
+    }
+
+    pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.cells.iter().map(|cell| &self.text[cell.clone()])
+    }
+
+    /// A finite number, or else an error that names the cell.
+    #[inline]
+    pub(crate) fn number(&self, column: usize) -> Result<f64> {
+        match number::value(self.text(column), self.context.mark) {
+            Ok(number) if number.is_finite() => Ok(number),
+            other => Err(self.not_a_number(column, other.err())),
+        }
+    }
+
+    /// The cell's value if it has one, which may be infinite but is never NaN.
+    #[inline]
+    pub(crate) fn try_number(&self, column: usize) -> Option<f64> {
+        number::value(self.text(column), self.context.mark).ok()
+    }
+
+    /// A finite number with every digit as written, in a plain form: `-1234.50`, `2e-3`, `1/6`
+    /// or `12.5%`.
+    pub(crate) fn exact(&self, column: usize) -> Result<Cow<'_, str>> {
+        self.number(column)?;
+        number::plain(self.text(column), self.context.mark)
+            .map_err(|fault| self.not_a_number(column, Some(fault)))
+    }
+
+    /// Whether the cell is empty, or says so with `-`, `NA`, `NaN` or the like.
+    pub(crate) fn is_missing(&self, column: usize) -> bool {
+        number::is_missing(self.text(column))
+    }
+
+    /// Whether the cell holds something other than a number or a sign for a missing one.
+    pub(crate) fn is_text(&self, column: usize) -> bool {
+        !self.is_missing(column) && !number::is_numeric(self.text(column))
+    }
+
+    /// The line of the file, from 1, on which the row begins.
+    pub(crate) fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Whether an empty row came just before this one.
+    pub(crate) fn follows_gap(&self) -> bool {
+        self.follows_gap
+    }
+
+    /// Bad input in one cell.
+    pub(crate) fn error(&self, column: usize, cause: impl fmt::Display) -> Error {
+        let Context { path, header, margin, .. } = &*self.context;
+        let number = margin + column + 1;
+        let name = header.as_ref().and_then(|header| header.get(column));
+        let column = match name.filter(|name| !name.is_empty()) {
+            Some(name) => format!("{number} (`{}`)", abridged(name)),
+            None => number.to_string(),
+        };
+        Error::input(cause).in_cell(path, self.line, column)
+    }
+
+    /// Bad input in the row as a whole.
+    pub(crate) fn row_error(&self, cause: impl fmt::Display) -> Error {
+        Error::input(cause).on_line(&self.context.path, self.line)
+    }
+
+    #[cold]
+    fn not_a_number(&self, column: usize, fault: Option<Fault>) -> Error {
+        let cell = abridged(self.text(column));
+        let (cause, remedy) = match fault {
+            _ if cell.is_empty() => {
+                ("this cell is empty, but needs a number".into(), "fill it in, or delete the row")
+            }
+            None => (format!("`{cell}` is not finite"), "write a finite number"),
+            Some(Fault::NotANumber) => {
+                (format!("`{cell}` is not a number"), "write a number alone, such as 12.5")
+            }
+            Some(Fault::Ambiguous) => (
+                format!("`{cell}` is ambiguous: its mark could start decimals or group thousands"),
+                "save the numbers without thousands separators, and with a fourth decimal",
+            ),
+        };
+        self.error(column, cause).remedy(remedy)
+    }
+
+    /// Drops the first `count` cells.
+    pub(super) fn skip(&mut self, count: usize) {
+        self.cells.drain(..count.min(self.cells.len()));
+    }
+
+    pub(super) fn filled(&self) -> impl Iterator<Item = &str> + Clone {
+        self.texts().filter(|cell| !cell.is_empty())
+    }
+}
+
+/// Enough of a cell to recognise it in a message.
+fn abridged(cell: &str) -> Cow<'_, str> {
+    match cell.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &cell[..end]).into(),
+        None => cell.into(),
+    }
+}

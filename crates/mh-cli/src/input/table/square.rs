@@ -1,0 +1,198 @@
+//! A table read as a square matrix, with labels above it, beside it, both or neither.
+
+use std::collections::HashMap;
+
+use super::row::Context;
+use super::{Row, Table};
+use crate::error::{Error, Result};
+
+/// A square table being read, a row at a time.
+pub(crate) struct Square<'job> {
+    table: Table<'job>,
+    size: usize,
+    /// Labels in the order of the columns.
+    labels: Vec<String>,
+    /// Where each label stands in `labels`.
+    positions: HashMap<String, usize>,
+    has_column_labels: bool,
+    has_row_labels: bool,
+    is_read: Vec<bool>,
+    rows_read: usize,
+    /// The context of a row once its label is gone.
+    context: std::sync::Arc<Context>,
+}
+
+impl<'job> Square<'job> {
+    /// Starts on `table`, refusing one of more than `most` columns.
+    pub(crate) fn read(mut table: Table<'job>, most: usize) -> Result<Self> {
+        if table.header.is_none() && has_numbers_for_labels(&table) {
+            table.header = table.ahead.pop_front();
+        }
+        let has_row_labels = has_row_labels(&table);
+        let skipped = usize::from(has_row_labels);
+        let mut header = table.header.clone();
+        let size = match &mut header {
+            Some(header) => {
+                // The corner above the row labels may be left out.
+                let first_label = table.preview().next().map_or("", |row| row.text(0));
+                let widest = table.preview().map(Row::len).max().unwrap_or(0);
+                let lacks_corner = header.text(0) == first_label && header.text(1) != first_label;
+                header.skip(if lacks_corner || widest > header.len() { 0 } else { skipped });
+                header.len()
+            }
+            None => size_without_header(&table, skipped),
+        };
+        if size > most {
+            let cause = format!("this square table has {size} columns, past the limit of {most}");
+            return Err(table.error(cause));
+        }
+        let context = Context {
+            header: header.as_ref().map(|header| header.texts().map(str::to_owned).collect()),
+            margin: table.context.margin + skipped,
+            ..Context::clone(&table.context)
+        };
+        let mut square = Self {
+            table,
+            size,
+            labels: Vec::new(),
+            positions: HashMap::new(),
+            has_column_labels: header.is_some(),
+            has_row_labels,
+            is_read: vec![false; size],
+            rows_read: 0,
+            context: context.into(),
+        };
+        if let Some(header) = header {
+            for (column, label) in header.texts().enumerate() {
+                square.add_label(label, |cause| header.error(skipped + column, cause))?;
+            }
+        }
+        Ok(square)
+    }
+
+    /// The number of rows, and of columns.
+    pub(crate) fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The next row and its index; cell `j` is the entry in column `j`. Labelled rows may come
+    /// in any order. Too many rows or too few are refused.
+    pub(crate) fn next_row(&mut self) -> Result<Option<(usize, &Row)>> {
+        let (size, rows_read) = (self.size, self.rows_read);
+        if !self.table.advance()? {
+            if rows_read == size {
+                return Ok(None);
+            }
+            let cause =
+                format!("this table is not square: it has {rows_read} rows of {size} entries");
+            return Err(self.table.error(cause));
+        }
+        if rows_read == size {
+            let cause = format!("this table is not square: it has more than {size} rows of {size}");
+            return Err(self.table.row.row_error(cause));
+        }
+        let index = if self.has_row_labels { self.place_row()? } else { rows_read };
+        self.rows_read += 1;
+        let row = &mut self.table.row;
+        row.skip(usize::from(self.has_row_labels));
+        row.context = self.context.clone();
+        if row.len() > size {
+            let cause =
+                format!("this table is not square: this row has {} entries, not {size}", row.len());
+            return Err(row.row_error(cause));
+        }
+        Ok(Some((index, row)))
+    }
+
+    /// The labels, if there are any. They are complete once every row has been read.
+    pub(crate) fn into_labels(self) -> Option<Vec<String>> {
+        (self.has_column_labels || self.has_row_labels).then_some(self.labels)
+    }
+
+    /// The index of the current row, going by its label.
+    fn place_row(&mut self) -> Result<usize> {
+        let row = &self.table.row;
+        let (label, line) = (row.text(0).to_owned(), row.line());
+        let (path, column) = (self.context.path.clone(), self.context.margin);
+        let error = |cause: String| Error::input(cause).in_cell(&path, line, column);
+        if !self.has_column_labels {
+            self.add_label(&label, error)?;
+            return Ok(self.rows_read);
+        }
+        let index = match self.positions.get(&label) {
+            Some(&index) => index,
+            None if is_same_label(&label, &self.labels[self.rows_read]) => self.rows_read,
+            None if label.is_empty() => return Err(error("this label is empty".into())),
+            None => {
+                let cause = format!("the row label `{label}` is not among the column labels");
+                return Err(error(cause).suggest(&label, self.labels.iter().map(String::as_str)));
+            }
+        };
+        if std::mem::replace(&mut self.is_read[index], true) {
+            return Err(error(format!("the label `{label}` is repeated")));
+        }
+        // A header is more often capitalised or mangled than a row's label.
+        self.labels[index] = label;
+        Ok(index)
+    }
+
+    fn add_label(&mut self, label: &str, error: impl Fn(String) -> Error) -> Result<()> {
+        if label.is_empty() {
+            return Err(error("this label is empty".into()).remedy("name every row and column"));
+        }
+        if self.positions.insert(label.to_owned(), self.labels.len()).is_some() {
+            let error = error(format!("the label `{label}` is repeated"));
+            return Err(error.remedy("give each row and column a name of its own"));
+        }
+        self.labels.push(label.to_owned());
+        Ok(())
+    }
+}
+
+/// R turns the labels `New York` and `1` into `New.York` and `X1` or `V1` in a header.
+fn is_same_label(row_label: &str, column_label: &str) -> bool {
+    let key = |label: &str| label.to_lowercase().replace(|next: char| !next.is_alphanumeric(), "");
+    let (row, column) = (key(row_label), key(column_label));
+    !row.is_empty() && (row == column || column.strip_prefix(['x', 'v']) == Some(&row))
+}
+
+fn has_row_labels(table: &Table) -> bool {
+    let Some(header) = &table.header else { return table.holds_text(0) };
+    let repeats_header = (table.preview().zip(header.texts().skip(1)))
+        .all(|(row, label)| is_same_label(row.text(0), label));
+    table.holds_text(0) || header.text(0).is_empty() || repeats_header && header.len() > 1
+}
+
+/// Whether the first row, although numeric, labels the columns.
+fn has_numbers_for_labels(table: &Table) -> bool {
+    let mut rows = table.preview();
+    let (Some(first), Some(second)) = (rows.next(), rows.next()) else { return false };
+    let counts_up = |skipped: usize| {
+        let from =
+            |start| first.texts().skip(skipped).zip(start..).all(|(cell, n)| cell.parse() == Ok(n));
+        first.len() > skipped + 1 && (from(0usize) || from(1))
+    };
+    let repeats_below = first.len() > 1
+        && (table.preview().skip(1).zip(first.texts().skip(1)))
+            .all(|(row, label)| row.text(0) == label);
+    if first.is_text(0) {
+        return repeats_below && !second.is_text(0);
+    }
+    if first.text(0).is_empty() {
+        // A symmetric table with an empty diagonal also repeats its first row in its first column.
+        return repeats_below && (counts_up(1) || !second.text(1).is_empty());
+    }
+    let has_extra_row = match table.is_short() {
+        true => table.preview().len() == first.len() + 1,
+        false => second.text(0) != first.text(1),
+    };
+    counts_up(0) && has_extra_row
+}
+
+/// Rows lose their empty cells at the end, so a triangle's size comes from the count of rows.
+fn size_without_header(table: &Table, skipped: usize) -> usize {
+    let widest = table.width().saturating_sub(skipped);
+    let is_triangle = table.preview().len() == widest + 1
+        && table.preview().enumerate().all(|(index, row)| row.len() <= skipped + index);
+    widest + usize::from(table.is_short() && is_triangle)
+}

@@ -1,0 +1,118 @@
+//! An xlsx workbook as tab-separated text, so that one table reader serves for both.
+
+use std::fmt::Write;
+use std::io::Cursor;
+use std::path::Path;
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+
+use crate::error::{Error, Result};
+use crate::job::Job;
+
+const MOST_TEXT: usize = 512 << 20;
+
+type Workbook = Xlsx<Cursor<Vec<u8>>>;
+
+/// The visible sheet with the most cells, one line to a row, so that line numbers are row numbers.
+pub(super) fn to_text(job: &Job, path: &Path, bytes: Vec<u8>) -> Result<String> {
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(|error| damaged(path, error))?;
+    let sheets = workbook.sheets_metadata().iter();
+    let names: Vec<String> = sheets
+        .filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible)
+        .map(|sheet| sheet.name.clone())
+        .collect();
+    let mut sheets = Vec::new();
+    for name in &names {
+        sheets.push(read_sheet(job, path, &mut workbook, name)?);
+    }
+    sheets.retain(|sheet| sheet.cells > 0);
+    let has_rivals = sheets.len() > 1;
+    // Notes and cover sheets hold next to no numbers.
+    let chosen = match sheets.iter().position(|sheet| sheet.numbers > 3) {
+        Some(first) => Some(sheets.swap_remove(first)),
+        None => sheets.into_iter().rev().max_by_key(|sheet| sheet.cells),
+    };
+    let Some(Sheet { name, text, .. }) = chosen else { return Ok(String::new()) };
+    if has_rivals {
+        job.warn("sheet", format!("{} has several sheets; `{name}` was read", path.display()));
+    }
+    Ok(text)
+}
+
+struct Sheet<'a> {
+    name: &'a str,
+    text: String,
+    cells: usize,
+    numbers: usize,
+}
+
+fn read_sheet<'a>(
+    job: &Job,
+    path: &Path,
+    workbook: &mut Workbook,
+    name: &'a str,
+) -> Result<Sheet<'a>> {
+    let mut reader = workbook.worksheet_cells_reader(name).map_err(|error| damaged(path, error))?;
+    let mut sheet = Sheet { name, text: String::new(), cells: 0, numbers: 0 };
+    let (mut row, mut column) = (0, 0);
+    while let Some(cell) = reader.next_cell().map_err(|error| damaged(path, error))? {
+        if matches!(cell.get_value(), DataRef::Empty) {
+            continue;
+        }
+        let (cell_row, cell_column) = cell.get_position();
+        if (cell_row, cell_column) < (row, column) {
+            return Err(damaged(path, XlsxError::Unexpected("cells are out of order")));
+        }
+        let (down, across) =
+            (cell_row - row, cell_column - if cell_row > row { 0 } else { column });
+        if sheet.text.len() + down as usize + across as usize > MOST_TEXT {
+            let cause = format!("this sheet is past the limit of {} MB", MOST_TEXT >> 20);
+            return Err(Error::input(cause).in_file(path).remedy("save it as CSV"));
+        }
+        sheet.text.extend(std::iter::repeat_n('\n', down as usize));
+        sheet.text.extend(std::iter::repeat_n('\t', across as usize));
+        (row, column) = (cell_row, cell_column);
+
+        let start = sheet.text.len();
+        write_cell(&mut sheet.text, cell.get_value()).expect("a string takes any text");
+        let is_digit = |next: char| next.is_ascii_digit();
+        sheet.numbers +=
+            usize::from(sheet.text[start..].trim_matches(['"', '-']).starts_with(is_digit));
+        sheet.cells += 1;
+        if sheet.cells.is_multiple_of(1 << 16) {
+            job.check()?;
+        }
+    }
+    Ok(sheet)
+}
+
+fn write_cell(text: &mut String, value: &DataRef) -> std::fmt::Result {
+    let quoted = |cell: &str| cell.replace('"', "\"\"").replace(['\r', '\n', '\0'], " ");
+    match value {
+        DataRef::Empty => Ok(()),
+        DataRef::Int(number) => write!(text, "{number}"),
+        DataRef::Float(number) => write!(text, "{number}"),
+        DataRef::Bool(truth) => write!(text, "{truth}"),
+        DataRef::Error(error) => write!(text, "{error}"),
+        // A date stays a date: typing 1/6 into a spreadsheet makes one, and its serial number
+        // would pass for a value.
+        DataRef::DateTime(date) => {
+            let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
+            write!(text, "{year}-{month:02}-{day:02}")?;
+            match (hour, minute, second) {
+                (0, 0, 0) => Ok(()),
+                _ => write!(text, "T{hour:02}:{minute:02}:{second:02}"),
+            }
+        }
+        DataRef::SharedString(cell) => write!(text, "\"{}\"", quoted(cell)),
+        DataRef::String(cell) | DataRef::DateTimeIso(cell) | DataRef::DurationIso(cell) => {
+            write!(text, "\"{}\"", quoted(cell))
+        }
+    }
+}
+
+fn damaged(path: &Path, error: XlsxError) -> Error {
+    Error::input(format!("this is not a readable xlsx workbook: {error}"))
+        .in_file(path)
+        .remedy("save it again as xlsx or CSV")
+}

@@ -1,0 +1,5 @@
+//! The `mh` command.
+
+fn main() -> std::process::ExitCode {
+    mh_cli::main()
+}

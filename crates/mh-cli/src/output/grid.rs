@@ -1,0 +1,73 @@
+//! A table for people to read.
+
+/// No more rows or columns than these are kept; the JSON result has them all.
+const MOST_ROWS: usize = 1000;
+const MOST_COLUMNS: usize = 24;
+const LONGEST_CELL: usize = 200;
+
+/// A table of text. Columns of numbers are aligned to the right, and long tables are cut short.
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    pub(super) title: String,
+    pub(super) header: Vec<String>,
+    pub(super) rows: Vec<Vec<String>>,
+    /// How many rows there were before any were cut.
+    pub(super) length: usize,
+    /// Counts for a small histogram at the end of each row.
+    pub(super) histograms: Vec<Vec<u32>>,
+    pub(super) is_in_terminal: bool,
+}
+
+impl Grid {
+    /// A table with this title, which may be empty. Only the rows that are kept are computed.
+    pub(crate) fn new<Row: IntoIterator<Item: ToString>>(
+        title: impl ToString,
+        header: impl IntoIterator<Item: ToString>,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        let mut rest = rows.into_iter();
+        let rows: Vec<_> = rest.by_ref().take(MOST_ROWS).map(cells).collect();
+        let unseen = match rest.size_hint() {
+            (least, Some(most)) if least == most => least,
+            _ => rest.count(),
+        };
+        Self {
+            title: title.to_string(),
+            header: cells(header),
+            length: rows.len() + unseen,
+            rows,
+            histograms: Vec::new(),
+            is_in_terminal: true,
+        }
+    }
+
+    /// Shows the table on the web page but not in the terminal.
+    pub(crate) fn report_only(mut self) -> Self {
+        self.is_in_terminal = false;
+        self
+    }
+
+    pub(super) fn is_numeric(&self, column: usize) -> bool {
+        let is_number = |cell: &str| {
+            let digits = cell.trim_start_matches(['-', '−', '+', '<', '>', '±', ' ']);
+            digits.starts_with(|next: char| next.is_ascii_digit())
+                || ["", "inf", "∞", "–"].contains(&digits)
+        };
+        column > 0 && self.rows.iter().filter_map(|row| row.get(column)).all(|cell| is_number(cell))
+    }
+}
+
+fn cells(row: impl IntoIterator<Item: ToString>) -> Vec<String> {
+    let mut row = row.into_iter();
+    let shortened = |mut cell: String| {
+        if cell.len() > LONGEST_CELL {
+            cell.truncate(cell.floor_char_boundary(LONGEST_CELL));
+            cell.push('…');
+        }
+        cell
+    };
+    let mut cells: Vec<_> =
+        row.by_ref().take(MOST_COLUMNS).map(|cell| shortened(cell.to_string())).collect();
+    cells.extend(row.next().map(|_| "…".to_owned()));
+    cells
+}

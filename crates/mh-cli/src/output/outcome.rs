@@ -1,0 +1,139 @@
+//! What an experiment found: fields for programs; facts, tables and plots for people; and files.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use mh_core::{Effort, Stopped, Warning};
+
+use super::{Csv, Grid, Json, Plot, digits};
+use crate::job::Job;
+
+pub(super) type Contents = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send>;
+
+/// The description of a result. Everything is shown in the order in which it was added.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(super) headline: String,
+    pub(super) seconds: f64,
+    pub(super) effort: Option<Effort>,
+    pub(super) warnings: Vec<Warning>,
+    pub(super) fields: Vec<(&'static str, Json)>,
+    pub(super) facts: Vec<(String, String)>,
+    pub(super) grids: Vec<Grid>,
+    pub(super) plots: Vec<Plot>,
+    pub(super) files: Vec<(&'static str, Contents)>,
+}
+
+impl Outcome {
+    /// Begins a description with the answer in one line, and stops the clock for `seconds`.
+    pub(crate) fn new(job: &Job, headline: impl Display) -> Self {
+        Self::timed(job.seconds(), headline)
+    }
+
+    pub(crate) fn timed(seconds: f64, headline: impl Display) -> Self {
+        Self { headline: headline.to_string(), seconds, ..Self::default() }
+    }
+
+    /// Replaces the line that gives the answer.
+    pub(crate) fn headline(&mut self, headline: impl Display) -> &mut Self {
+        self.headline = headline.to_string();
+        self
+    }
+
+    /// Sets a key of the JSON result.
+    pub(crate) fn field(&mut self, key: &'static str, value: impl Into<Json>) -> &mut Self {
+        self.fields.retain(|(known, _)| *known != key);
+        self.fields.push((key, value.into()));
+        self
+    }
+
+    /// Adds a labelled line under the headline. A long one is wrapped, and a very long one cut.
+    pub(crate) fn fact(&mut self, label: impl Display, value: impl Display) -> &mut Self {
+        const LONGEST: usize = 4000;
+        let mut value = value.to_string();
+        if value.len() > LONGEST {
+            value.truncate(value.floor_char_boundary(LONGEST));
+            value.push('…');
+        }
+        self.facts.push((label.to_string(), value));
+        self
+    }
+
+    pub(crate) fn grid(&mut self, grid: Grid) -> &mut Self {
+        self.grids.push(grid);
+        self
+    }
+
+    /// Adds a plot to the web page.
+    pub(crate) fn plot(&mut self, plot: Plot) -> &mut Self {
+        self.plots.push(plot);
+        self
+    }
+
+    /// Records the work that chains did.
+    pub(crate) fn effort(&mut self, effort: &Effort) -> &mut Self {
+        self.effort = Some(*effort);
+        self
+    }
+
+    /// Adds a warning. A fatal one makes the result untrusted, with exit status 3.
+    pub(crate) fn warn(&mut self, warning: Warning) -> &mut Self {
+        self.warnings.push(warning);
+        self
+    }
+
+    pub(crate) fn warnings(&mut self, warnings: impl IntoIterator<Item = Warning>) -> &mut Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
+    /// Adds a file for `--out`. `write` is called only if there is one.
+    pub(crate) fn file(
+        &mut self,
+        name: &'static str,
+        write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + 'static,
+    ) -> &mut Self {
+        self.files.push((name, Box::new(write)));
+        self
+    }
+
+    /// Adds a CSV file for `--out`. `write` is called only if there is one.
+    pub(crate) fn csv(
+        &mut self,
+        name: &'static str,
+        write: impl Fn(&mut Csv) -> io::Result<()> + Send + 'static,
+    ) -> &mut Self {
+        self.file(name, move |out| {
+            let mut csv = Csv::new(out);
+            write(&mut csv)?;
+            csv.finish()
+        })
+    }
+
+    pub(crate) fn trusted(&self) -> bool {
+        !self.warnings.iter().any(|warning| warning.fatal)
+    }
+
+    /// The work done, in one line.
+    pub(super) fn footnote(&self) -> String {
+        let time = digits::duration(self.seconds);
+        let Some(Effort { chains, total_steps, acceptance, stopped }) = self.effort else {
+            return format!("Computed in {time}.");
+        };
+        let chains = digits::counted(chains, "chain");
+        let steps = digits::counted(total_steps, "step");
+        let accepted = match acceptance.is_finite() {
+            true => format!(", {:.1}% accepted", 100.0 * acceptance),
+            false => String::new(),
+        };
+        let ending = match stopped {
+            Stopped::Precision => "Reached the precision target",
+            Stopped::Steps => "Took all its steps",
+            Stopped::Time => "Stopped by the clock",
+            Stopped::Goal => "Reached the goal",
+            Stopped::Optimal => "Proved optimal",
+            Stopped::Interrupted => "Interrupted",
+        };
+        format!("{chains}, {steps}{accepted}. {ending} after {time}.")
+    }
+}

@@ -1,0 +1,1 @@
+//! Sampling bits and permutations.
