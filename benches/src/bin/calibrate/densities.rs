@@ -1,0 +1,175 @@
+//! Densities with a known mean, each hard in its own way.
+
+use mh_continuous::{Bounds, Normal, Plan, Proposal, Sampler};
+
+use crate::Expect::{self, Calibrated, Conservative, RightOrUntrusted, Untrusted};
+use crate::{Case, Verdict};
+
+const INF: f64 = f64::INFINITY;
+const BIMODAL_MEAN: f64 = 1.859_965_725_6;
+
+/// The mean of `tau` in the eight schools, by quadrature with the other variables integrated out.
+const SCHOOLS_TAU: f64 = 3.597_705;
+/// The estimated effects of coaching in eight schools, and their standard errors (Rubin, 1981).
+const SCHOOLS: [(f64, f64); 8] = [
+    (28.0, 15.0),
+    (8.0, 10.0),
+    (-3.0, 16.0),
+    (7.0, 11.0),
+    (-1.0, 9.0),
+    (1.0, 11.0),
+    (18.0, 10.0),
+    (12.0, 18.0),
+];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let textbook =
+        || Sampler::new(2, bimodal).proposal(Normal::new(2.0).unwrap()).start([0.0, 0.0]);
+    let one_chain = Plan { chains: Some(1), ..Plan::default() };
+    vec![
+        case("bimodal, normal steps", Calibrated, BIMODAL_MEAN, textbook),
+        planned("bimodal, normal steps, one chain", Calibrated, BIMODAL_MEAN, textbook, one_chain),
+        case("bimodal", Calibrated, BIMODAL_MEAN, || Sampler::new(2, bimodal)),
+        case("skewed: gamma of shape 1/2", Calibrated, 0.5, || {
+            Sampler::new(1, |x| -0.5 * x[0].ln() - x[0]).bounds(ranges(&[(0.0, INF)]))
+        }),
+        case("bounded: beta(1, 4), mode on a bound", Calibrated, 0.2, || {
+            Sampler::new(1, |x| 3.0 * (1.0 - x[0]).ln()).bounds(ranges(&[(0.0, 1.0)]))
+        }),
+        case("ordered: least of five uniforms", Calibrated, 1.0 / 6.0, || {
+            Sampler::new(5, |_| 0.0).bounds(ranges(&[(0.0, 1.0); 5]).ordered(0..5).unwrap())
+        }),
+        case("cut off: normal beyond 3", Calibrated, 3.283_098_654_9, || {
+            Sampler::new(1, |x| if x[0] > 3.0 { normal(x[0], 0.0, 1.0) } else { -INF })
+        }),
+        case("flat: uniform on a triangle", Calibrated, 1.0 / 3.0, || {
+            Sampler::new(
+                2,
+                |x| if x[0] > 0.0 && x[1] > 0.0 && x[0] + x[1] < 1.0 { 0.0 } else { -INF },
+            )
+        }),
+        case("curved: a parabolic ridge", Calibrated, 1.0, || {
+            Sampler::new(2, |x| normal(x[1], 0.0, 1.0) + normal(x[0], x[1] * x[1], 0.5))
+        }),
+        case("heavy-tailed: Student's t with 5", Calibrated, 0.0, || {
+            Sampler::new(1, |x| -3.0 * (x[0] * x[0] / 5.0).ln_1p())
+        }),
+        case("two modes, 20 apart", Calibrated, 14.0, || {
+            Sampler::new(1, |x| {
+                (0.3 * normal(x[0], 0.0, 1.0).exp() + 0.7 * normal(x[0], 20.0, 1.0).exp()).ln()
+            })
+        }),
+        case("badly scaled: sd 1e-3 beside 1e4", Calibrated, 1e6, || {
+            Sampler::new(2, |x| normal(x[0], 1e6, 1e-3) + normal(x[1], 0.0, 1e4))
+        }),
+        case("correlated: 10 in a chain, Hamiltonian", Calibrated, 0.0, || {
+            let shocks = |x: &[f64]| {
+                x.windows(2).map(|pair| normal(pair[1], 0.9 * pair[0], 0.4)).sum::<f64>()
+            };
+            Sampler::new(10, move |x| normal(x[0], 0.0, 1.0) + shocks(x))
+                .proposal(Proposal::Hamiltonian)
+                .estimate("first", |x| x[0])
+        }),
+        case("hierarchical: eight schools", Calibrated, SCHOOLS_TAU, || schools(false)),
+        case("rare event: normal beyond 3.3", Conservative, 4.834_241_423_8e-4, || {
+            Sampler::new(1, |x| normal(x[0], 0.0, 1.0))
+                .estimate("x", |x| x[0])
+                .event("rare", |x| x[0] > 3.3)
+        }),
+        case("funnel: centred eight schools", RightOrUntrusted, SCHOOLS_TAU, || schools(true)),
+        case("funnel: Neal's, in 2 dimensions", RightOrUntrusted, 0.0, || funnel(2)),
+        case("funnel: Neal's, in 10 dimensions", RightOrUntrusted, 0.0, || funnel(10)),
+        case("no mean: Cauchy", Untrusted, 0.0, || Sampler::new(1, |x| -(x[0] * x[0]).ln_1p())),
+    ]
+}
+
+type Problem = fn() -> Sampler<'static>;
+
+/// Judges the run's last event if it has one, and else its first quantity.
+fn case(name: &str, expect: Expect, truth: f64, problem: Problem) -> Case {
+    planned(name, expect, truth, problem, Plan::default())
+}
+
+fn planned(name: &str, expect: Expect, truth: f64, problem: Problem, plan: Plan) -> Case {
+    let run = move |seed| match problem().plan(Plan { seed, ..plan.clone() }).run() {
+        Ok(run) => {
+            let estimate = run.estimate("rare").unwrap_or(&run.estimates[0]);
+            if std::env::var("V").is_ok() {
+                eprintln!(
+                    "z {:.2} ess {:.0} steps {} acc {:.2} {:?}",
+                    (estimate.mean - truth) / estimate.se,
+                    estimate.ess.unwrap_or(0.0),
+                    run.effort.total_steps,
+                    run.effort.acceptance,
+                    run.warnings
+                        .iter()
+                        .map(|w| (w.fatal, w.message.chars().take(60).collect::<String>()))
+                        .collect::<Vec<_>>()
+                );
+            }
+            Verdict::of(run.trusted(), estimate.low, estimate.high, truth)
+        }
+        Err(_) => Verdict::Untrusted,
+    };
+    Case { name: name.to_owned(), expect, run: Box::new(run) }
+}
+
+fn ranges(ranges: &[(f64, f64)]) -> Bounds {
+    Bounds::new(ranges.iter().copied()).unwrap()
+}
+
+/// The log of a normal density, without its constant.
+fn normal(x: f64, mean: f64, sd: f64) -> f64 {
+    -0.5 * ((x - mean) / sd).powi(2)
+}
+
+fn bimodal(point: &[f64]) -> f64 {
+    let (x, y) = (point[0], point[1]);
+    -(x * x * y * y + x * x + y * y - 8.0 * x - 8.0 * y) / 2.0
+}
+
+/// The first coordinate is normal with sd 3, and is the log of the others' variance.
+fn funnel(dimension: usize) -> Sampler<'static> {
+    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
+        let (precision, others) = ((-x[0]).exp(), &x[1..]);
+        let half_squares = 0.5 * precision * others.iter().map(|x| x * x).sum::<f64>();
+        slopes[0] = -x[0] / 9.0 + half_squares - 0.5 * others.len() as f64;
+        slopes[1..].iter_mut().zip(others).for_each(|(slope, x)| *slope = -precision * x);
+        normal(x[0], 0.0, 3.0) - half_squares - 0.5 * others.len() as f64 * x[0]
+    };
+    Sampler::new(dimension, move |x| with_slopes(x, &mut [0.0; 10]))
+        .gradient(with_slopes)
+        .estimate("log variance", |x| x[0])
+}
+
+/// The coordinates are `tau`, `mu`, then each school's effect: as it is if `centred`, and else in
+/// units of `tau` from `mu`.
+fn schools(centred: bool) -> Sampler<'static> {
+    let with_slopes = move |x: &[f64], slopes: &mut [f64]| {
+        let (tau, mu) = (x[0], x[1]);
+        let mut total = normal(mu, 0.0, 5.0) - (tau * tau / 25.0).ln_1p();
+        (slopes[0], slopes[1]) = (-2.0 * tau / (25.0 + tau * tau), -mu / 25.0);
+        for (index, (effect, sd)) in (2..).zip(SCHOOLS) {
+            let (theta, z) = if centred {
+                (x[index], (x[index] - mu) / tau)
+            } else {
+                (mu + tau * x[index], x[index])
+            };
+            let pull = (effect - theta) / (sd * sd);
+            total += normal(z, 0.0, 1.0) + normal(effect, theta, sd);
+            let parts = if centred {
+                [(z * z - 1.0) / tau, z / tau, pull - z / tau]
+            } else {
+                [pull * z, pull, pull * tau - z]
+            };
+            (slopes[0], slopes[1], slopes[index]) =
+                (slopes[0] + parts[0], slopes[1] + parts[1], parts[2]);
+        }
+        total - if centred { 8.0 * tau.ln() } else { 0.0 }
+    };
+    let mut bounds = [(-INF, INF); 10];
+    bounds[0].0 = 0.0;
+    Sampler::new(10, move |x| with_slopes(x, &mut [0.0; 10]))
+        .gradient(with_slopes)
+        .bounds(ranges(&bounds))
+}

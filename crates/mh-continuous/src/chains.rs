@@ -1,0 +1,183 @@
+//! Chains that advance in lockstep, one in each lane.
+
+use mh_core::{Chains, Tally, log_acceptance, stream};
+use mh_lanes::{Generator, Lanes, WIDTH, vectorised};
+
+use crate::rows::{copy_where, mask, pack, point_in, select};
+use crate::survey::Point;
+use crate::undefined::harmful_nan;
+use crate::{Bounds, Evaluator};
+
+/// A way to take one step in every lane. Each ends in [`State::settle`].
+pub(crate) trait Move: Send {
+    /// Steps, and returns the share of its proposals that each lane accepted.
+    fn step(&mut self, state: &mut State) -> Lanes;
+
+    /// The mishaps since it was last asked: divergences, or refused draws from a conditional.
+    fn take_mishaps(&mut self) -> Vec<u64> {
+        Vec::new()
+    }
+}
+
+/// Where a block's chains are, and where they propose to go.
+pub(crate) struct State<'a> {
+    pub(crate) points: Vec<Lanes>,
+    pub(crate) log_density: Lanes,
+    pub(crate) proposal: Vec<Lanes>,
+    pub(crate) generator: Generator,
+    /// How many lanes hold a chain.
+    pub(crate) active: usize,
+    /// The number of the first chain, which with the seed decides the streams.
+    pub(crate) first: u64,
+    evaluator: Evaluator<'a>,
+    /// The latest proposal at which the density was NaN.
+    undefined: Option<Point>,
+}
+
+impl<'a> State<'a> {
+    /// A block with a chain at each of `starts`.
+    pub(crate) fn new(
+        mut evaluator: Evaluator<'a>,
+        starts: &[Point],
+        seed: u64,
+        first: u64,
+    ) -> Self {
+        let (points, active, mut log_density) = (pack(starts), starts.len(), [Lanes::ZERO]);
+        evaluator(&points, active, &mut log_density);
+        Self {
+            proposal: points.clone(),
+            points,
+            log_density: log_density[0],
+            generator: Generator::new(|lane| stream(seed, first + lane as u64)),
+            active,
+            first,
+            evaluator,
+            undefined: None,
+        }
+    }
+
+    /// The log density at the proposal.
+    #[inline]
+    pub(crate) fn evaluate(&mut self) -> Lanes {
+        let mut value = [Lanes::ZERO];
+        (self.evaluator)(&self.proposal, self.active, &mut value);
+        value[0]
+    }
+
+    /// Takes back proposals that are out of bounds, so that no function sees them. Returns a
+    /// Hastings term that is `-inf` in those lanes and zero elsewhere.
+    pub(crate) fn confine(&mut self, bounds: &Bounds) -> Lanes {
+        vectorised!(|_| {
+            let outside = bounds.outside(&self.proposal);
+            copy_where(&outside, &self.points, &mut self.proposal);
+            select(&outside, &Lanes::splat(f64::NEG_INFINITY), &Lanes::ZERO)
+        })
+    }
+
+    /// Applies the accept rule to the proposal, and returns a mask of the lanes that moved.
+    #[inline]
+    pub(crate) fn settle(&mut self, proposed: &Lanes, log_hastings: &Lanes) -> Lanes {
+        let thresholds = self.generator.log_uniform();
+        let (taken, is_undefined) = vectorised!(|_| {
+            let taken = mask(
+                #[inline(always)]
+                |lane| {
+                    let ratio = proposed[lane] - self.log_density[lane];
+                    // A chain that landed on a pole would never leave it.
+                    let is_pole = proposed[lane] == f64::INFINITY;
+                    (thresholds[lane] < log_acceptance(ratio, log_hastings[lane], 1.0)) & !is_pole
+                },
+            );
+            copy_where(&taken, &self.proposal, &mut self.points);
+            self.log_density = select(&taken, proposed, &self.log_density);
+            (taken, proposed.any(f64::is_nan))
+        });
+        if is_undefined {
+            self.note_undefined(proposed);
+        }
+        taken
+    }
+
+    /// Remembers a lane of the proposal where `proposed` is NaN.
+    #[cold]
+    pub(crate) fn note_undefined(&mut self, proposed: &Lanes) {
+        if let Some(lane) = proposed[..self.active].iter().position(|value| value.is_nan()) {
+            self.undefined = Some(point_in(&self.proposal, lane));
+        }
+    }
+
+    /// A proposed point where the density was NaN, unless that was only overflow in a far tail.
+    pub(crate) fn harmful_nan(&mut self) -> Option<Point> {
+        let undefined = self.undefined.take()?;
+        let height = |lane: &usize| self.log_density[*lane];
+        let highest = (0..self.active).max_by(|a, b| height(a).total_cmp(&height(b)))?;
+        harmful_nan(&mut self.evaluator, &point_in(&self.points, highest), &undefined)
+    }
+
+    /// Each chain's point.
+    pub(crate) fn each_point(&self) -> impl Iterator<Item = Point> {
+        (0..self.active).map(|lane| point_in(&self.points, lane))
+    }
+}
+
+/// Up to [`WIDTH`] chains that advance together.
+pub(crate) struct Block<'a> {
+    pub(crate) state: State<'a>,
+    pub(crate) mover: Box<dyn Move + 'a>,
+    quantities: Evaluator<'a>,
+    values: Vec<Lanes>,
+    /// Each lane's accepted proposals, which a sweep of several makes fractional.
+    accepted: Lanes,
+    pub(crate) steps: u64,
+}
+
+impl<'a> Block<'a> {
+    pub(crate) fn new(
+        state: State<'a>,
+        mover: Box<dyn Move + 'a>,
+        quantities: Evaluator<'a>,
+        count: usize,
+    ) -> Self {
+        Self {
+            state,
+            mover,
+            quantities,
+            values: vec![Lanes::ZERO; count],
+            accepted: Lanes::ZERO,
+            steps: 0,
+        }
+    }
+
+    /// Takes one step in every chain, and returns the share that each accepted.
+    pub(crate) fn step(&mut self) -> Lanes {
+        self.steps += 1;
+        self.mover.step(&mut self.state)
+    }
+
+    fn total_accepted(&self) -> u64 {
+        self.accepted[..self.state.active].iter().sum::<f64>().round() as u64
+    }
+}
+
+impl Chains for Block<'_> {
+    fn chains(&self) -> usize {
+        self.state.active
+    }
+
+    fn width(&self) -> usize {
+        WIDTH
+    }
+
+    fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
+        let before = self.total_accepted();
+        let mut flat = vec![[0.0; WIDTH]; self.values.len()];
+        vectorised!(|_| for _ in 0..steps {
+            let accepted = self.step();
+            self.accepted += accepted;
+            (self.quantities)(&self.state.points, self.state.active, &mut self.values);
+            flat.iter_mut().zip(&self.values).for_each(|(a, b)| *a = b.0);
+            tally.record(flat.as_flattened());
+        });
+        self.total_accepted() - before
+    }
+}

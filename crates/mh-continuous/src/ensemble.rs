@@ -1,0 +1,176 @@
+//! All of a run's chains, warmed up and ready to sample.
+
+use mh_core::{Batches, Chains, Driver, Plan, Quantity, Run, Stopped, Tally, Warning};
+use mh_lanes::WIDTH;
+
+use crate::chains::{Block, Move, State};
+use crate::proposal::{Fitted, Redraw};
+use crate::setup::{Method, Setup};
+use crate::{Bounds, Density, Error, Unconstrained};
+
+/// Steps dropped from chains that begin at draws from a good fit.
+const SHORT_WARM_UP: u64 = 6;
+
+/// Chains that have been warmed up, by [`Sampler::warm_up`](crate::Sampler::warm_up).
+///
+/// ```
+/// use mh_continuous::{Driver, Normal, Plan, Sampler};
+///
+/// let sampler = Sampler::new(1, |x| -0.5 * x[0] * x[0]).proposal(Normal::new(2.0)?).start([3.0]);
+/// let driver = Driver::start(&Plan { chains: Some(1), warmup: Some(0), ..Plan::default() });
+/// let mut chain = sampler.warm_up(&driver)?;
+/// while chain.step() == 0.0 {
+///     assert_eq!(chain.points(), [[3.0]]);
+/// }
+/// assert_ne!(chain.points(), [[3.0]]);
+/// # Ok::<(), mh_continuous::Error>(())
+/// ```
+pub struct Ensemble<'s> {
+    blocks: Vec<Block<'s>>,
+    method: Method<'s>,
+    bounds: &'s Bounds,
+    driver: &'s Driver,
+    quantities: Vec<Quantity>,
+    warnings: Vec<Warning>,
+}
+
+impl<'s> Ensemble<'s> {
+    pub(crate) fn new(
+        density: &'s dyn Density,
+        bounds: &'s Bounds,
+        setup: Setup<'s>,
+        driver: &'s Driver,
+    ) -> Result<Self, Error> {
+        let Setup { method, starts, is_warm, warnings } = setup;
+        let (target, seed) = (Unconstrained::new(density, bounds), driver.plan().seed);
+        let quantities = density.reported();
+        let blocks = starts.chunks(WIDTH).zip((0..).step_by(WIDTH)).map(|(starts, first)| {
+            let (log_density, report) = if method.is_free() {
+                (target.values(), target.report())
+            } else {
+                (density.log_density(), density.quantities())
+            };
+            let state = State::new(log_density, starts, seed, first);
+            let mover: Box<dyn Move> = match &method {
+                Method::Fitted(mixture) => Box::new(Fitted::new(mixture, &state)),
+                Method::Hamiltonian(tuned) => tuned.mover(target, &state, driver),
+                Method::Walk(walk) => Box::new(walk.clone()),
+                Method::Uniform => Box::new(Redraw::new(bounds)),
+                Method::Gibbs(gibbs) => gibbs.mover(bounds, &state),
+                Method::Custom(custom) => custom.mover(bounds, &state, seed),
+            };
+            Block::new(state, mover, report, quantities.len())
+        });
+        let mut blocks: Vec<Block> = blocks.collect();
+        if is_warm && driver.plan().warmup.is_none() {
+            let advance = |block: &mut Block, steps| (0..steps).for_each(|_| _ = block.step());
+            driver.count_warm_up(
+                driver.rounds(&mut blocks, SHORT_WARM_UP, advance).0 * starts.len() as u64,
+            );
+        } else {
+            driver.warm_up(&mut blocks, &quantities);
+        }
+        let mut ensemble = Self { blocks, method, bounds, driver, quantities, warnings };
+        ensemble.check_defined()?;
+        ensemble.take_mishaps();
+        Ok(ensemble)
+    }
+
+    /// Takes one step in every chain, and returns the share of proposals that were accepted.
+    pub fn step(&mut self) -> f64 {
+        let accepted = |block: &mut Block| block.step()[..block.chains()].iter().sum::<f64>();
+        self.blocks.iter_mut().map(accepted).sum::<f64>() / self.chains() as f64
+    }
+
+    /// Where each chain is.
+    pub fn points(&self) -> Vec<Vec<f64>> {
+        let points = self.blocks.iter().flat_map(|block| block.state.each_point());
+        points.map(|point| self.on_own_scale(point)).collect()
+    }
+
+    /// Samples for as long as the plan says.
+    pub fn sample(self) -> Result<Run, Error> {
+        self.judge(Driver::sample)
+    }
+
+    /// Samples to a precision target of your own: see [`Driver::sample_until`].
+    pub fn sample_until(self, shortfall: impl Fn(&Batches) -> f64) -> Result<Run, Error> {
+        self.judge(|driver, blocks, quantities| driver.sample_until(blocks, quantities, shortfall))
+    }
+
+    /// Samples, and adds what only the proposal can know to the run's warnings.
+    fn judge(
+        mut self,
+        sample: impl FnOnce(&Driver, &mut [Block<'s>], &[Quantity]) -> Run,
+    ) -> Result<Run, Error> {
+        let before = self.steps();
+        let mut run = sample(self.driver, &mut self.blocks, &self.quantities);
+        self.check_defined()?;
+        let (mishaps, steps) = (self.take_mishaps(), self.steps() - before);
+        self.warnings.extend(match &self.method {
+            Method::Hamiltonian(tuned) => tuned.warning(mishaps[0], steps, &run),
+            Method::Gibbs(gibbs) => gibbs.warning(&mishaps, steps),
+            _ => None,
+        });
+        if run.effort.acceptance == 0.0 && run.trusted() {
+            let message =
+                "No proposal was ever accepted. Try a smaller scale, or the default method.";
+            self.warnings.push(Warning::fault("never-moved", message));
+        }
+        run.warnings.append(&mut self.warnings);
+        Ok(run)
+    }
+
+    /// The run that results when the time ends before there is a chain.
+    pub(crate) fn nothing(density: &dyn Density, driver: &Driver) -> Run {
+        struct Unknown(Vec<f64>);
+        impl Chains for Unknown {
+            fn chains(&self) -> usize {
+                1
+            }
+            fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
+                (0..steps).for_each(|_| tally.record(&self.0));
+                0
+            }
+        }
+        let quantities = density.reported();
+        let plan = Plan { steps: Some(1), draws: Some(0), ..Plan::default() };
+        let mut run = Driver::start(&plan)
+            .sample(&mut [Unknown(vec![f64::NAN; quantities.len()])], &quantities);
+        let message =
+            "The run ended while still looking for where the density lies. Allow more time.";
+        run.warnings = vec![Warning::fault("no-draws", message)];
+        run.effort.total_steps = 0;
+        run.effort.stopped = driver.stopped().unwrap_or(Stopped::Time);
+        run
+    }
+
+    fn check_defined(&mut self) -> Result<(), Error> {
+        match self.blocks.iter_mut().find_map(|block| block.state.harmful_nan()) {
+            Some(point) => Err(Error::Undefined { point: self.on_own_scale(point) }),
+            None => Ok(()),
+        }
+    }
+
+    fn take_mishaps(&mut self) -> Vec<u64> {
+        let add =
+            |total: Vec<u64>, more: Vec<u64>| total.iter().zip(more).map(|(a, b)| a + b).collect();
+        self.blocks
+            .iter_mut()
+            .map(|block| block.mover.take_mishaps())
+            .reduce(add)
+            .unwrap_or_default()
+    }
+
+    fn on_own_scale(&self, point: Vec<f64>) -> Vec<f64> {
+        if self.method.is_free() { self.bounds.point(&point) } else { point }
+    }
+
+    fn chains(&self) -> usize {
+        self.blocks.iter().map(Block::chains).sum()
+    }
+
+    fn steps(&self) -> u64 {
+        self.blocks.iter().map(|block| block.steps * block.chains() as u64).sum()
+    }
+}

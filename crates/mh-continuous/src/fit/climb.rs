@@ -1,0 +1,209 @@
+//! Climbing to the modes of a density by Newton's method, from many starts in lockstep.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::Peak;
+use crate::Error;
+use crate::survey::{Point, Survey};
+
+/// The multiples of a step that are tried at once.
+const LADDER: [f64; 8] = [1.0, 0.5, 2.0, 0.2, 6.0, 0.05, 0.01, 0.001];
+
+/// A climb that gains fewer nats than this in a step has arrived.
+const ARRIVED: f64 = 0.005;
+
+/// Where a climb ended.
+pub(super) struct Summit {
+    pub(super) point: DVector<f64>,
+    pub(super) height: f64,
+    /// Directions, as columns, scaled so that the log density curves by about 1 along each.
+    pub(super) axes: DMatrix<f64>,
+    /// Whether it is a smooth maximum, and not a wall, a kink or a plateau.
+    pub(super) is_smooth: bool,
+    /// How many climbs ended here.
+    pub(super) visits: usize,
+}
+
+/// Climbs from each start. A climb that meets a `known` peak is counted there and dropped.
+pub(super) fn climb(
+    survey: &mut Survey,
+    starts: &[Point],
+    known: &mut [Peak],
+) -> Result<Vec<Summit>, Error> {
+    let mut climbers: Vec<Climber> = starts.iter().map(|start| Climber::new(start)).collect();
+    let mut summits: Vec<Summit> = Vec::new();
+    let dimension = survey.dimension();
+    let mut patience = (2500 / dimension).clamp(25, 150);
+    let mut iteration = 0;
+    while !climbers.is_empty() && iteration < patience {
+        aim(survey, &mut climbers)?;
+        advance(survey, &mut climbers)?;
+        iteration += 1;
+        for climber in climbers.extract_if(.., |climber| climber.has_arrived) {
+            let summit = climber.summit;
+            if summit.is_smooth {
+                // Stragglers are mostly on their slow way to a mode that is already known.
+                patience = patience.min(2 * iteration + 20);
+            }
+            match summits.iter_mut().find(|other| other.is_same_as(&summit)) {
+                Some(other) => other.visits += 1,
+                None => summits.push(summit),
+            }
+        }
+        climbers.retain(|Climber { summit, .. }| {
+            let peak = known.iter_mut().find(|peak| peak.covers(&summit.point, summit.height));
+            peak.map(|peak| peak.visits += 1).is_none()
+        });
+    }
+    let highest = summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max);
+    let unfinished = climbers.into_iter().map(|climber| climber.summit);
+    summits.extend(unfinished.filter(|summit| summit.height > highest));
+    Ok(summits)
+}
+
+impl Summit {
+    fn is_same_as(&self, other: &Self) -> bool {
+        let is_near = || {
+            let standard = self.axes.clone().lu().solve(&(&other.point - &self.point));
+            standard.is_some_and(|standard| standard.norm() < 0.5)
+        };
+        self.is_smooth && other.is_smooth && (self.height - other.height).abs() < 0.1 && is_near()
+    }
+}
+
+/// Gives each climber its next step, from the slopes at its point and beside it.
+fn aim(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
+    let dimension = survey.dimension();
+    let stencils: Vec<Point> = climbers.iter().flat_map(Climber::stencil).collect();
+    let spread = |index: usize| climbers.iter().map(move |it| it.summit.axes.row(index).norm());
+    let steps: Vec<f64> =
+        (0..dimension).map(|index| 1e-4 * crate::rows::quantile(spread(index), 0.25)).collect();
+    let slopes = survey.slopes(&stencils, &steps)?;
+    let work = climbers.par_iter_mut().zip(slopes.par_chunks(dimension + 1));
+    work.with_min_len(1 + 256 / (dimension * dimension))
+        .for_each(|(climber, slopes)| climber.aim(slopes));
+    Ok(())
+}
+
+/// Moves each climber to the best rung of a ladder along its step.
+fn advance(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
+    let mut searching: Vec<&mut Climber> =
+        climbers.iter_mut().filter(|it| !it.has_arrived).collect();
+    for _ in 0..6 {
+        if searching.is_empty() {
+            break;
+        }
+        let rungs: Vec<Point> = searching.iter().flat_map(|climber| climber.rungs()).collect();
+        let heights = survey.values(&rungs)?;
+        let mut heights = heights.chunks(LADDER.len());
+        searching.retain_mut(|climber| !climber.take_best(heights.next().unwrap_or_default()));
+    }
+    searching.into_iter().for_each(|climber| climber.has_arrived = true);
+    Ok(())
+}
+
+struct Climber {
+    summit: Summit,
+    step: DVector<f64>,
+    /// How far along each axis the slopes are compared, to find the curvature.
+    nudge: f64,
+    is_concave: bool,
+    has_arrived: bool,
+}
+
+impl Climber {
+    fn new(start: &[f64]) -> Self {
+        let point = DVector::from_column_slice(start);
+        let axes = DMatrix::from_diagonal(&point.map(|value| 0.01 + 1e-4 * value.abs()));
+        let step = DVector::zeros(start.len());
+        let summit = Summit { point, height: f64::NEG_INFINITY, axes, is_smooth: false, visits: 1 };
+        Self { summit, step, nudge: 1e-3, is_concave: false, has_arrived: false }
+    }
+
+    /// Its point, then a point a little way along each axis.
+    fn stencil(&self) -> impl Iterator<Item = Point> {
+        let Summit { point, axes, .. } = &self.summit;
+        let beside = axes.column_iter().map(move |axis| point + axis * self.nudge);
+        std::iter::once(point.clone()).chain(beside).map(|point| point.data.into())
+    }
+
+    /// Measures the curvature along the old axes, where it is near the identity however
+    /// ill-conditioned the density is, and from it finds new axes and Newton's step.
+    fn aim(&mut self, stencil: &[Point]) {
+        let dimension = stencil.len() - 1;
+        let axes = &mut self.summit.axes;
+        self.summit.height = stencil[0][0];
+        let slope = DVector::from_column_slice(&stencil[0][1..]);
+        let falls = DMatrix::from_fn(dimension, dimension, |row, axis| {
+            (slope[row] - stencil[axis + 1][row + 1]) / self.nudge
+        });
+        let curvature = axes.transpose() * falls;
+        let is_measured = stencil.iter().flatten().all(|value| value.is_finite());
+        if let Some((change, is_concave)) = is_measured.then(|| whitening(curvature)).flatten() {
+            *axes = &*axes * change;
+            self.is_concave = is_concave;
+        } else {
+            self.is_concave = false;
+        }
+        let standard_step = axes.tr_mul(&slope);
+        self.step = &*axes * &standard_step;
+        // Far from a mode the slopes are huge, and a small nudge would be lost in their rounding.
+        self.nudge = (1e-6 * standard_step.norm()).max(1e-3);
+        self.summit.is_smooth = self.is_concave && 0.5 * standard_step.norm_squared() < ARRIVED;
+        self.has_arrived = self.summit.is_smooth || !self.step.iter().all(|it| it.is_finite());
+    }
+
+    fn rungs(&self) -> [Point; LADDER.len()] {
+        LADDER.map(|multiple| (&self.summit.point + &self.step * multiple).data.into())
+    }
+
+    /// Moves to the highest rung. If none is higher, shortens the step and returns false.
+    fn take_best(&mut self, heights: &[f64]) -> bool {
+        let higher =
+            |&(_, &height): &(f64, &f64)| height.is_finite() && height > self.summit.height;
+        let best = LADDER.into_iter().zip(heights).filter(higher).max_by(|a, b| a.1.total_cmp(b.1));
+        let Some((multiple, &height)) = best else {
+            self.step *= 1e-4;
+            return false;
+        };
+        self.summit.point += &self.step * multiple;
+        // A full step that gains little is only slow; a short one has met a wall or a kink.
+        let least_gain = if multiple >= 0.5 { 0.01 * ARRIVED } else { ARRIVED };
+        self.has_arrived = height - self.summit.height < least_gain;
+        self.summit.height = height;
+        true
+    }
+}
+
+/// A matrix `W` for which `Wᵀ |curvature| W` is the identity, and whether the curvature is positive.
+///
+/// Taking the size of each eigenvalue makes Newton's step lead away from saddles.
+fn whitening(curvature: DMatrix<f64>) -> Option<(DMatrix<f64>, bool)> {
+    /// Where there is no curvature, an axis grows by the inverse square root of this.
+    const FLATTEST: f64 = 1e-8;
+    let size = curvature.nrows();
+    let scales = curvature.diagonal().map(|entry| 1.0 / entry.abs().max(FLATTEST).sqrt());
+    let scaled = DMatrix::from_fn(size, size, |row, column| {
+        0.5 * (curvature[(row, column)] + curvature[(column, row)]) * scales[row] * scales[column]
+    });
+    if !scaled.iter().all(|entry| entry.is_finite()) {
+        return None;
+    }
+    let cholesky = scaled.clone().cholesky().map(|cholesky| cholesky.unpack());
+    let (mut change, is_concave) = match cholesky.filter(|it| it.diagonal().min() > 1e-5) {
+        Some(lower) => {
+            (lower.solve_lower_triangular(&DMatrix::identity(size, size))?.transpose(), true)
+        }
+        None => {
+            let mut eigen = scaled.try_symmetric_eigen(1e-12, 100 * size)?;
+            for (mut vector, value) in eigen.eigenvectors.column_iter_mut().zip(&eigen.eigenvalues)
+            {
+                vector /= value.abs().max(1e-4).sqrt();
+            }
+            (eigen.eigenvectors, false)
+        }
+    };
+    change.row_iter_mut().zip(&scales).for_each(|(mut row, &scale)| row *= scale);
+    Some((change, is_concave))
+}

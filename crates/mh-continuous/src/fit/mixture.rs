@@ -1,0 +1,187 @@
+//! A mixture of normal components with heavy tails, which can be drawn from and evaluated in lanes.
+
+use std::f64::consts::{LN_2, PI};
+
+use mh_lanes::{Lanes, Math, vectorised};
+use nalgebra::{DMatrix, DVector};
+
+use crate::rows::{combine, mask, select, squared_norm};
+
+/// A density on free coordinates that approximates a target.
+///
+/// Each component is normal, except that a share of it is Student's t with two degrees of
+/// freedom and the same centre and scale. That share keeps the tails heavier than the target's.
+#[derive(Clone, Debug)]
+pub struct Mixture {
+    components: Vec<Component>,
+    tail_share: f64,
+    /// The log of the height at the centre of the t part, over that of the normal part.
+    log_tail_height: f64,
+}
+
+/// One bump of a [`Mixture`]: the law of `mean + factor * z`, for standard `z`.
+#[derive(Clone, Debug)]
+pub struct Component {
+    /// Its share of the mixture.
+    pub weight: f64,
+    /// Its centre.
+    pub mean: DVector<f64>,
+    /// The transpose of the factor, so that the factor's rows are contiguous.
+    upper: DMatrix<f64>,
+    log_volume: f64,
+}
+
+impl Component {
+    /// A component whose covariance is `axes * axesᵀ`.
+    pub(crate) fn new(weight: f64, mean: DVector<f64>, axes: &DMatrix<f64>) -> Self {
+        // Forming the covariance would square its condition number; QR doesn't.
+        let upper = axes.transpose().qr().unpack_r();
+        let log_volume = upper.diagonal().iter().map(|scale| scale.abs().ln()).sum();
+        Self { weight, mean, upper, log_volume }
+    }
+
+    /// The lower Cholesky factor of its covariance.
+    pub fn factor(&self) -> DMatrix<f64> {
+        self.upper.transpose()
+    }
+
+    /// The log of the integral of the normal bump whose height is 1.
+    pub(crate) fn log_width(&self) -> f64 {
+        self.log_volume + 0.5 * self.mean.len() as f64 * (2.0 * PI).ln()
+    }
+
+    /// The squared distance to a point, in standard deviations.
+    pub(crate) fn squared_distance(&self, point: &DVector<f64>) -> f64 {
+        let standard = self.upper.tr_solve_upper_triangular(&(point - &self.mean));
+        standard.map_or(f64::INFINITY, |standard| standard.norm_squared())
+    }
+
+    /// Row `index` of the factor, up to the diagonal.
+    #[inline(always)]
+    fn row(&self, index: usize) -> &[f64] {
+        &self.upper.as_slice()[index * self.mean.len()..][..=index]
+    }
+
+    /// Writes the `z` of each point, and returns its squared length.
+    #[inline(always)]
+    pub(crate) fn standardise(&self, math: Math, free: &[Lanes], standard: &mut [Lanes]) -> Lanes {
+        for (index, &mean) in self.mean.as_slice().iter().enumerate() {
+            let row = self.row(index);
+            let explained = combine(math, &row[..index], standard);
+            standard[index] = (free[index] - mean - explained) * (1.0 / row[index]);
+        }
+        squared_norm(math, &standard[..free.len()])
+    }
+
+    /// Coordinate `index` of `factor * z`.
+    #[inline(always)]
+    pub(crate) fn offset(&self, math: Math, index: usize, standard: &[Lanes]) -> Lanes {
+        combine(math, self.row(index), standard)
+    }
+}
+
+impl Mixture {
+    /// Mixes `components`, whose weights need not sum to 1.
+    pub(crate) fn new(mut components: Vec<Component>, tail_share: f64) -> Self {
+        let total: f64 = components.iter().map(|component| component.weight).sum();
+        components.iter_mut().for_each(|component| component.weight /= total);
+        // The two heights differ by Γ(d/2 + 1).
+        let dimension = components[0].mean.len();
+        let halves = (1..=dimension).rev().step_by(2).map(|twice| (twice as f64).ln() - LN_2);
+        let log_gamma = halves.sum::<f64>() + (dimension % 2) as f64 * 0.5 * PI.ln();
+        let log_tail_height = log_gamma + (tail_share / (1.0 - tail_share)).ln();
+        Self { components, tail_share, log_tail_height }
+    }
+
+    /// Its components.
+    pub fn components(&self) -> &[Component] {
+        &self.components
+    }
+
+    /// The share of each component that is Student's t.
+    pub fn tail_share(&self) -> f64 {
+        self.tail_share
+    }
+
+    /// The same components with another share of Student's t, strictly between 0 and 1.
+    #[must_use]
+    pub fn with_tail_share(self, tail_share: f64) -> Self {
+        Self::new(self.components, tail_share)
+    }
+
+    /// Turns standard normal points and two uniform numbers into draws.
+    /// The first uniform number picks the component, and the second the tail and its reach.
+    pub fn draw(&self, normals: &[Lanes], uniforms: &[Lanes; 2], free: &mut [Lanes]) {
+        vectorised!(|math| {
+            let per_tail_share = 1.0 / self.tail_share;
+            let stretch = uniforms[1].map(
+                #[inline(always)]
+                |uniform| {
+                    // Half a chi-square with two degrees of freedom is exponential.
+                    let exponential = -math.ln_moderate(uniform * per_tail_share);
+                    1.0 / if exponential > 0.0 { exponential } else { 1.0 }.sqrt()
+                },
+            );
+            let mut passed = 0.0;
+            for component in &self.components {
+                let reached = mask(|lane| uniforms[0][lane] >= passed);
+                for (index, &mean) in component.mean.as_slice().iter().enumerate() {
+                    let drawn = component.offset(math, index, normals) * stretch + mean;
+                    free[index] = select(&reached, &drawn, &free[index]);
+                }
+                passed += component.weight;
+            }
+        });
+    }
+
+    /// The log of the normalised density. `scratch` needs a row for each coordinate.
+    pub fn log_density(&self, free: &[Lanes], scratch: &mut [Lanes]) -> Lanes {
+        vectorised!(|math| {
+            // The density is `sum * exp(largest)`, which can't underflow.
+            let (mut largest, mut sum) = (Lanes::ZERO, Lanes::splat(1.0));
+            for (index, component) in self.components.iter().enumerate() {
+                let squares = component.standardise(math, free, scratch);
+                let [normal, tail] = self.log_parts(math, component, &squares);
+                if index == 0 {
+                    largest = tail;
+                } else {
+                    accumulate(math, &mut largest, &mut sum, &tail);
+                }
+                accumulate(math, &mut largest, &mut sum, &normal);
+            }
+            largest
+                + sum.map(
+                    #[inline(always)]
+                    |sum| math.ln_moderate(sum),
+                )
+        })
+    }
+
+    /// The logs of what a component's normal and t parts add to the density, at squared distances.
+    #[inline(always)]
+    pub(crate) fn log_parts(
+        &self,
+        math: Math,
+        component: &Component,
+        squares: &Lanes,
+    ) -> [Lanes; 2] {
+        let height = (component.weight * (1.0 - self.tail_share)).ln() - component.log_width();
+        let power = 0.5 * component.mean.len() as f64 + 1.0;
+        let tail = squares.map(
+            #[inline(always)]
+            |square| height + self.log_tail_height - power * math.ln(1.0 + 0.5 * square),
+        );
+        [height - *squares * 0.5, tail]
+    }
+}
+
+/// Adds `exp(term)` to `sum * exp(largest)`.
+#[inline(always)]
+fn accumulate(math: Math, largest: &mut Lanes, sum: &mut Lanes, term: &Lanes) {
+    for lane in 0..term.len() {
+        let gap = term[lane] - largest[lane];
+        let ratio = math.exp_moderate(if gap.abs() < 700.0 { -gap.abs() } else { -700.0 });
+        sum[lane] = if gap > 0.0 { sum[lane] * ratio + 1.0 } else { sum[lane] + ratio };
+        largest[lane] = if gap > 0.0 { term[lane] } else { largest[lane] };
+    }
+}

@@ -1,0 +1,172 @@
+//! The linear map that makes a target look as nearly like a standard normal as it can.
+
+use mh_lanes::{Lanes, Math};
+use nalgebra::{DMatrix, DVector};
+
+use crate::rows::{add_scaled, combine};
+
+/// Up to this many coordinates every direction is examined; past it, only the most extreme.
+const DENSE: usize = 200;
+/// How many of the widest directions, and of the stiffest, are examined past that.
+const EXTREMES: usize = 16;
+/// A direction whose variance is within this factor of 1 isn't worth its cost in each step.
+const TOLERANCE: f64 = 2.0;
+
+/// The map `D (I + U (S - I) Uᵀ)`: stretches `S` along a few directions `U`, then scales `D`.
+#[derive(Clone, Debug)]
+pub(super) struct Metric {
+    pub(super) scales: DVector<f64>,
+    /// Orthonormal columns, and the same as rows, so that both products read memory in order.
+    directions: DMatrix<f64>,
+    transposed: DMatrix<f64>,
+    stretches: DVector<f64>,
+}
+
+impl Metric {
+    pub(super) fn diagonal(scales: DVector<f64>) -> Self {
+        let directions = DMatrix::zeros(scales.len(), 0);
+        Self {
+            scales,
+            transposed: directions.transpose(),
+            directions,
+            stretches: DVector::zeros(0),
+        }
+    }
+
+    /// For a normal density with covariance `factor * factorᵀ`.
+    pub(super) fn from_factor(mut factor: DMatrix<f64>) -> Self {
+        let scales = DVector::from_fn(factor.nrows(), |row, _| factor.row(row).norm());
+        divide_rows(&mut factor, &scales);
+        match eigen(&factor * factor.transpose()) {
+            Some((directions, variances)) => Self::stretched(scales, &directions, &variances),
+            None => Self::diagonal(scales),
+        }
+    }
+
+    /// From draws and their slopes, as columns: the geometric mean of the draws' covariance and
+    /// the inverse of the slopes'. For a normal target that is exact even before the chains have
+    /// spread out. No variance exceeds `boldness` times that of the draws.
+    pub(super) fn learn(
+        &self,
+        mut draws: DMatrix<f64>,
+        mut slopes: DMatrix<f64>,
+        boldness: f64,
+    ) -> Self {
+        let (spread, stiffness) = (centre(&mut draws), centre(&mut slopes));
+        let scales = DVector::from_fn(draws.nrows(), |row, _| {
+            let scale = (spread[row] / stiffness[row]).sqrt().min(boldness.sqrt() * spread[row]);
+            if scale.is_normal() { scale } else { self.scales[row] }
+        });
+        divide_rows(&mut draws, &scales);
+        divide_rows(&mut slopes, &scales.map(f64::recip));
+        let basis = if draws.nrows() <= DENSE {
+            DMatrix::identity(draws.nrows(), draws.nrows())
+        } else {
+            let [wide, stiff] = [&draws, &slopes].map(|it| principal_directions(it, EXTREMES));
+            let both: Vec<_> = wide.column_iter().chain(stiff.column_iter()).collect();
+            DMatrix::from_columns(&both).qr().q()
+        };
+        let [wide, stiff] = [draws, slopes].map(|it| covariance(&(basis.transpose() * it)));
+        match geometric_mean(&wide, stiff).and_then(eigen) {
+            Some((directions, variances)) => {
+                let seen = (directions.transpose() * wide * &directions).diagonal() * boldness;
+                Self::stretched(scales, &(basis * directions), &variances.inf(&seen))
+            }
+            None => Self::diagonal(scales),
+        }
+    }
+
+    fn stretched(
+        scales: DVector<f64>,
+        directions: &DMatrix<f64>,
+        variances: &DVector<f64>,
+    ) -> Self {
+        let matters = |&index: &usize| variances[index].ln().abs() > TOLERANCE.ln();
+        let kept: Vec<usize> = (0..variances.len()).filter(matters).collect();
+        let directions = directions.select_columns(&kept);
+        let stretches = variances.select_rows(&kept).map(|variance| variance.max(1e-14).sqrt());
+        Self { scales, transposed: directions.transpose(), directions, stretches }
+    }
+
+    /// The standard deviation of `draws` along the direction that the metric leaves widest.
+    pub(super) fn widest(&self, mut draws: DMatrix<f64>) -> f64 {
+        centre(&mut draws);
+        divide_rows(&mut draws, &self.scales);
+        let mut along = &self.transposed * &draws;
+        divide_rows(&mut along, &self.stretches.map(|stretch| stretch / (1.0 - stretch)));
+        draws += &self.directions * along;
+        // Among many directions some look wide by chance, so other draws measure the one found.
+        let half = draws.ncols() / 2;
+        let direction = principal_directions(&draws.columns(0, half).into_owned(), 1);
+        (direction.transpose() * draws.columns(half, half)).norm() / (half as f64).sqrt()
+    }
+
+    /// How many rows of scratch space [`stretch`](Self::stretch) needs.
+    pub(super) fn rank(&self) -> usize {
+        self.stretches.len()
+    }
+
+    /// Applies `I + U (S - I) Uᵀ`, which is its own transpose.
+    #[inline(always)]
+    pub(super) fn stretch(&self, math: Math, rows: &mut [Lanes], along: &mut [Lanes]) {
+        if self.rank() == 0 {
+            return;
+        }
+        let columns = self.directions.as_slice().chunks_exact(rows.len());
+        for ((along, direction), stretch) in along.iter_mut().zip(columns).zip(&self.stretches) {
+            *along = combine(math, direction, rows) * (stretch - 1.0);
+        }
+        for (row, weights) in
+            rows.iter_mut().zip(self.transposed.as_slice().chunks_exact(self.rank()))
+        {
+            *row = add_scaled(math, row, 1.0, &combine(math, weights, along));
+        }
+    }
+}
+
+/// Subtracts each row's mean, and returns its standard deviation.
+fn centre(columns: &mut DMatrix<f64>) -> DVector<f64> {
+    let mean = columns.column_mean();
+    let mut squares = DVector::zeros(mean.len());
+    for mut column in columns.column_iter_mut() {
+        column -= &mean;
+        squares.cmpy(1.0, &column, &column, 1.0);
+    }
+    (squares / columns.ncols() as f64).map(f64::sqrt)
+}
+
+fn divide_rows(matrix: &mut DMatrix<f64>, divisors: &DVector<f64>) {
+    matrix.column_iter_mut().for_each(|mut column| column.component_div_assign(divisors));
+}
+
+/// The covariance of centred columns, kept just positive definite.
+fn covariance(columns: &DMatrix<f64>) -> DMatrix<f64> {
+    let size = columns.nrows();
+    let covariance = columns * columns.transpose() / columns.ncols() as f64;
+    let floor = 1e-12 * (1.0 + covariance.diagonal().max());
+    covariance + DMatrix::identity(size, size) * floor
+}
+
+/// The matrix `G` for which `G * stiff * G = wide`.
+fn geometric_mean(wide: &DMatrix<f64>, stiff: DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let lower = stiff.cholesky()?.unpack();
+    let (vectors, values) = eigen(lower.transpose() * wide * &lower)?;
+    let half = vectors * DMatrix::from_diagonal(&values.map(|value| value.abs().sqrt().sqrt()));
+    let half = lower.tr_solve_lower_triangular(&half)?;
+    Some(&half * half.transpose())
+}
+
+fn eigen(symmetric: DMatrix<f64>) -> Option<(DMatrix<f64>, DVector<f64>)> {
+    let (is_finite, size) = (symmetric.iter().all(|entry| entry.is_finite()), symmetric.nrows());
+    let eigen = is_finite.then(|| symmetric.try_symmetric_eigen(1e-15, 100 * size))??;
+    Some((eigen.eigenvectors, eigen.eigenvalues))
+}
+
+/// Roughly the `count` directions in which centred columns spread most, by subspace iteration.
+fn principal_directions(columns: &DMatrix<f64>, count: usize) -> DMatrix<f64> {
+    let mut directions = columns.columns(0, count).into_owned();
+    for _ in 0..4 {
+        directions = (columns * (directions.transpose() * columns).transpose()).qr().q();
+    }
+    directions
+}

@@ -1,0 +1,315 @@
+//! Choosing the metric, the step size and the length, with a pilot of many chains.
+//!
+//! While the chains travel to the bulk of the density, each has a step size of its own, and the
+//! metric is learnt anew after every short window. Then they settle on one step size.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use mh_core::{Driver, Plan, Run, Warning};
+use mh_lanes::{Lanes, WIDTH};
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::{Hamiltonian, Metric, Settings};
+use crate::chains::{Move, State};
+use crate::proposal::Fitted;
+use crate::rows::{point_in, quantile};
+use crate::setup::PILOT_STREAMS;
+use crate::survey::Point;
+use crate::{Density, Mixture, Unconstrained};
+
+/// The chance of acceptance that step sizes aim for.
+const ACCURACY: f64 = 0.82;
+const MOST_LEAPS: f64 = 1024.0;
+const WINDOW: usize = 8;
+const MOST_WINDOWS: usize = 60;
+/// How many times divergences may cut the step size.
+const MOST_CUTS: usize = 5;
+/// The share of a time limit after which tuning makes do with what it has.
+const TIME_SHARE: f64 = 0.35;
+
+/// A Hamiltonian proposal that is ready to sample with.
+pub(crate) struct Tuned {
+    settings: Settings,
+    jumps: Option<Mixture>,
+    /// Whether divergences went on while the step size was cut again and again.
+    is_treacherous: bool,
+}
+
+impl Tuned {
+    pub(crate) fn mover<'a>(
+        &self,
+        target: Unconstrained<'a>,
+        state: &State,
+        driver: &'a Driver,
+    ) -> Box<dyn Move + 'a> {
+        let mut mover = Hamiltonian::new(target, self.settings.clone(), state, driver);
+        mover.jumps = self.jumps.as_ref().map(|mixture| Fitted::new(mixture, state));
+        Box::new(mover)
+    }
+
+    /// Judges the divergences among `trajectories`.
+    pub(crate) fn warning(
+        &self,
+        divergences: u64,
+        trajectories: u64,
+        run: &Run,
+    ) -> Option<Warning> {
+        // A region where trajectories diverge holds about as much mass as the share that do.
+        // Leaving it out matters when that share nears the error bar, in standard deviations.
+        let share = divergences as f64 / trajectories as f64;
+        let ess = run.estimates.iter().filter_map(|it| it.ess).fold(trajectories as f64, f64::min);
+        let fatal = self.is_treacherous || share * ess.max(Plan::DEFAULT_ESS).sqrt() > 0.1;
+        let advice = if fatal {
+            "the density has a region too sharply curved for the chains to enter, so the result \
+             may be biased. If a scale such as `tau` governs other variables, write those as \
+             `mu + tau * z`, with `z ~ normal(0, 1)`."
+        } else {
+            "too few to move the result."
+        };
+        let message = format!("{divergences} of {trajectories} trajectories diverged: {advice}");
+        (divergences > 0).then_some(Warning { code: "divergences", message, fatal })
+    }
+}
+
+/// Tunes from `starts`, which fill whole blocks, and returns the points that they reach.
+///
+/// A `guide` gives the first metric. With `jumps`, chains also try draws from that mixture.
+pub(crate) fn tune(
+    target: Unconstrained,
+    starts: Vec<Point>,
+    guide: Option<&Mixture>,
+    jumps: Option<&Mixture>,
+    driver: &Driver,
+) -> (Tuned, Vec<Point>) {
+    let metric = match guide {
+        Some(mixture) => Metric::from_factor(mixture.components()[0].factor()),
+        None => Metric::diagonal(DVector::repeat(target.dimension(), 1.0)),
+    };
+    let first_step = if guide.is_some() { 0.5 } else { 0.05 };
+    let mut pilot = Pilot {
+        target,
+        driver,
+        jumps,
+        metric: Arc::new(metric),
+        step_sizes: vec![first_step; starts.len()],
+        points: starts,
+        widest: 1.0,
+        reach: 1.0,
+        windows: 0,
+    };
+    // Draws from several modes would make the gap between them look like a wide direction.
+    pilot.travel(guide.is_none_or(|mixture| mixture.components().len() == 1));
+    let is_treacherous = pilot.settle();
+    let settings = pilot.settings(0, MOST_LEAPS);
+    (Tuned { settings, jumps: jumps.cloned(), is_treacherous }, pilot.points)
+}
+
+struct Pilot<'a> {
+    target: Unconstrained<'a>,
+    driver: &'a Driver,
+    jumps: Option<&'a Mixture>,
+    metric: Arc<Metric>,
+    points: Vec<Point>,
+    step_sizes: Vec<f64>,
+    /// The standard deviation of the widest direction that the metric leaves.
+    widest: f64,
+    /// The share of the usual length that walls leave room for.
+    reach: f64,
+    windows: u64,
+}
+
+/// What one chain did in a window.
+#[derive(Clone, Default)]
+struct Record {
+    point: Point,
+    step_size: f64,
+    height: f64,
+    moves: f64,
+    accuracy: f64,
+    blocked: f64,
+    divergences: u64,
+    draws: Vec<f64>,
+    slopes: Vec<f64>,
+}
+
+impl Pilot<'_> {
+    /// Runs windows until the log density and the metric stop changing.
+    fn travel(&mut self, learns_metric: bool) {
+        let dimension = self.target.dimension();
+        let (mut last_height, mut calm_windows) = (f64::NAN, 0);
+        for window in 0..MOST_WINDOWS {
+            // Long trajectories are wasted until the metric is roughly right.
+            let records = self.window(WINDOW, true, (8.0 * 1.5_f64.powi(window as i32)).min(256.0));
+            let height = quantile(records.iter().map(|record| record.height), 0.5);
+            let spread = quantile(records.iter().map(|record| (record.height - height).abs()), 0.5);
+            let noise = 1.0 + 0.5 * spread.min(dimension as f64);
+            let mut is_calm = (height - last_height).abs() < noise;
+            last_height = height;
+            let is_lost = |record: &Record| {
+                record.moves == 0.0 || record.height < height - 30.0 - 20.0 * noise
+            };
+            let sound: Vec<&Record> = records.iter().filter(|record| !is_lost(record)).collect();
+            if sound.len() >= WIDTH / 2 {
+                // A chain that is stuck, or far below the rest, begins again from another.
+                let lost = records.iter().enumerate().filter(|(_, record)| is_lost(record));
+                for ((chain, _), donor) in lost.zip(sound.iter().cycle()).filter(|_| learns_metric)
+                {
+                    self.points[chain].clone_from(&donor.point);
+                    self.step_sizes[chain] = donor.step_size;
+                }
+                if learns_metric {
+                    is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 }) < 2.0;
+                }
+            }
+            is_calm &= sound.len() >= records.len() * 9 / 10;
+            calm_windows = if is_calm { calm_windows + 1 } else { 0 };
+            if calm_windows >= 2 + window / 8 || self.is_overdue() {
+                break;
+            }
+        }
+    }
+
+    /// Learns the metric and the length. Returns the factor by which a scale changed most.
+    fn learn(&mut self, records: &[&Record], boldness: f64) -> f64 {
+        let dimension = self.target.dimension();
+        let gather = |part: fn(&Record) -> &[f64]| {
+            let values: Vec<f64> =
+                records.iter().flat_map(|record| part(record)).copied().collect();
+            DMatrix::from_vec(dimension, values.len() / dimension, values)
+        };
+        let draws = gather(|record| &record.draws);
+        let metric = self.metric.learn(draws.clone(), gather(|record| &record.slopes), boldness);
+        let changes = metric.scales.component_div(&self.metric.scales);
+        let change = changes.max().max(1.0 / changes.min());
+        if change > 10.0 {
+            // The old step sizes made up for the old metric.
+            self.step_sizes.iter_mut().for_each(|size| *size = size.clamp(0.01, 0.5));
+        }
+        self.widest = metric.widest(draws).clamp(1.0, 1e3).max(1.0);
+        self.metric = Arc::new(metric);
+        change
+    }
+
+    /// Finds one step size for all chains. Returns whether divergences resisted cuts in it.
+    fn settle(&mut self) -> bool {
+        let mut step_size = quantile(self.step_sizes.iter().copied(), 0.4);
+        for _ in 0..6 {
+            self.step_sizes.fill(step_size);
+            let records = self.window(WINDOW / 2, false, MOST_LEAPS);
+            let accuracy = mean(records.iter().map(|record| record.accuracy));
+            // The share that is rejected grows about as the square of the step.
+            let change = ((1.0 - ACCURACY) / (1.0 - accuracy)).sqrt().clamp(0.5, 1.3);
+            step_size = (step_size * change).min(self.widest * self.reach * PI / 2.0);
+            if (change - 1.0).abs() < 0.08 || self.is_overdue() {
+                break;
+            }
+        }
+        // A more precise run can afford fewer divergences, and a longer look for them.
+        let ess = self.driver.plan().ess_target().unwrap_or(100.0 * Plan::DEFAULT_ESS);
+        let affordable = 2e9 / (self.target.cost() as f64 * self.settings(0, MOST_LEAPS).longest);
+        let trajectories = (25.0 * ess.sqrt()).min(affordable) as usize;
+        let length = (trajectories / self.points.len()).max(WINDOW);
+        for cuts in 0..=MOST_CUTS {
+            self.step_sizes.fill(step_size);
+            if self.is_overdue() {
+                return false;
+            }
+            if self.window(length, false, MOST_LEAPS).iter().all(|record| record.divergences == 0) {
+                return cuts >= 4;
+            }
+            step_size *= 0.7;
+        }
+        true
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.driver.spent() > TIME_SHARE || self.driver.stopped().is_some()
+    }
+
+    fn settings(&self, block: usize, most_leaps: f64) -> Settings {
+        // A quarter turn of the widest direction, on average, forgets where it began.
+        let duration = 0.85 * PI * self.widest * self.reach;
+        let typical = quantile(self.step_sizes.iter().copied(), 0.5);
+        Settings {
+            metric: Arc::clone(&self.metric),
+            step_sizes: Lanes::from_fn(|lane| self.step_sizes[block * WIDTH + lane]),
+            longest: (duration / typical).min(most_leaps),
+        }
+    }
+
+    /// Runs every chain for `length` trajectories. If `adapts`, each tunes its own step size.
+    fn window(&mut self, length: usize, adapts: bool, most_leaps: f64) -> Vec<Record> {
+        let blocks = (0..self.points.len() / WIDTH).into_par_iter();
+        let records: Vec<Record> = blocks
+            .flat_map_iter(|block| {
+                self.run_block(block, self.settings(block, most_leaps), length, adapts)
+            })
+            .collect();
+        self.points = records.iter().map(|record| record.point.clone()).collect();
+        self.step_sizes = records.iter().map(|record| record.step_size).collect();
+        let blocked = mean(records.iter().map(|record| record.blocked));
+        self.reach = (self.reach * (0.35 / blocked).clamp(0.5, 1.5)).clamp(1e-3, 1.0);
+        self.windows += 1;
+        self.driver.count_warm_up((length * self.points.len()) as u64);
+        self.driver.report("tuning", None);
+        records
+    }
+
+    fn run_block(
+        &self,
+        block: usize,
+        settings: Settings,
+        length: usize,
+        adapts: bool,
+    ) -> Vec<Record> {
+        let first =
+            PILOT_STREAMS + self.windows * self.points.len() as u64 + (block * WIDTH) as u64;
+        let starts = &self.points[block * WIDTH..][..WIDTH];
+        let mut state = State::new(self.target.values(), starts, self.driver.plan().seed, first);
+        let mut mover = Hamiltonian::new(self.target, settings, &state, self.driver);
+        mover.jumps = self.jumps.map(|mixture| Fitted::new(mixture, &state));
+        // Draws of very many coordinates take much memory, and only their variances need many.
+        let keep_every = if self.target.dimension() > 1000 { 4 } else { 1 };
+        let mut records = vec![Record::default(); WIDTH];
+        for trajectory in 1..=length {
+            let flight = mover.fly(&mut state);
+            mover.jump(&mut state);
+            if adapts {
+                let sizes = mover.settings.step_sizes * ((flight.accuracy - ACCURACY) * 1.2).exp();
+                let is_stuck =
+                    |lane: usize| flight.accuracy[lane] == 0.0 && flight.taken[lane] == 0.0;
+                mover.settings.step_sizes = Lanes::from_fn(|lane| {
+                    (sizes[lane] * if is_stuck(lane) { 0.5 } else { 1.0 }).clamp(1e-30, 1e3)
+                });
+            }
+            for (lane, record) in records.iter_mut().enumerate() {
+                record.moves += flight.taken[lane];
+                record.accuracy += flight.accuracy[lane] / length as f64;
+                record.blocked += flight.blocked[lane] / length as f64;
+                if adapts && trajectory > 2 && trajectory % keep_every == 0 {
+                    record.draws.extend(state.points.iter().map(|row| row[lane]));
+                    record.slopes.extend(mover.here[1..].iter().map(|row| row[lane]));
+                }
+            }
+            if self.driver.stopped().is_some() {
+                // Nothing can be learnt from a window that was cut short.
+                records.iter_mut().for_each(|record| record.moves = 0.0);
+                break;
+            }
+        }
+        for (lane, record) in records.iter_mut().enumerate() {
+            record.point = point_in(&state.points, lane);
+            record.step_size = mover.settings.step_sizes[lane];
+            record.height = state.log_density[lane];
+        }
+        records[0].divergences = mover.divergences;
+        records
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len();
+    values.sum::<f64>() / count as f64
+}

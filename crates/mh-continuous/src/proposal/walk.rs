@@ -1,0 +1,114 @@
+//! The textbook proposals, on the variables' own scale. A proposal out of bounds is a rejection.
+
+use mh_lanes::{Lanes, vectorised};
+
+use crate::chains::{Move, State};
+use crate::rows::add_scaled;
+use crate::{Bounds, Error};
+
+/// A step that is uniform within a box centred on the current point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BoxStep(pub(crate) Option<f64>);
+
+/// A step that is normal in each coordinate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Normal(pub(crate) Option<f64>);
+
+impl BoxStep {
+    /// Steps of at most `half_width` in each coordinate.
+    pub fn new(half_width: f64) -> Result<Self, Error> {
+        checked(half_width).map(Self)
+    }
+
+    /// Steps whose size in each coordinate is chosen in warm-up.
+    pub fn tuned() -> Self {
+        Self(None)
+    }
+}
+
+impl Normal {
+    /// Steps with standard deviation `sd` in each coordinate.
+    pub fn new(sd: f64) -> Result<Self, Error> {
+        checked(sd).map(Self)
+    }
+
+    /// Steps whose size in each coordinate is chosen in warm-up.
+    pub fn tuned() -> Self {
+        Self(None)
+    }
+}
+
+fn checked(scale: f64) -> Result<Option<f64>, Error> {
+    if scale > 0.0 && scale.is_finite() { Ok(Some(scale)) } else { Err(Error::BadScale(scale)) }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    Box,
+    Normal,
+}
+
+/// A symmetric random walk.
+#[derive(Clone)]
+pub(crate) struct Walk<'a> {
+    pub(crate) shape: Shape,
+    pub(crate) scales: Vec<f64>,
+    pub(crate) bounds: &'a Bounds,
+}
+
+impl Move for Walk<'_> {
+    fn step(&mut self, state: &mut State) -> Lanes {
+        match self.shape {
+            Shape::Box => state.generator.fill_uniform(&mut state.proposal),
+            Shape::Normal => state.generator.fill_normal(&mut state.proposal),
+        }
+        vectorised!(|math| {
+            for ((noise, point), &scale) in
+                state.proposal.iter_mut().zip(&state.points).zip(&self.scales)
+            {
+                if self.shape == Shape::Box {
+                    *noise = *noise * 2.0 - 1.0;
+                }
+                *noise = add_scaled(math, point, scale, noise);
+            }
+        });
+        let is_free = self.bounds.is_whole_space();
+        let log_hastings = if is_free { Lanes::ZERO } else { state.confine(self.bounds) };
+        let proposed = state.evaluate();
+        state.settle(&proposed, &log_hastings)
+    }
+}
+
+/// A fresh uniform point of the box.
+pub(crate) struct Redraw<'a>(&'a Bounds);
+
+impl<'a> Redraw<'a> {
+    pub(crate) fn new(bounds: &'a Bounds) -> Self {
+        Self(bounds)
+    }
+
+    /// Fails unless the box is finite.
+    pub(crate) fn check(bounds: &Bounds) -> Result<(), Error> {
+        let mut widths =
+            std::iter::zip(bounds.lower(), bounds.upper()).map(|(low, high)| high - low);
+        widths
+            .position(f64::is_infinite)
+            .map_or(Ok(()), |coordinate| Err(Error::Unbounded { coordinate }))
+    }
+}
+
+impl Move for Redraw<'_> {
+    fn step(&mut self, state: &mut State) -> Lanes {
+        state.generator.fill_uniform(&mut state.proposal);
+        vectorised!(|math| {
+            for ((share, &low), &high) in
+                state.proposal.iter_mut().zip(self.0.lower()).zip(self.0.upper())
+            {
+                *share = add_scaled(math, &Lanes::splat(low), high - low, share);
+            }
+        });
+        let log_hastings = state.confine(self.0);
+        let proposed = state.evaluate();
+        state.settle(&proposed, &log_hastings)
+    }
+}

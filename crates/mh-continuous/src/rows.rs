@@ -1,0 +1,106 @@
+//! Small operations on points held in lanes, one [`Lanes`] for each coordinate.
+//!
+//! A *mask* is a `Lanes` of ones and zeros. The inlined functions belong inside `vectorised!`.
+
+use mh_lanes::{Lanes, Math, WIDTH};
+
+/// One where `test(lane)` holds, and zero elsewhere.
+#[inline(always)]
+pub(crate) fn mask(test: impl Fn(usize) -> bool) -> Lanes {
+    Lanes::from_fn(
+        #[inline(always)]
+        |lane| if test(lane) { 1.0 } else { 0.0 },
+    )
+}
+
+/// `chosen` in the lanes of `mask`, and `other` elsewhere.
+#[inline(always)]
+pub(crate) fn select(mask: &Lanes, chosen: &Lanes, other: &Lanes) -> Lanes {
+    Lanes::from_fn(
+        #[inline(always)]
+        |lane| {
+            let (chosen, other) = (chosen[lane], other[lane]);
+            if mask[lane] != 0.0 { chosen } else { other }
+        },
+    )
+}
+
+/// Overwrites `target` with `source` in the lanes of `mask`.
+#[inline(always)]
+pub(crate) fn copy_where(mask: &Lanes, source: &[Lanes], target: &mut [Lanes]) {
+    for (target, source) in target.iter_mut().zip(source) {
+        *target = select(mask, source, target);
+    }
+}
+
+/// `total + factor * row`.
+#[inline(always)]
+pub(crate) fn add_scaled(math: Math, total: &Lanes, factor: f64, row: &Lanes) -> Lanes {
+    Lanes::from_fn(
+        #[inline(always)]
+        |lane| math.mul_add(factor, row[lane], total[lane]),
+    )
+}
+
+/// `total + left * right`.
+#[inline(always)]
+pub(crate) fn add_product(math: Math, total: &Lanes, left: &Lanes, right: &Lanes) -> Lanes {
+    Lanes::from_fn(
+        #[inline(always)]
+        |lane| math.mul_add(left[lane], right[lane], total[lane]),
+    )
+}
+
+/// The sum of each factor times its row.
+#[inline(always)]
+pub(crate) fn combine(math: Math, factors: &[f64], rows: &[Lanes]) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for (&factor, row) in factors.iter().zip(rows) {
+        total = add_scaled(math, &total, factor, row);
+    }
+    total
+}
+
+/// The squared length of each lane's point.
+#[inline(always)]
+pub(crate) fn squared_norm(math: Math, rows: &[Lanes]) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for row in rows {
+        total = add_product(math, &total, row, row);
+    }
+    total
+}
+
+/// A mask of the lanes with a coordinate that is infinite or NaN.
+#[inline(always)]
+pub(crate) fn non_finite(math: Math, rows: &[Lanes]) -> Lanes {
+    let mut zero_if_finite = Lanes::ZERO;
+    for row in rows {
+        zero_if_finite = add_scaled(math, &zero_if_finite, 0.0, row);
+    }
+    mask(|lane| zero_if_finite[lane].is_nan())
+}
+
+/// The point in one lane.
+pub(crate) fn point_in(rows: &[Lanes], lane: usize) -> Vec<f64> {
+    rows.iter().map(|row| row[lane]).collect()
+}
+
+/// The same point in every lane.
+pub(crate) fn splat(point: &[f64]) -> Vec<Lanes> {
+    point.iter().map(|&value| Lanes::splat(value)).collect()
+}
+
+/// Up to [`WIDTH`] points, one in each lane. The last point also fills the padding.
+pub(crate) fn pack(points: &[impl AsRef<[f64]>]) -> Vec<Lanes> {
+    debug_assert!((1..=WIDTH).contains(&points.len()));
+    let point = |lane: usize| points[lane.min(points.len() - 1)].as_ref();
+    (0..point(0).len()).map(|index| Lanes::from_fn(|lane| point(lane)[index])).collect()
+}
+
+/// The value with a share `fraction` of `values` below it.
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
+    *values.select_nth_unstable_by((fraction * last as f64).round() as usize, f64::total_cmp).1
+}

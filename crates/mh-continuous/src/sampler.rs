@@ -1,0 +1,95 @@
+//! The builder that describes a sampling problem and runs it.
+
+use mh_core::{Driver, Plan, Run};
+
+use crate::ensemble::Ensemble;
+use crate::error::check_length;
+use crate::setup::Planner;
+use crate::{Bounds, Closure, Density, Error, Proposal};
+
+/// A density to sample, and how. The [crate's front page](crate) has examples.
+pub struct Sampler<'a, D = Closure<'a>> {
+    density: D,
+    bounds: Bounds,
+    start: Vec<Option<f64>>,
+    proposal: Proposal<'a>,
+    plan: Plan,
+}
+
+impl<'a> Sampler<'a> {
+    /// Samples the density on `dimension` coordinates whose logarithm is `log_density`.
+    pub fn new(dimension: usize, log_density: impl Fn(&[f64]) -> f64 + Send + Sync + 'a) -> Self {
+        Self::from_density(Closure::new(dimension, log_density))
+    }
+
+    /// Gives the gradient: `gradient(x, slopes)` fills `slopes` and returns the log density.
+    /// Without one, finite differences stand in.
+    #[must_use]
+    pub fn gradient(self, gradient: impl Fn(&[f64], &mut [f64]) -> f64 + Send + Sync + 'a) -> Self {
+        Self { density: self.density.with_gradient(gradient), ..self }
+    }
+
+    /// Adds a quantity whose mean is wanted. With none, the coordinates are reported.
+    #[must_use]
+    pub fn estimate(self, name: &str, quantity: impl Fn(&[f64]) -> f64 + Send + Sync + 'a) -> Self {
+        Self { density: self.density.with_estimate(name, quantity), ..self }
+    }
+
+    /// Adds an event whose chance is wanted. Its interval has a width even if it never happens.
+    #[must_use]
+    pub fn event(self, name: &str, happens: impl Fn(&[f64]) -> bool + Send + Sync + 'a) -> Self {
+        Self { density: self.density.with_event(name, happens), ..self }
+    }
+}
+
+impl<'a, D: Density> Sampler<'a, D> {
+    /// Samples a density that works in lanes, or a reference to one.
+    pub fn from_density(density: D) -> Self {
+        let bounds = Bounds::none(density.dimension());
+        Self { density, bounds, start: Vec::new(), proposal: Proposal::Auto, plan: Plan::default() }
+    }
+
+    /// Confines the density to `bounds`. It is never evaluated outside them.
+    #[must_use]
+    pub fn bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// Begins every chain at `start`. A coordinate that is `None` is chosen at random.
+    #[must_use]
+    pub fn start(self, start: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
+        Self { start: start.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Sets how chains move; by default [`Proposal::Auto`].
+    #[must_use]
+    pub fn proposal(self, proposal: impl Into<Proposal<'a>>) -> Self {
+        Self { proposal: proposal.into(), ..self }
+    }
+
+    /// Sets the seed, and how long to run.
+    #[must_use]
+    pub fn plan(self, plan: Plan) -> Self {
+        Self { plan, ..self }
+    }
+
+    /// Warms up and samples. Check [`Run::trusted`] before believing the result.
+    pub fn run(&self) -> Result<Run, Error> {
+        let driver = Driver::start(&self.plan);
+        match self.warm_up(&driver) {
+            Err(Error::Stopped) => Ok(Ensemble::nothing(&self.density, &driver)),
+            chains => chains?.sample(),
+        }
+    }
+
+    /// Chooses starts, tunes the proposal and warms up, by `driver`'s plan in place of its own.
+    /// The chains can then be sampled to a target of your own, or stepped by hand.
+    pub fn warm_up<'s>(&'s self, driver: &'s Driver) -> Result<Ensemble<'s>, Error> {
+        if self.density.dimension() == 0 {
+            return Err(Error::NoVariables);
+        }
+        check_length("the bounds", self.density.dimension(), self.bounds.dimension())?;
+        let planner = Planner::new(&self.density, &self.bounds, &self.start, driver)?;
+        Ensemble::new(&self.density, &self.bounds, planner.plan(&self.proposal)?, driver)
+    }
+}

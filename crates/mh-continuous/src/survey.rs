@@ -1,0 +1,192 @@
+//! Evaluating a density at many points during set-up, and finding points to start from.
+
+use mh_core::{Driver, stream};
+use mh_lanes::{Generator, Lanes, WIDTH};
+use rayon::prelude::*;
+
+use crate::error::check_length;
+use crate::rows::{pack, point_in};
+use crate::{Density, Error, Evaluator, Unconstrained};
+
+/// A point in free coordinates.
+pub(crate) type Point = Vec<f64>;
+
+/// Less arithmetic than this is not worth waking another thread for.
+const WORK_PER_TASK: usize = 400_000;
+
+/// A density on the whole line, with the clock and the random numbers that exploring it takes.
+pub(crate) struct Survey<'a> {
+    pub(crate) target: Unconstrained<'a>,
+    pub(crate) driver: &'a Driver,
+    pub(crate) generator: Generator,
+    /// How many points have been evaluated.
+    pub(crate) evaluations: u64,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn new(target: Unconstrained<'a>, driver: &'a Driver, seed: u64) -> Self {
+        // Chains count their streams up from zero, so these are never theirs.
+        let generator = Generator::new(|lane| stream(seed, (1 << 62) + lane as u64));
+        Self { target, driver, generator, evaluations: 0 }
+    }
+
+    pub(crate) fn dimension(&self) -> usize {
+        self.target.dimension()
+    }
+
+    /// The log density at each point.
+    pub(crate) fn values(&mut self, points: &[Point]) -> Result<Vec<f64>, Error> {
+        let rows: Vec<Lanes> = points.chunks(WIDTH).flat_map(pack).collect();
+        self.values_in_lanes(&rows, points.len())
+    }
+
+    /// The log density at `count` points, held in consecutive blocks of lanes.
+    pub(crate) fn values_in_lanes(
+        &mut self,
+        rows: &[Lanes],
+        count: usize,
+    ) -> Result<Vec<f64>, Error> {
+        let target = self.target;
+        let values = self.evaluate(rows, count, 1, || target.values())?;
+        Ok(values.iter().flat_map(|lanes| lanes.0).take(count).collect())
+    }
+
+    /// The log density followed by its slopes, at each point.
+    /// `steps` are for finite differences, should the density have no gradient.
+    pub(crate) fn slopes(&mut self, points: &[Point], steps: &[f64]) -> Result<Vec<Point>, Error> {
+        let (target, outputs) = (self.target, 1 + self.dimension());
+        let rows: Vec<Lanes> = points.chunks(WIDTH).flat_map(pack).collect();
+        let values =
+            self.evaluate(&rows, points.len(), outputs, || target.slopes(|| steps.to_vec()))?;
+        let at =
+            |index: usize| point_in(&values[index / WIDTH * outputs..][..outputs], index % WIDTH);
+        Ok((0..points.len()).map(at).collect())
+    }
+
+    fn evaluate(
+        &mut self,
+        rows: &[Lanes],
+        count: usize,
+        outputs: usize,
+        evaluator: impl Fn() -> Evaluator<'a> + Sync,
+    ) -> Result<Vec<Lanes>, Error> {
+        let (dimension, driver) = (self.dimension(), self.driver);
+        let mut values = vec![Lanes::ZERO; count.div_ceil(WIDTH) * outputs];
+        let blocks_per_task = WORK_PER_TASK / (WIDTH * self.target.cost()) + 1;
+        let blocks = rows.par_chunks(dimension).zip(values.par_chunks_mut(outputs)).enumerate();
+        blocks.with_min_len(blocks_per_task).try_for_each_init(
+            &evaluator,
+            |evaluator, (block, (points, values))| {
+                if driver.stopped().is_some() {
+                    return Err(Error::Stopped);
+                }
+                evaluator(points, WIDTH.min(count - block * WIDTH), values);
+                Ok(())
+            },
+        )?;
+        self.evaluations += count as u64;
+        Ok(values)
+    }
+
+    /// Independent standard normal numbers.
+    pub(crate) fn normals(&mut self, count: usize) -> Vec<f64> {
+        let mut rows = vec![Lanes::ZERO; count.div_ceil(WIDTH)];
+        self.generator.fill_normal(&mut rows);
+        rows.iter().flat_map(|lanes| lanes.0).take(count).collect()
+    }
+
+    /// The free coordinates of a start, or of as much of it as is given.
+    pub(crate) fn free_start(&self, start: &[Option<f64>]) -> Result<Vec<Option<f64>>, Error> {
+        if start.is_empty() {
+            return Ok(vec![None; self.dimension()]);
+        }
+        check_length("the start", self.dimension(), start.len())?;
+        let point: Point = start.iter().map(|value| value.unwrap_or(f64::NAN)).collect();
+        let free = self.target.bounds().unconstrain(&point);
+        let checked = |coordinate: usize| match (start[coordinate], free[coordinate]) {
+            (None, _) => Ok(None),
+            (Some(value), free) if free.is_nan() || !value.is_finite() => {
+                Err(Error::StartOutOfBounds { coordinate })
+            }
+            // A bound itself is infinitely far away, so step just inside it.
+            (_, free) if free.is_infinite() => Ok(Some(10.0_f64.copysign(free))),
+            (_, free) => Ok(Some(free)),
+        };
+        (0..start.len()).map(checked).collect()
+    }
+
+    /// `count` random points where the density is positive, with `fixed` coordinates kept.
+    ///
+    /// Their scales run from 1 to `widest`. If too few turn up there the search widens, and
+    /// in the end repeats those that it has.
+    pub(crate) fn starts(
+        &mut self,
+        count: usize,
+        widest: f64,
+        fixed: &[Option<f64>],
+    ) -> Result<Vec<Point>, Error> {
+        let is_given = fixed.iter().all(Option::is_some);
+        let patience =
+            (2_000_000_000 / (self.target.cost() + 100 * fixed.len())).clamp(256, 1 << 18);
+        let (mut found, mut tried, mut failure) = (Vec::new(), 0, None);
+        while found.len() < count && tried < if found.is_empty() { patience } else { 64 * count } {
+            let size = if is_given { 1 } else { count.max(WIDTH).max(tried.min(1024)) };
+            let candidates: Vec<Point> = (0..size)
+                .map(|index| {
+                    let scale = widest.powf(((index % count) as f64 / count as f64).powi(2));
+                    self.candidate(scale, tried > 0, fixed)
+                })
+                .collect();
+            let values = self.values(&candidates)?;
+            failure.get_or_insert_with(|| (candidates[0].clone(), values[0]));
+            let feasible =
+                candidates.into_iter().zip(values).filter(|(_, value)| value.is_finite());
+            found.extend(feasible.map(|(point, _)| point));
+            tried += size;
+            if is_given {
+                break;
+            }
+        }
+        match failure {
+            Some((free, value)) if found.is_empty() => {
+                let point = self.target.bounds().point(&free);
+                Err(match (value.is_nan(), fixed.iter().any(Option::is_some)) {
+                    (true, _) => Error::Undefined { point },
+                    (false, true) => Error::ZeroAtStart { point },
+                    (false, false) => Error::NoStart { point },
+                })
+            }
+            _ => Ok(found.into_iter().cycle().take(count).collect()),
+        }
+    }
+
+    /// A random point. A `desperate` one takes any scale, and may have coordinates that are
+    /// all alike or in order, which is what conditions on many variables tend to ask for.
+    fn candidate(&mut self, scale: f64, desperate: bool, fixed: &[Option<f64>]) -> Point {
+        let mut noise = self.normals(fixed.len() + 1);
+        let (mut centre, mut scale) = (0.0, scale);
+        if desperate {
+            let luck = self.generator.uniform();
+            scale = 10.0_f64.powf(if luck[0] < 0.7 {
+                4.0 * luck[1] - 2.0
+            } else {
+                18.0 * luck[1] - 8.0
+            });
+            if luck[2] < 0.5 {
+                centre = noise[fixed.len()] / luck[3];
+                scale *= luck[3];
+            }
+            if luck[4] < 0.25 {
+                noise.sort_by(f64::total_cmp);
+                scale = scale.copysign(luck[5] - 0.5);
+            }
+        }
+        let coordinate = |(index, given): (usize, &Option<f64>)| {
+            let value = scale * (centre + noise[index]);
+            // A bounded coordinate is a logarithm, so the same reach takes a far smaller value.
+            let is_bounded = self.target.bounds().is_bounded(index);
+            given.unwrap_or(if is_bounded { value.asinh() } else { value })
+        };
+        fixed.iter().enumerate().map(coordinate).collect()
+    }
+}

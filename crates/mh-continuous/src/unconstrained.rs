@@ -1,0 +1,128 @@
+//! A bounded density, seen from the whole line.
+
+use mh_core::Quantity;
+use mh_lanes::{Lanes, vectorised};
+
+use crate::rows::{copy_where, non_finite, select, splat};
+use crate::{Bounds, Density, Evaluator};
+
+/// The density of the free coordinates that [`Bounds`] maps onto a bounded density's points.
+///
+/// It includes the Jacobian. Unlike other densities it takes any input: a lane that is not finite,
+/// or that overflows on the way, has density zero and never reaches the density within.
+#[derive(Clone, Copy)]
+pub struct Unconstrained<'a> {
+    density: &'a dyn Density,
+    bounds: &'a Bounds,
+}
+
+impl<'a> Unconstrained<'a> {
+    /// Frees `density` of `bounds`.
+    pub fn new(density: &'a dyn Density, bounds: &'a Bounds) -> Self {
+        Self { density, bounds }
+    }
+
+    /// The bounds that it hides.
+    pub fn bounds(&self) -> &'a Bounds {
+        self.bounds
+    }
+
+    /// As [`Density::log_density`], but free to outlive `self`.
+    pub(crate) fn values(self) -> Evaluator<'a> {
+        self.guarded(self.density.log_density())
+    }
+
+    /// As [`Density::gradient`]; without one, central differences of the given `steps`.
+    pub(crate) fn slopes(self, steps: impl FnOnce() -> Vec<f64>) -> Evaluator<'a> {
+        match self.density.gradient() {
+            Some(gradient) => self.guarded(gradient),
+            None => differences(self.values(), steps()),
+        }
+    }
+
+    /// As [`Density::quantities`], but free to outlive `self`.
+    pub(crate) fn report(self) -> Evaluator<'a> {
+        let mut quantities = self.density.quantities();
+        if self.bounds.is_whole_space() {
+            return quantities;
+        }
+        let mut points = vec![Lanes::ZERO; self.dimension()];
+        Box::new(move |free, active, values| {
+            self.bounds.constrain(free, &mut points);
+            quantities(&points, active, values);
+        })
+    }
+
+    /// Wraps an evaluator of the log density, or of it and its slopes.
+    fn guarded(self, mut inner: Evaluator<'a>) -> Evaluator<'a> {
+        let mut points = vec![Lanes::ZERO; self.dimension()];
+        Box::new(move |free, active, values| {
+            let is_whole_space = self.bounds.is_whole_space();
+            if is_whole_space && !vectorised!(|math| non_finite(math, free).any(|lost| lost > 0.0))
+            {
+                return inner(free, active, values);
+            }
+            let log_jacobian = self.bounds.constrain(free, &mut points);
+            let lost = vectorised!(|math| non_finite(math, &points));
+            if lost.any(|lost| lost > 0.0) {
+                let harmless = self.bounds.point(&vec![0.0; free.len()]);
+                copy_where(&lost, &splat(&harmless), &mut points);
+            }
+            inner(&points, active, values);
+            vectorised!(|_| {
+                let zero_density = Lanes::splat(f64::NEG_INFINITY);
+                values[0] = select(&lost, &zero_density, &(values[0] + log_jacobian));
+            });
+            if values.len() > 1 {
+                self.bounds.pull_back(free, &points, &mut values[1..]);
+            }
+        })
+    }
+}
+
+/// The log density and its slopes, by central differences.
+fn differences<'a>(mut log_density: Evaluator<'a>, steps: Vec<f64>) -> Evaluator<'a> {
+    let mut nudged = vec![Lanes::ZERO; steps.len()];
+    Box::new(move |points, active, values| {
+        log_density(points, active, &mut values[..1]);
+        nudged.copy_from_slice(points);
+        for (index, &step) in steps.iter().enumerate() {
+            let step = points[index].map(|value| step.max(1e-14 * value.abs()));
+            let (high, low) = (points[index] + step, points[index] - step);
+            let [above, below] = [high, low].map(|coordinate| {
+                let mut value = [Lanes::ZERO];
+                nudged[index] = coordinate;
+                log_density(&nudged, active, &mut value);
+                value[0]
+            });
+            nudged[index] = points[index];
+            values[index + 1] = (above - below) / (high - low);
+        }
+    })
+}
+
+impl Density for Unconstrained<'_> {
+    fn dimension(&self) -> usize {
+        self.density.dimension()
+    }
+
+    fn log_density(&self) -> Evaluator<'_> {
+        self.values()
+    }
+
+    fn gradient(&self) -> Option<Evaluator<'_>> {
+        Some(self.guarded(self.density.gradient()?))
+    }
+
+    fn reported(&self) -> Vec<Quantity> {
+        self.density.reported()
+    }
+
+    fn quantities(&self) -> Evaluator<'_> {
+        self.report()
+    }
+
+    fn cost(&self) -> usize {
+        self.density.cost() + self.dimension()
+    }
+}
