@@ -1,0 +1,278 @@
+//! Element-wise operations, simplified as they are made.
+//!
+//! Subtraction is addition with a factor of −1. A product keeps its scalar factor outermost, where
+//! a sum can take it out.
+
+use std::f64::consts::E;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::{Binary, Dependence, Graph, Node, Op, Unary, joint_dependence};
+
+/// A node, or a number that can become one.
+pub(crate) trait Operand<'g> {
+    fn into_node(self, graph: &'g Graph) -> Node<'g>;
+}
+
+impl<'g> Operand<'g> for Node<'g> {
+    fn into_node(self, _: &'g Graph) -> Self {
+        self
+    }
+}
+
+impl<'g> Operand<'g> for f64 {
+    fn into_node(self, graph: &'g Graph) -> Node<'g> {
+        graph.number(self)
+    }
+}
+
+impl<'g> Node<'g> {
+    pub(crate) fn unary(self, op: Unary) -> Self {
+        if let Some(x) = self.number()
+            && !(op == Unary::Exp && leaves_range(&[x], x.exp()))
+        {
+            return self.graph.number(op.apply(x));
+        }
+        if let Some((source, index)) = self.grouped() {
+            return source.unary(op).gather(index);
+        }
+        match op {
+            Unary::Abs if self.range().low >= 0.0 => self,
+            Unary::Floor if self.range().whole => self,
+            _ => self.graph.raw(Op::Unary(op, self)),
+        }
+    }
+
+    pub(crate) fn binary(self, op: Binary, other: impl Operand<'g>) -> Self {
+        let (graph, other) = (self.graph, other.into_node(self.graph));
+        if let (Some(a), Some(b)) = (self.number(), other.number()) {
+            let value = op.apply(a, b);
+            let is_lost = matches!(op, Binary::Mul | Binary::Div | Binary::Pow)
+                && leaves_range(&[a, b], value);
+            return if is_lost { self.verbatim(op, other) } else { graph.number(value) };
+        }
+        let (a, b) = self.ordered(op, other);
+        let simpler = match op {
+            Binary::Add => a.simplified_sum(b),
+            Binary::Mul => a.simplified_product(b),
+            Binary::MaskedMul => a.simplified_masked_product(b),
+            Binary::Div => a.simplified_quotient(b),
+            Binary::Pow => a.simplified_power(b),
+            Binary::Less | Binary::AtMost | Binary::Equal => a.simplified_comparison(op, b),
+            Binary::Min | Binary::Max | Binary::LogAddExp => None,
+        };
+        simpler.unwrap_or_else(|| a.verbatim(op, b))
+    }
+
+    /// `yes` where this node isn't zero, and otherwise `no`.
+    pub(crate) fn select(self, yes: impl Operand<'g>, no: impl Operand<'g>) -> Self {
+        let (yes, no) = (yes.into_node(self.graph), no.into_node(self.graph));
+        match self.number() {
+            Some(0.0) => no,
+            Some(_) => yes,
+            None if yes == no => yes,
+            None => self.graph.raw(Op::Select(self, yes, no)),
+        }
+    }
+
+    pub(crate) fn exp(self) -> Self {
+        self.unary(Unary::Exp)
+    }
+
+    pub(crate) fn abs(self) -> Self {
+        self.unary(Unary::Abs)
+    }
+
+    pub(crate) fn square(self) -> Self {
+        self * self
+    }
+
+    pub(crate) fn less(self, other: impl Operand<'g>) -> Self {
+        self.binary(Binary::Less, other)
+    }
+
+    pub(crate) fn greater(self, other: impl Operand<'g>) -> Self {
+        other.into_node(self.graph).less(self)
+    }
+
+    pub(crate) fn at_most(self, other: impl Operand<'g>) -> Self {
+        self.binary(Binary::AtMost, other)
+    }
+
+    pub(crate) fn equal(self, other: impl Operand<'g>) -> Self {
+        self.binary(Binary::Equal, other)
+    }
+
+    /// A true division, which `/` may replace by a multiplication.
+    pub(crate) fn quotient(self, divisor: Self) -> Self {
+        if self.is_constant() && divisor.is_constant() {
+            self / divisor
+        } else {
+            self.verbatim(Binary::Div, divisor)
+        }
+    }
+
+    /// `self * other`, but zero wherever `self` is.
+    pub(crate) fn masking(self, other: Self) -> Self {
+        self.binary(Binary::MaskedMul, other)
+    }
+
+    /// 1 where it isn't zero, and otherwise 0.
+    pub(crate) fn truth(self) -> Self {
+        if self.range().is_yes_no() { self } else { 1.0 - self.equal(0.0) }
+    }
+
+    /// Splits a product into a factor that `is_factor` accepts, and the rest.
+    pub(crate) fn factored(self, is_factor: impl Fn(Self) -> bool) -> (Self, Self) {
+        let one = self.graph.number(1.0);
+        match self.op() {
+            _ if is_factor(self) => (self, one),
+            Op::Binary(Binary::Mul, factor, rest) if is_factor(factor) => (factor, rest),
+            _ => (one, self),
+        }
+    }
+
+    /// Puts the simpler operand of a commutative operation first.
+    fn ordered(self, op: Binary, other: Self) -> (Self, Self) {
+        let rank = |x: Self| (x.number().is_none(), !x.is_scalar(), !x.is_constant(), x.id);
+        let commutes = matches!(op, Binary::Add | Binary::Mul | Binary::Equal);
+        if commutes && rank(other) < rank(self) { (other, self) } else { (self, other) }
+    }
+
+    /// The operation with no algebra, though done once for each group where it can be.
+    fn verbatim(self, op: Binary, other: Self) -> Self {
+        let (a, b) = self.ordered(op, other);
+        if let Some((source, index)) = a.grouped().or(b.grouped())
+            && let Some(a) = a.by_group(index, source.len())
+            && let Some(b) = b.by_group(index, source.len())
+        {
+            return a.binary(op, b).gather(index);
+        }
+        self.graph.raw(Op::Binary(op, a, b))
+    }
+
+    fn simplified_sum(self, other: Self) -> Option<Self> {
+        if self.is(0.0) {
+            return Some(other);
+        }
+        // The subtraction would lose every digit where the logistic function nears 1.
+        if self.is(1.0)
+            && let Op::Binary(Binary::Mul, factor, rest) = other.op()
+            && let (true, Op::Unary(Unary::Logistic, x)) = (factor.is(-1.0), rest.op())
+        {
+            return Some((-x).unary(Unary::Logistic));
+        }
+        None
+    }
+
+    fn simplified_product(self, other: Self) -> Option<Self> {
+        if self.is(1.0) {
+            return Some(other);
+        }
+        // Data keep the rounding that was written, since they are often compared for equality.
+        if self.is_constant() && other.is_constant() {
+            return None;
+        }
+        let is_factor =
+            |x: Self| if other.is_scalar() { x.number().is_some() } else { x.is_scalar() };
+        let ((first, a), (second, b)) = (self.factored(is_factor), other.factored(is_factor));
+        if let (Some(first), Some(second)) = (first.number(), second.number())
+            && leaves_range(&[first, second], first * second)
+        {
+            return None;
+        }
+        let times = |a: Self, b: Self| match (a.is(1.0), b.is(1.0)) {
+            (true, _) => b,
+            (_, true) => a,
+            _ => a.verbatim(Binary::Mul, b),
+        };
+        Some(times(first * second, times(a, b)))
+    }
+
+    fn simplified_masked_product(self, other: Self) -> Option<Self> {
+        if self.is(0.0) {
+            return Some(self);
+        }
+        let is_finite = || other.is_constant() && other.position(|x| !x.is_finite()).is_none();
+        (self.range().excludes_zero() || is_finite()).then(|| self * other)
+    }
+
+    /// Multiplies by a reciprocal that is computed less often than the quotient would be.
+    ///
+    /// That may change the last place, so it is never done to data or to discrete values.
+    fn simplified_quotient(self, divisor: Self) -> Option<Self> {
+        if self.is(1.0) || joint_dependence(&[self, divisor]) != Dependence::Real {
+            return None;
+        }
+        let pays = match divisor.number() {
+            Some(divisor) => divisor.recip().is_normal() && !self.range().whole,
+            None if divisor.is_constant() => !self.range().whole,
+            None => !self.is_scalar() && (divisor.is_scalar() || divisor.grouped().is_some()),
+        };
+        pays.then(|| self * (1.0 / divisor))
+    }
+
+    fn simplified_power(self, exponent: Self) -> Option<Self> {
+        match exponent.number() {
+            _ if self.is(E) => Some(exponent.exp()),
+            Some(0.0) => Some(self.graph.number(1.0)),
+            Some(1.0) => Some(self),
+            Some(2.0) => Some(self.square()),
+            Some(0.5) => Some(self.unary(Unary::Sqrt)),
+            Some(-0.5) => Some(1.0 / self.unary(Unary::Sqrt)),
+            _ => None,
+        }
+    }
+
+    /// Only "never" can be concluded from ranges, since any comparison with NaN is false.
+    fn simplified_comparison(self, op: Binary, other: Self) -> Option<Self> {
+        let (a, b) = (self.range(), other.range());
+        let never = match op {
+            Binary::Less => a.low >= b.high || self == other,
+            _ => a.low > b.high,
+        };
+        match self.number() {
+            _ if never => Some(self.graph.number(0.0)),
+            // Arithmetic on bits can be recognised as a polynomial.
+            Some(0.0) if op == Binary::Equal && b.is_yes_no() => Some(1.0 - other),
+            Some(1.0) if op == Binary::Equal && b.is_yes_no() => Some(other),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a result overflowed or underflowed. Such a constant is left unfolded, so that its
+/// logarithm can still be taken.
+fn leaves_range(arguments: &[f64], result: f64) -> bool {
+    arguments.iter().all(|x| x.is_normal()) && !result.is_normal() && !result.is_nan()
+}
+
+macro_rules! operator {
+    ($Operator:ident $method:ident, |$a:ident, $b:ident| $body:expr) => {
+        impl<'g, T: Operand<'g>> $Operator<T> for Node<'g> {
+            type Output = Self;
+            fn $method(self, other: T) -> Self {
+                let ($a, $b) = (self, other.into_node(self.graph));
+                $body
+            }
+        }
+
+        impl<'g> $Operator<Node<'g>> for f64 {
+            type Output = Node<'g>;
+            fn $method(self, other: Node<'g>) -> Node<'g> {
+                other.graph.number(self).$method(other)
+            }
+        }
+    };
+}
+operator!(Add add, |a, b| a.binary(Binary::Add, b));
+operator!(Sub sub, |a, b| a.binary(Binary::Add, b.neg()));
+operator!(Mul mul, |a, b| a.binary(Binary::Mul, b));
+operator!(Div div, |a, b| a.binary(Binary::Div, b));
+
+impl Neg for Node<'_> {
+    type Output = Self;
+    fn neg(self) -> Self {
+        // Zero has no sign in a formula: `1 / -0` would otherwise surprise.
+        if self.is(0.0) { self } else { self.binary(Binary::Mul, -1.0) }
+    }
+}

@@ -1,0 +1,188 @@
+//! Reverse-mode differentiation, which adds the gradient to the graph as more nodes.
+
+use std::collections::HashMap;
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+
+use super::{Binary, Node, Op, Piece, Reduction, Unary, reach};
+
+/// What has reached a node of the derivative of the result with respect to it.
+#[derive(Default)]
+struct Adjoint<'g> {
+    whole: Option<Node<'g>>,
+    /// From nodes that picked some of its elements.
+    pieces: Vec<Piece<'g>>,
+    /// Whether the node may go unused, and so be infinite or NaN while the result is fine.
+    optional: bool,
+}
+
+impl<'g> Node<'g> {
+    /// The derivatives of this scalar with respect to each of `variables`.
+    ///
+    /// They mean nothing at a point where the scalar is −∞.
+    pub(crate) fn gradient(self, variables: &[Self]) -> Vec<Self> {
+        let graph = self.graph;
+        let seed = Adjoint { whole: Some(graph.number(1.0)), ..Adjoint::default() };
+        let mut adjoints = HashMap::from([(self, seed)]);
+        let mut found = HashMap::new();
+        for node in reach(&[self], Self::varying_operands).into_iter().rev() {
+            let Some(Adjoint { whole, pieces, optional }) = adjoints.remove(&node) else {
+                continue;
+            };
+            let scattered = (!pieces.is_empty()).then(|| graph.scatter(&pieces, node.len()));
+            let adjoint = whole.into_iter().chain(scattered).reduce(|a, b| a + b);
+            let adjoint = adjoint.expect("an entry is made only to add to it");
+            found.insert(node, adjoint);
+            Sweep { adjoints: &mut adjoints, node, adjoint, optional }.pass_back();
+        }
+        let derivative = |variable| found.get(variable).copied().unwrap_or(graph.number(0.0));
+        variables.iter().map(derivative).collect()
+    }
+}
+
+/// One step of the backward sweep: from a node to its operands.
+struct Sweep<'a, 'g> {
+    adjoints: &'a mut HashMap<Node<'g>, Adjoint<'g>>,
+    node: Node<'g>,
+    adjoint: Node<'g>,
+    optional: bool,
+}
+
+impl<'g> Sweep<'_, 'g> {
+    fn pass_back(mut self) {
+        let Self { node, adjoint, .. } = self;
+        match node.op() {
+            Op::Number(_) | Op::Data(_) | Op::Count(_) | Op::Variable(_) => {}
+            Op::Unary(Unary::Floor, _) => {}
+            Op::Unary(op, x) => self.chain(x, || slope(op, x, node)),
+            Op::Binary(op, a, b) => self.pass_binary(op, a, b),
+            // A term of the result that is −∞ makes the result −∞, so the other side needs no mask.
+            Op::Select(_, yes, no)
+                if yes.is(f64::NEG_INFINITY) && adjoint.number().is_some_and(|x| x > 0.0) =>
+            {
+                self.add(no, adjoint, node.len());
+            }
+            Op::Select(test, yes, no) => {
+                self.optional = true;
+                self.add(yes, test.select(adjoint, 0.0), node.len());
+                self.add(no, test.select(0.0, adjoint), node.len());
+            }
+            Op::Reduce(Reduction::Sum, x) => self.add(x, adjoint, x.len()),
+            Op::Reduce(Reduction::Product, x) => self.chain(x, || product_of_others(x)),
+            Op::Reduce(Reduction::Max, x) => {
+                let is_largest = x.equal(node);
+                self.chain(x, || is_largest / is_largest.plain_sum(x.len()));
+                self.entry(x).optional = true;
+            }
+            Op::Gather(source, _) if source.is_constant() => {}
+            Op::Gather(source, places) => {
+                let entry = self.entry(source);
+                entry.pieces.push(Piece { values: adjoint, places });
+                entry.optional |= node.grouped().is_none();
+            }
+            Op::Assemble { list, .. } => {
+                for Piece { values, places } in node.graph.pieces(list) {
+                    self.add(values, adjoint.gather(places), places.len());
+                }
+            }
+        }
+    }
+
+    fn pass_binary(&mut self, op: Binary, a: Node<'g>, b: Node<'g>) {
+        let node = self.node;
+        match op {
+            Binary::Add => {
+                self.add(a, self.adjoint, node.len());
+                self.add(b, self.adjoint, node.len());
+            }
+            Binary::Mul if a == b => self.chain(a, || 2.0 * a),
+            Binary::Mul | Binary::MaskedMul => {
+                self.chain(a, || b);
+                self.chain(b, || a);
+            }
+            Binary::Div => {
+                self.chain(a, || 1.0 / b);
+                self.chain(b, || -node / b);
+            }
+            Binary::Pow => {
+                self.chain(a, || b.masking(a.binary(Binary::Pow, b - 1.0)));
+                self.chain(b, || node.masking(a.unary(Unary::Ln)));
+            }
+            Binary::Min | Binary::Max => {
+                self.chain(a, || a.equal(node));
+                self.chain(b, || 1.0 - a.equal(node));
+            }
+            Binary::LogAddExp => {
+                self.chain(a, || (a - b).unary(Unary::Logistic));
+                self.chain(b, || (b - a).unary(Unary::Logistic));
+            }
+            Binary::Less | Binary::AtMost | Binary::Equal => {}
+        }
+        let may_ignore =
+            matches!(op, Binary::MaskedMul | Binary::Min | Binary::Max | Binary::LogAddExp);
+        for operand in [a, b].into_iter().filter(|x| may_ignore && !x.is_constant()) {
+            self.entry(operand).optional = true;
+        }
+    }
+
+    /// Passes back the adjoint times a partial derivative.
+    fn chain(&mut self, operand: Node<'g>, partial: impl FnOnce() -> Node<'g>) {
+        if !operand.is_constant() {
+            let share = if self.optional {
+                self.adjoint.masking(partial())
+            } else {
+                self.adjoint * partial()
+            };
+            self.add(operand, share, self.node.len());
+        }
+    }
+
+    /// Adds a share of `len` elements, which a scalar that was stretched receives the sum of.
+    fn add(&mut self, operand: Node<'g>, share: Node<'g>, len: usize) {
+        if !operand.is_constant() {
+            let share = if operand.is_scalar() { share.plain_sum(len) } else { share };
+            let whole = &mut self.entry(operand).whole;
+            *whole = Some(whole.map_or(share, |earlier| earlier + share));
+        }
+    }
+
+    fn entry(&mut self, operand: Node<'g>) -> &mut Adjoint<'g> {
+        let entry = self.adjoints.entry(operand).or_default();
+        entry.optional |= self.optional;
+        entry
+    }
+}
+
+/// The derivative of `op` at `x`, where its value is `value`.
+fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
+    let arc = || 1.0 / (1.0 - x.square()).unary(Unary::Sqrt);
+    let bell = || FRAC_2_SQRT_PI * (-x.square()).exp();
+    match op {
+        Unary::Abs => x.sign(),
+        Unary::Sqrt => 0.5 / value,
+        Unary::Exp => value,
+        Unary::ExpM1 => value + 1.0,
+        Unary::Ln => 1.0 / x,
+        Unary::Ln1p => 1.0 / (1.0 + x),
+        Unary::Log2 => LN_2.recip() / x,
+        Unary::Log10 => LN_10.recip() / x,
+        Unary::Logistic => value * (1.0 - value),
+        Unary::Sin => x.unary(Unary::Cos),
+        Unary::Cos => -x.unary(Unary::Sin),
+        Unary::Asin => arc(),
+        Unary::Acos => -arc(),
+        Unary::Atan => 1.0 / (1.0 + x.square()),
+        Unary::Erf => bell(),
+        Unary::Erfc => -bell(),
+        Unary::Lgamma => x.unary(Unary::Digamma),
+        Unary::Floor | Unary::Digamma => {
+            unreachable!("one is flat, and no formula names the other")
+        }
+    }
+}
+
+/// For each element, the product of all the others, even when some are zero.
+fn product_of_others(x: Node<'_>) -> Node<'_> {
+    let is_zero = x.equal(0.0);
+    let nonzero = is_zero.select(1.0, x);
+    (is_zero.plain_sum(x.len()) - is_zero).select(0.0, nonzero.product(x.len()) / nonzero)
+}

@@ -1,0 +1,184 @@
+//! Picking elements out of vectors, and putting vectors together.
+
+use std::collections::HashMap;
+
+use super::{Entry, Graph, Interval, Node, Op, Piece, Reduction, joint_dependence, reach};
+
+/// An indexed vector longer than this is recomputed at each index, and never held whole.
+const LONGEST_HELD: usize = 10_000;
+
+impl<'g> Node<'g> {
+    /// The elements at `index`, counted from 1. A constant index must be within range.
+    pub(crate) fn gather(self, index: Self) -> Self {
+        let is_identity = index.len() == self.len() && index.run_start() == Some(1);
+        if self.is_scalar() || is_identity {
+            return self;
+        }
+        match (self.op(), index.run_start()) {
+            (Op::Count(first), Some(start)) => self.graph.count(first + start - 1, index.len()),
+            (Op::Gather(source, inner), _) if inner.is_constant() && index.is_constant() => {
+                source.gather(inner.gather(index))
+            }
+            (_, Some(start)) if self.is_constant() && index.is_scalar() => {
+                self.graph.number(self.values()[start as usize - 1])
+            }
+            _ if self.is_constant() => self.graph.raw(Op::Gather(self.stored(), index)),
+            _ if self.len() > LONGEST_HELD && index.is_constant() && !index.groups(self.len()) => {
+                self.recomputed_at(index)
+            }
+            _ => self.graph.raw(Op::Gather(self, index)),
+        }
+    }
+
+    /// Its first element, if it is known to be a run of consecutive integers.
+    pub(crate) fn run_start(self) -> Option<i64> {
+        match self.op() {
+            Op::Count(first) => Some(first),
+            _ => self.number().map(|first| first as i64),
+        }
+    }
+
+    /// The same constant, as a run of consecutive integers if it is one.
+    pub(crate) fn as_run(self) -> Self {
+        let Interval { low, high, whole } = self.range();
+        let could_be = whole && high - low + 1.0 == self.len() as f64;
+        let run = || self.graph.count(low as i64, self.len());
+        if could_be && (self - run()).position(|gap| gap != 0.0).is_none() { run() } else { self }
+    }
+
+    /// If it merely repeats a value for each group of rows: those values, and each row's group.
+    pub(crate) fn grouped(self) -> Option<(Self, Self)> {
+        match self.op() {
+            Op::Gather(source, index) if index.groups(source.len()) => Some((source, index)),
+            _ => None,
+        }
+    }
+
+    /// Its value for each of the `groups` groups of `index`, if it has just one.
+    pub(super) fn by_group(self, index: Self, groups: usize) -> Option<Self> {
+        match self.op() {
+            _ if self.is_scalar() => Some(self),
+            Op::Gather(source, own) if own == index && source.len() == groups => Some(source),
+            _ => None,
+        }
+    }
+
+    /// Whether this index is a constant that picks each of `len` elements, and some repeatedly.
+    ///
+    /// Work can then move from the rows to the groups, with no unused group to spoil it with a NaN.
+    fn groups(self, len: usize) -> bool {
+        self.is_constant()
+            && self.len() > len
+            && *self.graph.groupings.borrow_mut().entry((self.id, len)).or_insert_with(|| {
+                let mut used = vec![false; len];
+                self.values().iter().for_each(|&place| used[place as usize - 1] = true);
+                !used.contains(&false)
+            })
+    }
+
+    /// Moves an index from the result of element-wise operations to their inputs.
+    fn recomputed_at(self, index: Self) -> Self {
+        let is_element_wise = |node: Self| {
+            matches!(node.op(), Op::Unary(..) | Op::Binary(..) | Op::Select(..))
+                && !node.is_scalar()
+                && !node.is_constant()
+        };
+        if !is_element_wise(self) {
+            return self.graph.raw(Op::Gather(self, index));
+        }
+        let inputs = |node: Self| if is_element_wise(node) { node.operands() } else { Vec::new() };
+        let mut moved: HashMap<Self, Self> = HashMap::new();
+        for node in reach(&[self], inputs) {
+            let picked = match is_element_wise(node).then(|| node.op().map(|input| moved[&input])) {
+                Some(Op::Unary(op, x)) => x.unary(op),
+                Some(Op::Binary(op, a, b)) => a.binary(op, b),
+                Some(Op::Select(test, a, b)) => test.select(a, b),
+                _ => node.gather(index),
+            };
+            moved.insert(node, picked);
+        }
+        moved[&self]
+    }
+
+    /// The product of the `len` elements that it stands for.
+    pub(crate) fn product(self, len: usize) -> Self {
+        if self.is_scalar() {
+            return self.binary(super::Binary::Pow, len as f64);
+        }
+        self.reduce(Reduction::Product)
+    }
+
+    pub(crate) fn largest(self) -> Self {
+        if self.is_scalar() { self } else { self.reduce(Reduction::Max) }
+    }
+
+    /// A reduction of a vector, with no algebra.
+    pub(super) fn reduce(self, reduction: Reduction) -> Self {
+        let node = self.graph.raw(Op::Reduce(reduction, self));
+        match self.is_constant().then(|| node.values()[0]) {
+            // A product that leaves the range of a double may still have a logarithm.
+            Some(value) if reduction != Reduction::Product || value.is_normal() => {
+                self.graph.number(value)
+            }
+            _ => node,
+        }
+    }
+}
+
+impl Graph {
+    /// The given nodes end to end, each stretched to the length beside it.
+    pub(crate) fn join<'g>(&'g self, parts: &[(Node<'g>, usize)]) -> Node<'g> {
+        if let [(only, len)] = *parts
+            && only.len() == len
+        {
+            return only;
+        }
+        if parts.iter().all(|(node, _)| node.is_constant()) {
+            let mut values = Vec::new();
+            for &(node, len) in parts {
+                values.extend(node.values().iter().cycle().take(len));
+            }
+            return self.data(values);
+        }
+        let mut filled = 0;
+        let piece = |&(values, len)| {
+            let places = self.count(filled as i64 + 1, len);
+            filled += len;
+            Piece { values, places }
+        };
+        let pieces: Vec<Piece> = parts.iter().map(piece).collect();
+        let ranges = parts.iter().map(|(node, _)| node.range());
+        self.assemble(&pieces, filled, ranges.reduce(Interval::union))
+    }
+
+    /// A vector of `len` zeros, to which each piece is added at its places.
+    pub(super) fn scatter<'g>(&'g self, pieces: &[Piece<'g>], len: usize) -> Node<'g> {
+        if pieces.iter().any(|piece| !piece.values.is_constant() || !piece.places.is_constant()) {
+            return self.assemble(pieces, len, None);
+        }
+        let mut totals = vec![0.0; len];
+        for piece in pieces {
+            self.scan(&[piece.values, piece.places], |_, tile| {
+                for (value, &place) in tile[0].iter().zip(tile[1]) {
+                    totals[place as usize - 1] += value;
+                }
+            });
+        }
+        self.data(totals)
+    }
+
+    /// Pieces that cover the vector exactly have a known range; without one they are added up.
+    fn assemble<'g>(
+        &'g self,
+        pieces: &[Piece<'g>],
+        len: usize,
+        range: Option<Interval>,
+    ) -> Node<'g> {
+        let op = Op::Assemble { list: self.lists.borrow().len(), adds: range.is_none() };
+        let ids = pieces.iter().map(|piece| (piece.values.id, piece.places.id)).collect();
+        self.lists.borrow_mut().push(ids);
+        let dependence = joint_dependence(&self.operands(op.map(|id| self.node(id))));
+        let range = range.unwrap_or(Interval::around(&[f64::NAN]));
+        self.intern(op, len, || Entry { op, len, range, dependence, extreme: false })
+    }
+}

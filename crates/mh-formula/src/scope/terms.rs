@@ -1,0 +1,150 @@
+//! Densities: their terms, their conditions, and their logarithms.
+
+use super::lower::Lowering;
+use super::{Expression, Scope};
+use crate::Formula;
+use crate::error::{Error, ErrorKind};
+use crate::graph::{Binary, Node, Op};
+use crate::syntax::Form;
+
+/// One of the terms that add up to a log density.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// Its value, a scalar.
+    pub log: Expression,
+    /// Whether it has the form `data ~ …`.
+    pub is_observation: bool,
+    /// Present if it has the form `variable ~ …`, with a continuous distribution.
+    pub prior: Option<Prior>,
+}
+
+/// A term whose integral over one variable is 1, provided that its bounds cover `support`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prior {
+    /// The variable, numbered from 0 in the order of declaration. No parameter depends on it.
+    pub variable: usize,
+    /// The least and greatest values that the distribution can give.
+    pub support: (f64, f64),
+}
+
+impl Scope {
+    /// A formula that gives one number.
+    pub fn scalar(&self, formula: &Formula) -> Result<Expression, Error> {
+        single(self.expression(formula)?, formula)
+    }
+
+    /// A formula as a term of a log density.
+    pub fn term(&self, formula: &Formula) -> Result<Term, Error> {
+        let values = self.lower(formula, formula.parts.len())?;
+        let log = values[values.len() - 1].numbers(self).map_err(|error| formula.blame(error))?;
+        let mut term = Term { log: single(log, formula)?, is_observation: false, prior: None };
+        if let Form::Draw(name) = &formula.root().form {
+            let lowering = Lowering::new(self, formula, formula.root(), &values);
+            let (family, arguments) = (lowering.family(name)?, lowering.arguments()?);
+            let (subject, parameters) = (&arguments[0], &arguments[1..]);
+            term.is_observation = self.node(subject).is_constant();
+            let is_parameter = |variable: usize, parameter: &Expression| {
+                parameter.len <= subject.len && !self.variables_in(parameter).contains(&variable)
+            };
+            let nodes: Vec<Node> =
+                parameters.iter().map(|parameter| self.node(parameter)).collect();
+            term.prior = (self.variables.binary_search(&subject.id).ok())
+                .filter(|_| !family.is_discrete() && self.node(subject).len() == subject.len)
+                .filter(|&variable| {
+                    parameters.iter().all(|parameter| is_parameter(variable, parameter))
+                })
+                .map(|variable| Prior { variable, support: family.extent(&nodes) });
+        }
+        Ok(term)
+    }
+
+    /// The logarithm of an expression's absolute value, and its sign, which is 1 or −1.
+    ///
+    /// They are found factor by factor, so `exp(-1000 - x^2)` doesn't underflow.
+    pub fn signed_log(&self, expression: &Expression) -> (Expression, Expression) {
+        let found = self.node(expression).signed_log();
+        (Expression::of(found.log, expression.len), Expression::of(found.sign, expression.len))
+    }
+
+    /// The sum of scalar logarithms, which is −∞ wherever any element of a condition is false.
+    ///
+    /// It is also −∞ outside the support of any `~` term, even if another term is NaN there.
+    pub fn total(&self, logs: &[Expression], conditions: &[Expression]) -> Expression {
+        let mut failures = self.failures(conditions);
+        let mut total = self.graph.number(0.0);
+        for log in logs {
+            let mut log = self.node(log);
+            while let Op::Select(broken, impossible, possible) = log.op()
+                && impossible.is(f64::NEG_INFINITY)
+            {
+                (failures, log) = (failures + broken.abs(), possible);
+            }
+            total = total + log;
+        }
+        Expression::of(failures.select(f64::NEG_INFINITY, total), 1)
+    }
+
+    /// 1 where every element of every condition is true, and otherwise 0.
+    pub fn all(&self, conditions: &[Expression]) -> Expression {
+        Expression::of(self.failures(conditions).equal(0.0), 1)
+    }
+
+    /// How far the conditions are from holding: 0 where they all do, and less the nearer they are.
+    pub fn violation(&self, conditions: &[Expression]) -> Expression {
+        const DEEPEST: usize = 12;
+        let add =
+            |total, condition| total + shortfall(self.node(condition), DEEPEST).sum(condition.len);
+        Expression::of(conditions.iter().fold(self.graph.number(0.0), add), 1)
+    }
+
+    /// A formula such as `normal(m, s)`: the distribution's name, and its parameters.
+    pub fn distribution(
+        &self,
+        formula: &Formula,
+    ) -> Result<(&'static str, Vec<Expression>), Error> {
+        let Form::Call(name) = &formula.root().form else {
+            let error = Error::new(ErrorKind::Shape, "this must be a distribution");
+            return Err(formula.blame(error.help("for example, `normal(m, s)`")));
+        };
+        let values = self.lower(formula, formula.parts.len() - 1)?;
+        let lowering = Lowering::new(self, formula, formula.root(), &values);
+        let found = lowering.family(name).and_then(|family| {
+            lowering.expect_parameters(family, 0)?;
+            Ok((family.name, lowering.arguments()?))
+        });
+        found.map_err(|error| formula.blame(error))
+    }
+
+    /// How many elements of the conditions are false.
+    fn failures(&self, conditions: &[Expression]) -> Node<'_> {
+        let add = |total, condition| total + self.node(condition).equal(0.0).sum(condition.len);
+        conditions.iter().fold(self.graph.number(0.0), add)
+    }
+}
+
+fn single(expression: Expression, formula: &Formula) -> Result<Expression, Error> {
+    if expression.len == 1 {
+        return Ok(expression);
+    }
+    let message = format!("this must be one number, but it is a vector of {}", expression.len);
+    let help = "add up its elements with `sum(…)`, or multiply them with `prod(…)`";
+    Err(formula.blame(Error::new(ErrorKind::Shape, message).help(help)))
+}
+
+/// How far each element of a condition is from being true, looking `depth` operators down.
+fn shortfall(condition: Node<'_>, depth: usize) -> Node<'_> {
+    /// A strict comparison of equals still fails.
+    const LEAST: f64 = 1e-9;
+    let is_logic = |a: Node, b: Node| depth > 0 && a.range().is_yes_no() && b.range().is_yes_no();
+    let gap = match condition.op() {
+        Op::Binary(Binary::Less | Binary::AtMost | Binary::Equal, a, b) => (a - b).abs(),
+        Op::Binary(Binary::Mul, a, b) if is_logic(a, b) => {
+            shortfall(a, depth - 1) + shortfall(b, depth - 1)
+        }
+        Op::Binary(Binary::Max, a, b) if is_logic(a, b) => {
+            shortfall(a, depth - 1).binary(Binary::Min, shortfall(b, depth - 1))
+        }
+        _ => condition.graph.number(1.0),
+    };
+    condition.select(0.0, gap.greater(LEAST).select(gap, LEAST))
+}

@@ -1,0 +1,121 @@
+//! Text to a syntax tree.
+
+mod lex;
+mod parse;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Error, ErrorKind, MAX_BYTES};
+
+pub use lex::is_name;
+
+/// A formula that is well formed. A [`Scope`](crate::Scope) gives its names their meaning.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    pub(crate) origin: Arc<str>,
+    text: String,
+    /// Parts come before the whole, so that no walk over the tree needs to recurse.
+    pub(crate) parts: Vec<Part>,
+}
+
+/// A node of the syntax tree. Its operands are indices of earlier parts.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub(crate) form: Form,
+    pub(crate) operands: Vec<usize>,
+    pub(crate) span: Range<usize>,
+    /// Whether it lies in a branch of `if`, where it may never be used.
+    pub(crate) in_branch: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Form {
+    Number(f64),
+    Name,
+    /// `'Aitkin'`.
+    Text,
+    /// `x1..x40`, with the spans of its two names.
+    Run(Range<usize>, Range<usize>),
+    /// `f(a, b)`, with the span of `f`.
+    Call(Range<usize>),
+    /// `x ~ f(a, b)`, with the span of `f`; the operands are `x`, `a` and `b`.
+    Draw(Range<usize>),
+    Join,
+    Index,
+    Negate,
+    Not,
+    Infix(Infix),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Infix {
+    Or,
+    And,
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Through,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+}
+
+impl Formula {
+    /// Parses `text`. Errors in it, now or later, carry `origin` to say which formula is meant.
+    pub fn parse(origin: &str, text: &str) -> Result<Self, Error> {
+        let origin = Arc::from(origin);
+        if text.len() > MAX_BYTES {
+            let error =
+                Error::new(ErrorKind::Limit, "this formula is longer than the limit of 1 MB");
+            return Err(error.help("put long lists of numbers in a data file").within(&origin));
+        }
+        let parts = parse::parse(text).map_err(|error| error.within(&origin))?;
+        Ok(Self { origin, text: text.to_owned(), parts })
+    }
+
+    /// The text that was parsed.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The name that was given to [`Formula::parse`].
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    /// The names that it mentions, apart from functions and runs, repeats included.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.name_spans().map(|span| self.slice(span))
+    }
+
+    /// The first and last names of each run of columns, such as `x1..x40`.
+    pub fn runs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parts.iter().filter_map(|part| match &part.form {
+            Form::Run(first, last) => Some((self.slice(first), self.slice(last))),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn name_spans(&self) -> impl Iterator<Item = &Range<usize>> {
+        self.parts.iter().filter(|part| part.form == Form::Name).map(|part| &part.span)
+    }
+
+    pub(crate) fn slice(&self, span: &Range<usize>) -> &str {
+        &self.text[span.clone()]
+    }
+
+    pub(crate) fn root(&self) -> &Part {
+        self.parts.last().expect("an empty formula is refused")
+    }
+
+    /// Places an error on the whole of this formula.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.at(&self.root().span).within(&self.origin)
+    }
+}

@@ -1,0 +1,292 @@
+//! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
+
+use std::ops::Range;
+
+use mh_lanes::{Lanes, Math, WIDTH, vectorised};
+
+use super::{Index, Instruction, Kernel, Place, Program, Term};
+use crate::graph::{Binary, Unary, log_gap, logistic};
+
+/// Runs a [`Program`] at [`WIDTH`] points at once, one in each lane.
+///
+/// A lane's outputs never depend on the other lanes, and any lane may safely hold nonsense.
+#[derive(Clone, Debug)]
+pub struct Evaluator<'a> {
+    program: &'a Program,
+    memory: Vec<Lanes>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new(program: &'a Program) -> Self {
+        let mut memory = vec![Lanes::ZERO; program.slots];
+        for &(slot, value) in &program.constants {
+            memory[slot] = Lanes::splat(value);
+        }
+        Self { program, memory }
+    }
+
+    /// Computes `outputs` at `point`.
+    ///
+    /// # Panics
+    ///
+    /// If their lengths aren't [`Program::inputs`] and [`Program::outputs`].
+    pub fn evaluate(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
+        self.point_mut().copy_from_slice(point);
+        outputs.copy_from_slice(self.run());
+    }
+
+    /// The point that [`Evaluator::run`] reads. It is kept from one run to the next.
+    pub fn point_mut(&mut self) -> &mut [Lanes] {
+        &mut self.memory[..self.program.inputs]
+    }
+
+    /// Computes the outputs, with no copying.
+    pub fn run(&mut self) -> &[Lanes] {
+        let (program, memory) = (self.program, self.memory.as_mut_slice());
+        vectorised!(|math| {
+            for slots in &program.cleared {
+                memory[slots.clone()].fill(Lanes::ZERO);
+            }
+            for each in &program.loops {
+                let mut start = 0;
+                while start < each.rows {
+                    let rows = each.tile_rows.min(each.rows - start);
+                    let mut tile = Tile { memory, start, rows, math };
+                    for instruction in &each.body {
+                        tile.execute(instruction);
+                    }
+                    start += rows;
+                }
+            }
+        });
+        &self.memory[program.inputs..][..program.outputs]
+    }
+}
+
+/// The rows that instructions are being run on.
+pub(super) struct Tile<'a> {
+    pub(super) memory: &'a mut [Lanes],
+    pub(super) start: usize,
+    pub(super) rows: usize,
+    pub(super) math: Math,
+}
+
+/// Sets each row of `$target` to an expression in one lane of each named operand.
+macro_rules! each {
+    ($tile:ident, $target:ident, |$($operand:ident),+| $value:expr) => {
+        for row in 0..$tile.rows {
+            $(let $operand = $tile.get($operand, row);)+
+            let result = Lanes::from_fn(
+                #[inline(always)]
+                |lane| {
+                    $(let $operand = $operand[lane];)+
+                    $value
+                },
+            );
+            $tile.set($target, row, result);
+        }
+    };
+}
+
+impl Tile<'_> {
+    #[inline(always)]
+    pub(super) fn get(&self, place: Place, row: usize) -> &Lanes {
+        &self.memory[place.slot(self.start, row)]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, place: Place, row: usize, value: Lanes) {
+        self.memory[place.slot(self.start, row)] = value;
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction) {
+        let target = instruction.target;
+        match instruction.kernel {
+            Kernel::Combine(ref terms) => {
+                for row in 0..self.rows {
+                    let mut total = Lanes::ZERO;
+                    for term in terms {
+                        total = self.add_term(total, term, row);
+                    }
+                    self.set(target, row, total);
+                }
+            }
+            Kernel::Unary(op, x) => self.unary(op, x, target),
+            Kernel::Binary(op, a, b) => self.binary(op, a, b, target),
+            Kernel::WholePower(base, power) => self.whole_power(base, power, target),
+            Kernel::Select(test, a, b) => {
+                each!(self, target, |test, a, b| if test == 0.0 { b } else { a })
+            }
+            Kernel::Gather(ref slots, ref index) => self.gather(slots, index, target),
+            Kernel::Lookup(ref data, index) => {
+                each!(self, target, |index| position(index, data.len())
+                    .map_or(f64::NAN, |at| data[at]));
+            }
+            Kernel::Scatter(ref slots, ref index, values) => self.scatter(slots, index, values),
+            Kernel::Total(ref total) => self.total(total, target),
+            Kernel::Fold(reduction, x) => self.fold(reduction, x, target),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_term(&self, total: Lanes, term: &Term, row: usize) -> Lanes {
+        let math = self.math;
+        match *term {
+            Term::Number(value) => total + value,
+            Term::Data(scale, ref data) => total + scale * data[self.start + row],
+            Term::Scaled(scale, x) => {
+                let x = self.get(x, row);
+                Lanes::from_fn(|lane| math.mul_add(scale, x[lane], total[lane]))
+            }
+            Term::Weighted(scale, ref data, x) => {
+                let (weight, x) = (scale * data[self.start + row], self.get(x, row));
+                Lanes::from_fn(|lane| math.mul_add(weight, x[lane], total[lane]))
+            }
+            Term::Product(scale, a, b) => {
+                let (a, b) = (self.get(a, row), self.get(b, row));
+                Lanes::from_fn(|lane| math.mul_add(scale * a[lane], b[lane], total[lane]))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn unary(&mut self, op: Unary, x: Place, target: Place) {
+        let math = self.math;
+        match op {
+            Unary::Abs => each!(self, target, |x| x.abs()),
+            Unary::Floor => each!(self, target, |x| x.floor()),
+            Unary::Sqrt => each!(self, target, |x| x.sqrt()),
+            Unary::Exp => each!(self, target, |x| math.exp(x)),
+            Unary::Ln => each!(self, target, |x| math.ln(x)),
+            Unary::Logistic => each!(self, target, |x| logistic(x, math.exp(-x.abs()))),
+            _ => {
+                for row in 0..self.rows {
+                    self.set(target, row, rare_unary(op, self.get(x, row)));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn binary(&mut self, op: Binary, a: Place, b: Place, target: Place) {
+        match op {
+            Binary::MaskedMul => each!(self, target, |a, b| Binary::MaskedMul.apply(a, b)),
+            Binary::Div => each!(self, target, |a, b| a / b),
+            Binary::Min => each!(self, target, |a, b| Binary::Min.apply(a, b)),
+            Binary::Max => each!(self, target, |a, b| Binary::Max.apply(a, b)),
+            Binary::Less => each!(self, target, |a, b| Binary::Less.apply(a, b)),
+            Binary::AtMost => each!(self, target, |a, b| Binary::AtMost.apply(a, b)),
+            Binary::Equal => each!(self, target, |a, b| Binary::Equal.apply(a, b)),
+            Binary::Pow | Binary::LogAddExp => {
+                let function = if op == Binary::Pow { power } else { log_add_exp };
+                for row in 0..self.rows {
+                    self.set(target, row, function(self.get(a, row), self.get(b, row)));
+                }
+            }
+            Binary::Add | Binary::Mul => unreachable!("these become terms"),
+        }
+    }
+
+    #[inline(always)]
+    fn whole_power(&mut self, base: Place, power: i32, target: Place) {
+        let size = power.unsigned_abs();
+        for row in 0..self.rows {
+            let base = *self.get(base, row);
+            let mut result = base;
+            for bit in (0..size.ilog2()).rev() {
+                result *= result;
+                if (size >> bit) & 1 == 1 {
+                    result *= base;
+                }
+            }
+            self.set(target, row, if power < 0 { 1.0 / result } else { result });
+        }
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, slots: &Range<usize>, index: &Index, target: Place) {
+        for row in 0..self.rows {
+            let source = &self.memory[slots.clone()];
+            let picked = match *index {
+                Index::Fixed(ref places) => source[places[self.start + row] as usize - 1],
+                Index::Varying(places) => gather_by_lane(source, self.get(places, row)),
+            };
+            self.set(target, row, picked);
+        }
+    }
+
+    #[inline(always)]
+    fn scatter(&mut self, slots: &Range<usize>, index: &Index, values: Place) {
+        for row in 0..self.rows {
+            let values = *self.get(values, row);
+            match *index {
+                Index::Fixed(ref places) => {
+                    self.memory[slots.start + places[self.start + row] as usize - 1] += values;
+                }
+                Index::Varying(places) => {
+                    let places = *self.get(places, row);
+                    scatter_by_lane(&mut self.memory[slots.clone()], &places, &values);
+                }
+            }
+        }
+    }
+}
+
+/// An index counted from 1 as one counted from 0, if it lies in a vector of `len` elements.
+#[inline(always)]
+fn position(index: f64, len: usize) -> Option<usize> {
+    Some((index as u32 as usize).wrapping_sub(1)).filter(|&at| at < len)
+}
+
+#[inline(never)]
+fn gather_by_lane(source: &[Lanes], places: &Lanes) -> Lanes {
+    Lanes::from_fn(|lane| {
+        position(places[lane], source.len()).map_or(f64::NAN, |at| source[at][lane])
+    })
+}
+
+#[inline(never)]
+fn scatter_by_lane(vector: &mut [Lanes], places: &Lanes, values: &Lanes) {
+    for lane in 0..WIDTH {
+        if let Some(at) = position(places[lane], vector.len()) {
+            vector[at][lane] += values[lane];
+        }
+    }
+}
+
+/// Kept out of the interpreter's loop, which is compiled once for each vector level.
+#[inline(never)]
+fn rare_unary(op: Unary, x: &Lanes) -> Lanes {
+    match op {
+        Unary::ExpM1 => x.exp_m1(),
+        Unary::Ln1p => x.ln_1p(),
+        Unary::Sin => x.sin_cos().0,
+        Unary::Cos => x.sin_cos().1,
+        _ => x.map(|x| op.apply(x)),
+    }
+}
+
+fn log_add_exp(a: &Lanes, b: &Lanes) -> Lanes {
+    vectorised!(|_| {
+        let excess =
+            Lanes::from_fn(|lane| log_gap(a[lane], b[lane], f64::NEG_INFINITY)).exp().ln_1p();
+        Lanes::from_fn(|lane| Binary::Max.apply(a[lane], b[lane]) + excess[lane])
+    })
+}
+
+fn power(base: &Lanes, exponent: &Lanes) -> Lanes {
+    vectorised!(|_| {
+        let logs = base.ln() * *exponent;
+        let mut result = logs.exp();
+        // A whole exponent may have an exact answer, or a negative base.
+        let is_special =
+            |lane: usize| !logs[lane].is_finite() | (exponent[lane].floor() == exponent[lane]);
+        if (0..WIDTH).fold(false, |any, lane| any | is_special(lane)) {
+            for lane in (0..WIDTH).filter(|&lane| is_special(lane)) {
+                result[lane] = base[lane].powf(exponent[lane]);
+            }
+        }
+        result
+    })
+}

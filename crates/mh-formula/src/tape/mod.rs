@@ -1,0 +1,171 @@
+//! A graph as a flat list of loops over rows, and the interpreter that runs it.
+//!
+//! Memory is one array of slots, each a [`Lanes`]. The point comes first and the outputs next.
+//! Then every scalar has a slot, as has each element of a vector that is indexed. Other vectors
+//! exist only a tile of rows at a time, in registers at the end that all loops share.
+
+mod eval;
+mod kernels;
+mod schedule;
+mod totals;
+
+use std::ops::Range;
+
+use mh_lanes::Lanes;
+
+use crate::graph::{Array, Binary, Reduction, Unary};
+
+pub use eval::Evaluator;
+pub(crate) use schedule::compile;
+
+/// Compiled formulas. Threads share a program, and each makes its own [`Evaluator`].
+#[derive(Clone, Debug)]
+pub struct Program {
+    inputs: usize,
+    outputs: usize,
+    slots: usize,
+    /// Slots that are filled once.
+    constants: Vec<(usize, f64)>,
+    /// Slots that are added to, and so start each run at zero.
+    cleared: Vec<Range<usize>>,
+    loops: Vec<Loop>,
+}
+
+impl Program {
+    /// How many coordinates a point has.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// How many numbers it computes at each point.
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Roughly how many arithmetic operations one point takes.
+    pub fn cost(&self) -> usize {
+        let per_row = |each: &Loop| each.body.iter().map(|step| step.kernel.cost()).sum::<usize>();
+        self.loops.iter().map(|each| each.rows * per_row(each)).sum()
+    }
+
+    /// Makes the scratch space for running it.
+    pub fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator::new(self)
+    }
+
+    /// The outputs at a single point. An [`Evaluator`] is far faster for many.
+    ///
+    /// # Panics
+    ///
+    /// If the point doesn't have [`Program::inputs`] coordinates.
+    pub fn at(&self, point: &[f64]) -> Vec<f64> {
+        let point: Vec<Lanes> = point.iter().copied().map(Lanes::splat).collect();
+        let mut evaluator = self.evaluator();
+        evaluator.point_mut().copy_from_slice(&point);
+        evaluator.run().iter().map(|output| output[0]).collect()
+    }
+}
+
+/// Instructions that are each run on one tile of rows before any is run on the next.
+#[derive(Clone, Debug)]
+struct Loop {
+    rows: usize,
+    tile_rows: usize,
+    body: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug)]
+struct Instruction {
+    kernel: Kernel,
+    target: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Kernel {
+    /// Terms added up in order: every sum and product, and whole linear predictors.
+    Combine(Vec<Term>),
+    Unary(Unary, Place),
+    Binary(Binary, Place, Place),
+    WholePower(Place, i32),
+    Select(Place, Place, Place),
+    /// Picks from a vector in these slots.
+    Gather(Range<usize>, Index),
+    /// Picks from data, at a position that depends on the point.
+    Lookup(Array, Place),
+    /// Adds values into a vector in these slots. It has no other target.
+    Scatter(Range<usize>, Index, Place),
+    /// Adds the rows into a scalar. The slot after the target holds the rounding error so far.
+    Total(Total),
+    Fold(Reduction, Place),
+}
+
+impl Kernel {
+    fn cost(&self) -> usize {
+        match self {
+            Self::Combine(terms) => 2 * terms.len(),
+            Self::Unary(Unary::Abs | Unary::Floor, _) => 2,
+            Self::Unary(..) | Self::Total(Total::LogAddExp(..)) => 30,
+            Self::Binary(Binary::Pow | Binary::LogAddExp, ..) => 60,
+            _ => 4,
+        }
+    }
+}
+
+/// A number, times what the term names.
+#[derive(Clone, Debug)]
+enum Term {
+    Number(f64),
+    Data(f64, Array),
+    Scaled(f64, Place),
+    Weighted(f64, Array, Place),
+    Product(f64, Place, Place),
+}
+
+/// What is summed over the rows.
+#[derive(Clone, Debug)]
+enum Total {
+    Term(Term),
+    Ln(Place),
+    Ln1p(Place),
+    LogAddExp(Place, Place),
+}
+
+/// Positions in a vector, counted from 1.
+#[derive(Clone, Debug)]
+enum Index {
+    Fixed(Array),
+    /// Different in each lane, and so perhaps out of range.
+    Varying(Place),
+}
+
+/// Where the rows of an operand lie in memory.
+#[derive(Clone, Copy, Debug, Default)]
+struct Place {
+    first: u32,
+    /// 1 if each row of a tile has its own slot.
+    per_row: u8,
+    /// 1 if each tile has its own slots.
+    per_tile: u8,
+}
+
+impl Place {
+    fn scalar(slot: usize) -> Self {
+        Self { first: slot as u32, per_row: 0, per_tile: 0 }
+    }
+
+    fn register(first: usize) -> Self {
+        Self { first: first as u32, per_row: 1, per_tile: 0 }
+    }
+
+    /// A vector that is held whole.
+    fn held(first: usize, len: usize) -> Self {
+        let moves = u8::from(len > 1);
+        Self { first: first as u32, per_row: moves, per_tile: moves }
+    }
+
+    /// The slot of a row of the tile that begins at row `start`.
+    #[inline(always)]
+    fn slot(self, start: usize, row: usize) -> usize {
+        self.first as usize + usize::from(self.per_tile) * start + usize::from(self.per_row) * row
+    }
+}

@@ -1,0 +1,113 @@
+//! Reductions over the rows of a tile.
+//!
+//! A sum of logarithms is the logarithm of a running product, which takes one logarithm a tile and
+//! not one a row. A lane whose product leaves the safe range takes the slow way instead.
+
+use mh_lanes::{Lanes, WIDTH};
+
+use super::eval::Tile;
+use super::{Place, Total};
+use crate::graph::{Binary, Reduction, log_gap};
+
+impl Tile<'_> {
+    #[inline(always)]
+    pub(super) fn total(&mut self, total: &Total, target: Place) {
+        let subtotal = match *total {
+            Total::Term(ref term) => {
+                let mut subtotal = Lanes::ZERO;
+                for row in 0..self.rows {
+                    subtotal = self.add_term(subtotal, term, row);
+                }
+                subtotal
+            }
+            Total::Ln(x) => self.sum_of_ln(x),
+            Total::Ln1p(x) => self.sum_of_ln_1p(x),
+            Total::LogAddExp(a, b) => self.sum_of_log_add_exp(a, b),
+        };
+        let [sum, lost] = &mut self.memory[target.slot(0, 0)..][..2] else { unreachable!() };
+        if self.start == 0 {
+            (*sum, *lost) = (subtotal, Lanes::ZERO);
+            return;
+        }
+        // Kahan's summation, so that rounding doesn't build up over millions of rows.
+        for lane in 0..WIDTH {
+            let addend = subtotal[lane] + lost[lane];
+            let next = sum[lane] + addend;
+            lost[lane] = if next.is_finite() { addend - (next - sum[lane]) } else { 0.0 };
+            sum[lane] = next;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn fold(&mut self, reduction: Reduction, x: Place, target: Place) {
+        let slot = target.slot(0, 0);
+        let mut result =
+            if self.start == 0 { Lanes::splat(reduction.fold().1) } else { self.memory[slot] };
+        for row in 0..self.rows {
+            let x = self.get(x, row);
+            result = match reduction {
+                Reduction::Max => Lanes::from_fn(|lane| Binary::Max.apply(result[lane], x[lane])),
+                Reduction::Product => result * *x,
+                Reduction::Sum => unreachable!("a sum is a total"),
+            };
+        }
+        self.memory[slot] = result;
+    }
+
+    #[inline(always)]
+    fn sum_of_ln(&self, x: Place) -> Lanes {
+        let (mut product, mut least) = (Lanes::splat(1.0), Lanes::splat(1.0));
+        for row in 0..self.rows {
+            product *= *self.get(x, row);
+            least = lesser(&least, &product);
+        }
+        self.checked(product.ln(), least - f64::MIN_POSITIVE, x, Lanes::ln)
+    }
+
+    /// The product is kept less one, so that tiny terms aren't lost.
+    #[inline(always)]
+    fn sum_of_ln_1p(&self, x: Place) -> Lanes {
+        let (mut excess, mut least) = (Lanes::ZERO, Lanes::ZERO);
+        for row in 0..self.rows {
+            let x = self.get(x, row);
+            excess = Lanes::from_fn(|lane| self.math.mul_add(excess[lane], 1.0 + x[lane], x[lane]));
+            least = lesser(&least, &excess);
+        }
+        self.checked(excess.ln_1p(), least + 0.99, x, Lanes::ln_1p)
+    }
+
+    /// Each factor lies between 1 and 2, so the product of a tile is always safe.
+    #[inline(always)]
+    fn sum_of_log_add_exp(&self, a: Place, b: Place) -> Lanes {
+        let math = self.math;
+        let (mut larger, mut excess) = (Lanes::ZERO, Lanes::ZERO);
+        for row in 0..self.rows {
+            let (a, b) = (self.get(a, row), self.get(b, row));
+            for lane in 0..WIDTH {
+                let ratio = math.exp_moderate(log_gap(a[lane], b[lane], -708.0));
+                excess[lane] = math.mul_add(excess[lane], 1.0 + ratio, ratio);
+                larger[lane] += Binary::Max.apply(a[lane], b[lane]);
+            }
+        }
+        larger + excess.ln_1p()
+    }
+
+    /// `quick` in the lanes where it is finite and `margin` is positive; elsewhere the plain sum.
+    #[inline(always)]
+    fn checked(&self, quick: Lanes, margin: Lanes, x: Place, log: fn(&Lanes) -> Lanes) -> Lanes {
+        let safe = Lanes::from_fn(|lane| if margin[lane] > 0.0 { quick[lane] } else { f64::NAN });
+        if !safe.any(|value| !value.is_finite()) {
+            return safe;
+        }
+        let mut plain = Lanes::ZERO;
+        for row in 0..self.rows {
+            plain += log(self.get(x, row));
+        }
+        Lanes::from_fn(|lane| if safe[lane].is_finite() { safe[lane] } else { plain[lane] })
+    }
+}
+
+#[inline(always)]
+fn lesser(a: &Lanes, b: &Lanes) -> Lanes {
+    Lanes::from_fn(|lane| if a[lane] < b[lane] { a[lane] } else { b[lane] })
+}

@@ -1,0 +1,239 @@
+//! What formulas mean.
+
+use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, LN_2, PI};
+
+use mh_formula::{Column, Formula, Prior, Quadratic, Scope, Variable};
+
+use crate::{assert_close, assert_gradient, build, parse, reals, text_column, values};
+
+fn constant(text: &str) -> Vec<f64> {
+    Scope::new().constant(&parse(text)).unwrap()
+}
+
+#[test]
+fn operators_bind_as_in_mathematics() {
+    let cases: [(&str, &[f64]); 19] = [
+        ("-2^2", &[-4.0]),
+        ("2^-2", &[0.25]),
+        ("2^3^2", &[512.0]),
+        ("2**3 * 2", &[16.0]),
+        ("2^-1 * 4", &[2.0]),
+        ("8 / 4 / 2 - 1 - 1", &[-1.0]),
+        ("2 − 3 × .5e1", &[-13.0]),
+        ("1:2+1", &[1.0, 2.0, 3.0]),
+        ("-1:1", &[-1.0, 0.0, 1.0]),
+        ("1:3 >= 2", &[0.0, 1.0, 1.0]),
+        ("3 > 2 > 1", &[1.0]),
+        ("0 < 5 < 1", &[0.0]),
+        ("not 1 == 2 and 0 or 7", &[1.0]),
+        ("1 or 0 and 0", &[1.0]),
+        ("[1, 2:3, [4, 5]][2:5][[4, 1]]", &[5.0, 2.0]),
+        ("-[1, 2][2]^2", &[-4.0]),
+        ("[mod(7, 3), mod(-7, 3), mod(49, 49), floor(-0.5)]", &[1.0, 2.0, 0.0, -1.0]),
+        (
+            "[sum(1:4), prod(1:4), mean(1:4), min(2:4), max(2:4), len(2:4)]",
+            &[10.0, 24.0, 2.5, 2.0, 4.0, 3.0],
+        ),
+        ("[dot(1:3, 4:6), pi, e, -inf]", &[32.0, PI, E, f64::NEG_INFINITY]),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(constant(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn every_function_has_its_value_and_its_gradient() {
+    let scope = reals(&[("x", 1)]);
+    let x: f64 = 0.3;
+    let cases = [
+        ("log(x) + log2(x) + 2*log10(x)", x.ln() + x.log2() + 2.0 * x.log10()),
+        ("tan(x) + 2*sinh(x)", x.tan() + 2.0 * x.sinh()),
+        ("asin(x) + 2*acos(x)", x.asin() + 2.0 * x.acos()),
+        ("erf(x) + 2*erfc(x)", 2.0 - 0.328_626_759_459_127_4),
+        ("lgamma(x - 0.8)", (2.0 * PI.sqrt()).ln()),
+        ("logit(x)", (3.0_f64 / 7.0).ln()),
+        ("mod(10*x + 0.5, 2)", 1.5),
+        ("e^x + x^0.5 + x^-0.5 + x^70 + 2^x", x.exp() + x.sqrt() + x.sqrt().recip() + x.exp2()),
+        ("min(x, 1, 2) + max(-1, x, 0)", 0.6),
+        ("atan(x / 0.3) + tanh(2000*x)", FRAC_PI_4 + 1.0),
+        ("prod([x, x - 0.3, 2]) + asin(1)", FRAC_PI_2),
+    ];
+    for (text, expected) in cases {
+        assert_close(values(&scope, text, &[x])[0], expected, 1e-14, text);
+        assert_gradient(&scope, text, &[x]);
+    }
+}
+
+#[test]
+fn an_unchosen_side_spoils_neither_value_nor_gradient() {
+    let mut scope = reals(&[("x", 1), ("v", 2)]);
+    scope.add_column("y", Column::Numbers(vec![0.0, 2.0, -1.0]));
+    for text in [
+        "if(x > 0, ln(x) * sqrt(x), x^2)",
+        "sum(if(v > 0, sqrt(v) / x, v))",
+        "sum(if(y > 0, lognormal_logpdf(y, x, 1), x))",
+        "sqrt(v)[2]",
+        "log_add_exp(lognormal_logpdf(x, v[1], 1), x)",
+        "max(ln(0 * v[2]), x)",
+    ] {
+        assert_gradient(&scope, text, &[-1.5, -2.0, 4.0]);
+    }
+}
+
+#[test]
+fn definitions_come_in_any_order_and_hide_columns() {
+    let mut scope = reals(&[("sum", 1)]);
+    scope.add_column("e", Column::Numbers(vec![1.0, 2.0]));
+    scope.add_column("b", Column::Numbers(vec![100.0, 200.0]));
+    scope.define("a", parse("b * e"));
+    scope.define_list("b", vec![parse("c"), parse("sum")]);
+    scope.define("c", parse("10"));
+    assert_eq!(values(&scope, "sum(a)", &[3.0]), [16.0]);
+}
+
+#[test]
+fn text_picks_elements_by_name() {
+    let mut scope = Scope::new();
+    scope.add_column("home", text_column(&["Ayr", "Bath", "Cork"], &[1.0, 2.0, 3.0, 1.0]));
+    scope.add_column("away", text_column(&["Cork", "Bath"], &[1.0, 2.0, 2.0, 1.0]));
+    let labels = scope.levels(&parse("home")).unwrap();
+    scope.declare("skill", Variable { labels: labels.clone(), ..Variable::real(3) });
+    let at = |text| values(&scope, text, &[10.0, 20.0, 30.0]);
+    assert_eq!(at("skill[home] - skill[away]"), [-20.0, 0.0, 10.0, -20.0]);
+    assert_eq!(at("(2 * skill)['Bath']"), [40.0]);
+    assert_eq!(at("home == 'Ayr'"), [1.0, 0.0, 0.0, 1.0]);
+    assert_eq!(at("home != away"), [1.0, 0.0, 1.0, 1.0]);
+    assert_eq!(build(&scope, "exp(skill) + 1").labels(), labels.as_ref());
+}
+
+#[test]
+fn a_run_of_columns_follows_the_file() {
+    let mut scope = reals(&[("b", 3)]);
+    for (name, first) in [("x1", 1.0), ("age", 2.0), ("x3", 3.0), ("x2", 4.0)] {
+        scope.add_column(name, Column::Numbers(vec![first, -first]));
+    }
+    assert_eq!(values(&scope, "dot(b, x1..x3)", &[1.0, 10.0, 100.0]), [321.0, -321.0]);
+}
+
+#[test]
+fn a_permutation_can_be_an_index() {
+    let mut scope = Scope::new();
+    scope.declare("order", Variable::whole(3, 1.0, 3.0));
+    let at = |text| values(&scope, text, &[3.0, 1.0, 2.0]);
+    assert_eq!(at("[10, 20, 30][order]"), [30.0, 10.0, 20.0]);
+    assert_eq!(at("order[order]"), [2.0, 3.0, 1.0]);
+    assert_eq!(at("(1:9)[(order[1:2] - 1)*3 + order[2:3]]"), [7.0, 2.0]);
+    assert_eq!(at("[2^order[1] == 8, 49*order[2]/49 == 1]"), [1.0, 1.0]);
+    assert!(at("[10, 20][order]")[0].is_nan());
+}
+
+#[test]
+fn densities_are_logged_without_underflow() {
+    let scope = reals(&[("x", 1)]);
+    let cases = [
+        ("exp(-1000 - x^2)", -1004.0, 1.0),
+        ("-x * exp(-1000) * 10^-400", LN_2 - 1000.0 - 400.0 * 10.0_f64.ln(), -1.0),
+        ("exp(-500*x) - 3*exp(-1000)", LN_2 - 1000.0, -1.0),
+        ("sum([1, 3] * exp(-[500, 500]*x))", 2.0 * LN_2 - 1000.0, 1.0),
+        ("(-x)^2001 / sqrt(exp(2000))", 2001.0 * LN_2 - 1000.0, -1.0),
+        ("prod((1:2000 > 0) / x)", -2000.0 * LN_2, 1.0),
+        ("if(x > 0, exp(900), 0)", 900.0, 1.0),
+        ("(x < 0) * exp(x) + 0 * exp(x)", f64::NEG_INFINITY, 1.0),
+        ("1 - inv_logit(400*x)", -800.0, 1.0),
+    ];
+    for (text, expected_log, expected_sign) in cases {
+        let (log, sign) = scope.signed_log(&build(&scope, text));
+        let found = scope.compile(&[log, sign]).unwrap().at(&[2.0]);
+        assert_close(found[0], expected_log, 1e-14, text);
+        assert_eq!(found[1], expected_sign, "{text}");
+    }
+    for text in ["ln(-exp(x))", "ln((-x)^1.5 * exp(x))", "ln(sqrt(1 - exp(x)))"] {
+        assert!(values(&scope, text, &[2.0])[0].is_nan(), "{text}");
+    }
+    assert_close(values(&scope, "log(1 + exp(500*x))", &[2.0])[0], 1000.0, 1e-15, "softplus");
+}
+
+#[test]
+fn zero_density_outranks_nan() {
+    let scope = reals(&[("x", 1), ("v", 2)]);
+    let logs = ["x ~ exponential(1)", "ln(x)", "ln(v[1])"].map(|text| build(&scope, text));
+    let conditions = [build(&scope, "v > 0 and v[2] < 5")];
+    let outputs =
+        [scope.total(&logs, &conditions), scope.all(&conditions), scope.violation(&conditions)];
+    let program = scope.compile(&outputs).unwrap();
+    assert_eq!(program.at(&[1.0, 1.0, 1.0]), [-1.0, 1.0, 0.0]);
+    assert_eq!(program.at(&[-1.0, 1.0, 1.0]), [f64::NEG_INFINITY, 1.0, 0.0]);
+    assert_eq!(program.at(&[1.0, -2.0, 6.0]), [f64::NEG_INFINITY, 0.0, 4.0]);
+}
+
+#[test]
+fn terms_say_what_they_are() {
+    let mut scope = reals(&[("mu", 1), ("z", 2)]);
+    scope.add_column("y", Column::Numbers(vec![1.0, 2.0]));
+    scope.define("shifted", parse("z + 1"));
+    let term = |text| scope.term(&parse(text)).unwrap();
+    assert!(term("ln(y) ~ normal(mu, 1)").is_observation);
+    assert!(!term("z ~ normal(y, 1)").is_observation);
+    assert_eq!(term("z ~ uniform(-1, 3)").prior, Some(Prior { variable: 1, support: (-1.0, 3.0) }));
+    for text in ["z ~ normal(shifted, 1)", "mu ~ normal(y, 1)", "shifted ~ normal(0, 1)", "-mu^2"] {
+        assert_eq!(term(text).prior, None, "{text}");
+    }
+    assert_eq!(scope.variables_in(&term("y ~ normal(shifted, 1)").log), [1]);
+    let (family, parameters) = scope.distribution(&parse("normal(2*mu, y)")).unwrap();
+    assert_eq!(
+        (family, scope.compile(&parameters).unwrap().at(&[2.0, 0.0, 0.0])),
+        ("normal", vec![4.0, 1.0, 2.0])
+    );
+}
+
+#[test]
+fn yes_no_quantities_are_recognised() {
+    let mut scope = reals(&[("x", 1)]);
+    scope.declare("bits", Variable::whole(3, 0.0, 1.0));
+    for text in
+        ["x > 0", "not x", "x > 0 or x != 3", "bits", "1 - prod(bits)", "max(bits) * (x < 1)"]
+    {
+        assert!(scope.is_yes_no(&build(&scope, text)), "{text}");
+    }
+    for text in ["x", "sum(bits)", "mean(bits)", "inv_logit(x)", "2 * (x > 0)"] {
+        assert!(!scope.is_yes_no(&build(&scope, text)), "{text}");
+    }
+}
+
+#[test]
+fn quadratics_in_bits_give_up_their_coefficients() {
+    let mut scope = Scope::new();
+    scope.declare("x", Variable::whole(40, 0.0, 1.0));
+    let quadratic = |text| scope.quadratic(&build(&scope, text));
+    let mut linear = vec![0.0; 40];
+    (linear[0], linear[1], linear[39]) = (-4.0, 9.0, -2.0);
+    assert_eq!(
+        quadratic("(2*x[1] - 1) * (2*x[40] - 1) + (3*x[2])^2 + 2*(x[1] == 0)"),
+        Some(Quadratic { constant: 3.0, linear, pairs: vec![(0, 39, 4.0)] })
+    );
+    assert_eq!(quadratic("x ~ bernoulli((1:40) / 50)").unwrap().pairs, []);
+    assert_eq!(quadratic("x[1] * x[2] * x[3]"), None);
+    assert_eq!(quadratic("exp(sum(x))"), None);
+}
+
+#[test]
+fn the_longest_formulas_need_no_deep_stack() {
+    let mut scope = reals(&[("x", 1), ("v", 2)]);
+    let flat = |term: &str| vec![term; mh_formula::MAX_BYTES / (term.len() + 1) - 2].join("+");
+    let gradient = |scope: &Scope, text: &str| {
+        let expression = scope.expression(&Formula::parse("long", text).unwrap()).unwrap();
+        scope.compile_with_gradient(&expression).unwrap().at(&[1.0, 1.0, 1.0])
+    };
+    assert_eq!(gradient(&scope, &flat("x*x/x^2*x"))[..2], [104_855.0; 2]);
+    assert_eq!(
+        gradient(&scope, &format!("sum({})", flat("x^2*v/x^2"))),
+        [209_710.0, 0.0, 104_855.0, 104_855.0]
+    );
+    for link in 0..20_000 {
+        scope.define(&format!("d{link}"), parse(&format!("d{} + 1", link + 1)));
+    }
+    scope.define("d20000", parse("x"));
+    assert_eq!(gradient(&scope, "d0")[..2], [20_001.0, 1.0]);
+    let nested = format!("{}x{}", "abs(".repeat(200), ")".repeat(200));
+    assert_eq!(gradient(&scope, &nested)[..2], [1.0, 1.0]);
+}

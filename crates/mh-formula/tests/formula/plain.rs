@@ -1,0 +1,224 @@
+//! Random formulas, each with a plain evaluator that shares no code with the crate.
+
+use std::rc::Rc;
+
+use mh_formula::{Column, Scope, Variable};
+use mh_lanes::Xoshiro256PlusPlus;
+use mh_lanes::rand_core::{Rng, SeedableRng};
+use statrs::function::{erf::erf, gamma::ln_gamma};
+
+/// More rows than one tile holds.
+pub(crate) const ROWS: usize = 45;
+const GROUPS: usize = 3;
+/// `a`, `b`, the positive `s`, and `v`, which has an element for each group.
+pub(crate) const DIMENSION: usize = 3 + GROUPS;
+
+pub(crate) struct Dice(Xoshiro256PlusPlus);
+
+impl Dice {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(seed))
+    }
+
+    /// Uniform from −1 to 1.
+    pub(crate) fn signed(&mut self) -> f64 {
+        (self.0.next_u64() >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
+    }
+
+    pub(crate) fn below(&mut self, count: usize) -> usize {
+        self.0.next_u64() as usize % count
+    }
+
+    pub(crate) fn point(&mut self) -> Vec<f64> {
+        let mut point: Vec<f64> = (0..DIMENSION).map(|_| 2.0 * self.signed()).collect();
+        point[2] = point[2].abs();
+        point
+    }
+}
+
+/// Where to evaluate, and how much to disturb each step, which shows how well conditioned it is.
+pub(crate) struct Trial<'a> {
+    pub(crate) point: &'a [f64],
+    pub(crate) noise: f64,
+    pub(crate) dice: Dice,
+    /// Set by an infinity, a NaN or a huge number, where algebra may fairly change the result.
+    pub(crate) is_wild: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Plain {
+    pub(crate) text: String,
+    pub(crate) evaluate: Rc<dyn Fn(&mut Trial) -> Vec<f64>>,
+}
+
+type Function = fn(&[f64]) -> f64;
+
+/// In each pattern, `#` stands for the next operand.
+const ELEMENT_WISE: [(&str, Function); 36] = [
+    ("(# + #)", |x| x[0] + x[1]),
+    ("(# - #)", |x| x[0] - x[1]),
+    ("(# * #)", |x| x[0] * x[1]),
+    ("(# / #)", |x| x[0] / x[1]),
+    ("(# + # * #)", |x| x[0] + x[1] * x[2]),
+    ("(# - # - #)", |x| x[0] - x[1] - x[2]),
+    ("(-#)", |x| -x[0]),
+    ("(#)^2", |x| x[0] * x[0]),
+    ("(# - #)^2", |x| (x[0] - x[1]).powi(2)),
+    ("(#)^3", |x| x[0].powi(3)),
+    ("(#)^-2", |x| x[0].powi(-2)),
+    ("abs(#)^(#)", |x| x[0].abs().powf(x[1])),
+    ("exp(#)", |x| x[0].exp()),
+    ("(# * exp(#))", |x| x[0] * x[1].exp()),
+    ("ln(abs(#))", |x| x[0].abs().ln()),
+    ("ln(1 + exp(#))", |x| x[0].exp().ln_1p()),
+    ("log1p(#)", |x| x[0].ln_1p()),
+    ("expm1(#)", |x| x[0].exp_m1()),
+    ("sqrt(abs(#))", |x| x[0].abs().sqrt()),
+    ("floor(#)", |x| x[0].floor()),
+    ("sin(#)", |x| x[0].sin()),
+    ("cos(#)", |x| x[0].cos()),
+    ("tanh(#)", |x| x[0].tanh()),
+    ("cosh(#)", |x| x[0].cosh()),
+    ("atan(#)", |x| x[0].atan()),
+    ("erf(#)", |x| erf(x[0])),
+    ("lgamma(1 + abs(#))", |x| ln_gamma(1.0 + x[0].abs())),
+    ("inv_logit(#)", |x| 1.0 / (1.0 + (-x[0]).exp())),
+    ("log_add_exp(#, #)", |x| (x[0].exp() + x[1].exp()).ln()),
+    ("min(#, #)", |x| x[0].min(x[1])),
+    ("max(#, #)", |x| x[0].max(x[1])),
+    ("(# < #)", |x| f64::from(x[0] < x[1])),
+    ("(# >= 0 and not # > 1)", |x| f64::from(x[0] >= 0.0 && x[1] <= 1.0)),
+    ("if(# > 0, #, #)", |x| if x[0] > 0.0 { x[1] } else { x[2] }),
+    ("cauchy_logpdf(#, #, 2)", |x| {
+        -(std::f64::consts::TAU * (1.0 + (x[0] - x[1]).powi(2) / 4.0)).ln()
+    }),
+    ("normal_logpdf(#, #, exp(#))", |x| {
+        -0.5 * (((x[0] - x[1]) / x[2].exp()).powi(2) + std::f64::consts::TAU.ln()) - x[2]
+    }),
+];
+
+const REDUCTIONS: [(&str, Function); 7] = [
+    ("sum(#)", |x| x.iter().sum()),
+    ("sum((#)^2)", |x| x.iter().map(|x| x * x).sum()),
+    ("sum(ln(abs(#)))", |x| x.iter().map(|x| x.abs().ln()).sum()),
+    ("mean(#)", |x| x.iter().sum::<f64>() / x.len() as f64),
+    ("prod(#)", |x| x.iter().product()),
+    ("max(#)", |x| x.iter().copied().fold(f64::MIN, f64::max)),
+    ("min(#)", |x| x.iter().copied().fold(f64::MAX, f64::min)),
+];
+
+fn columns() -> [(&'static str, Vec<f64>); 3] {
+    let mut dice = Dice::new(0);
+    let mut column = || (0..ROWS).map(|_| 2.0 * dice.signed()).collect();
+    [
+        ("x", column()),
+        ("y", column()),
+        ("g", (0..ROWS).map(|row| (row * row / 7 % GROUPS + 1) as f64).collect()),
+    ]
+}
+
+/// The scope in which random formulas have their meaning.
+pub(crate) fn scope() -> Scope {
+    let mut scope = crate::reals(&[("a", 1), ("b", 1)]);
+    scope.declare("s", Variable { min: 0.0, ..Variable::real(1) });
+    scope.declare("v", Variable::real(GROUPS));
+    for (name, values) in columns() {
+        scope.add_column(name, Column::Numbers(values));
+    }
+    scope
+}
+
+impl Plain {
+    /// A formula of `len` elements, which is 1, the number of groups or the number of rows.
+    pub(crate) fn random(dice: &mut Dice, len: usize, depth: usize) -> Self {
+        if depth == 0 {
+            return Self::leaf(dice, len);
+        }
+        let inner = |dice: &mut Dice, len| {
+            let depth = if dice.below(3) == 0 { dice.below(depth) } else { depth - 1 };
+            Self::random(dice, len, depth)
+        };
+        let pick = |x: &[Vec<f64>]| x[1].iter().map(|&place| x[0][place as usize - 1]).collect();
+        match (len, dice.below(10)) {
+            (1, 0..4) => {
+                let (pattern, reduce) = REDUCTIONS[dice.below(REDUCTIONS.len())];
+                let len = [GROUPS, ROWS, ROWS][dice.below(3)];
+                Self::apply(pattern, vec![inner(dice, len)], move |x| vec![reduce(&x[0])])
+            }
+            (1, 4) => Self::apply("(#)[2]", vec![inner(dice, GROUPS)], |x| vec![x[0][1]]),
+            (1, 5) => {
+                Self::apply("(#)[1 + (# > 0)]", vec![inner(dice, GROUPS), inner(dice, 1)], |x| {
+                    vec![x[0][usize::from(x[1][0] > 0.0)]]
+                })
+            }
+            (GROUPS, 0) => {
+                Self::apply("[#, (#)[1:2]]", vec![inner(dice, 1), inner(dice, GROUPS)], |x| {
+                    vec![x[0][0], x[1][0], x[1][1]]
+                })
+            }
+            (GROUPS, 1) => Self::apply("(#)[[40, 2, 40]]", vec![inner(dice, ROWS)], |x| {
+                vec![x[0][39], x[0][1], x[0][39]]
+            }),
+            (ROWS, 0 | 1) => {
+                Self::apply("(#)[#]", vec![inner(dice, GROUPS), Self::column(2)], pick)
+            }
+            (_, roll) => {
+                // Sums and products are favoured, since most of the algebra is theirs.
+                let (pattern, op) =
+                    ELEMENT_WISE[dice.below(if roll % 2 == 0 { 9 } else { ELEMENT_WISE.len() })];
+                let count = pattern.matches('#').count();
+                let full = dice.below(count);
+                let operand = |at| {
+                    let len = if at == full || dice.below(2) == 0 { len } else { 1 };
+                    inner(dice, len)
+                };
+                Self::apply(pattern, (0..count).map(operand).collect(), move |x| {
+                    let row = |row: usize| x.iter().map(|x| x[row % x.len()]).collect::<Vec<_>>();
+                    (0..len).map(|at| op(&row(at))).collect()
+                })
+            }
+        }
+    }
+
+    fn leaf(dice: &mut Dice, len: usize) -> Self {
+        let coordinates = |text: &str, first: usize| Self {
+            text: text.to_owned(),
+            evaluate: Rc::new(move |trial| trial.point[first..first + len].to_vec()),
+        };
+        match (len, dice.below(5)) {
+            (1, roll @ 0..3) => coordinates(["a", "b", "s"][roll], roll),
+            (1, _) => {
+                let value = [0.5, 1.0, 2.0, 0.3, 3.0][dice.below(5)];
+                Self::apply(&value.to_string(), Vec::new(), move |_| vec![value])
+            }
+            (GROUPS, 0) => Self::apply("(1:3)", Vec::new(), |_| vec![1.0, 2.0, 3.0]),
+            (GROUPS, _) => coordinates("v", 3),
+            (_, roll) => Self::column(roll % 2),
+        }
+    }
+
+    fn column(number: usize) -> Self {
+        let (name, values) = columns()[number].clone();
+        Self { text: name.to_owned(), evaluate: Rc::new(move |_| values.clone()) }
+    }
+
+    fn apply(
+        pattern: &str,
+        operands: Vec<Self>,
+        op: impl Fn(&[Vec<f64>]) -> Vec<f64> + 'static,
+    ) -> Self {
+        let fill = |text: String, operand: &Self| text.replacen('#', &operand.text, 1);
+        let text = operands.iter().fold(pattern.to_owned(), fill);
+        let evaluate = move |trial: &mut Trial| {
+            let inputs: Vec<Vec<f64>> =
+                operands.iter().map(|operand| (operand.evaluate)(trial)).collect();
+            let mut results = op(&inputs);
+            for result in &mut results {
+                trial.is_wild |= result.is_nan() || result.abs() > 1e6;
+                *result += trial.noise * trial.dice.signed() * (1.0 + result.abs());
+            }
+            results
+        };
+        Self { text, evaluate: Rc::new(evaluate) }
+    }
+}
