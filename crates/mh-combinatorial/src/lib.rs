@@ -1,3 +1,47 @@
 //! Sampling and annealing on bit vectors, permutations, knapsacks, cuts and tours.
+//!
+//! A [`Sampler`] takes any weight and condition on bits or on a permutation. This one draws evenly
+//! from the orderings of 1 to 7 that are nearly sorted:
+//!
+//! ```
+//! use mh_combinatorial::{Method, Plan, Sampler};
+//!
+//! let sampler = Sampler::permutations(7, |_| 0.0)?
+//!     .condition(|x| x.iter().zip(1..).map(|(entry, j)| j * entry).sum::<usize>() > 128)
+//!     .estimate("last", |x| x[6] as f64);
+//!
+//! // By default, so few states are all summed.
+//! let exact = sampler.run(&Plan::default())?.run.estimates[0].mean;
+//! assert!((exact - 181.0 / 30.0).abs() < 1e-12);
+//!
+//! // A named method really walks, and its exact transition matrix can be checked.
+//! let sampler = sampler.method(Method::Neighbours);
+//! assert!(sampler.audit()?.passed());
+//! let last = &sampler.run(&Plan::default())?.run.estimates[0];
+//! assert!((last.mean - exact).abs() < 4.0 * last.se);
+//! # Ok::<(), mh_combinatorial::Error>(())
+//! ```
+//!
+//! | to | use |
+//! | --- | --- |
+//! | sample bits or permutations | [`Sampler`], with closures or a [`Model`] |
+//! | fill or sample a knapsack | [`knapsack`] |
+//! | find a large cut, or minimise a QUBO | [`quadratic`] |
+//! | find a short tour | [`tsp`] |
 
+mod error;
+pub mod knapsack;
+mod moves;
+pub mod quadratic;
+mod sampler;
+mod schedule;
+mod space;
 pub mod tsp;
+
+pub use error::Error;
+pub use mh_core::{Audit, Driver, Effort, Estimate, Failure, Plan, Quantity, Run, Stopped, Warning};
+pub use mh_lanes::{Lanes, WIDTH};
+pub use moves::Method;
+pub use sampler::{Closures, Entry, Model, Sampled, Sampler, Sum};
+pub use schedule::Cooling;
+pub use space::Space;

@@ -1,0 +1,237 @@
+//! Max-cut and QUBO: sparse quadratic scores on bits, and an annealer for them.
+//!
+//! ```
+//! use mh_combinatorial::{Plan, quadratic::Quadratic};
+//!
+//! // No cut takes every edge of a ring of five.
+//! let ring: Vec<_> = (0..5).map(|i| (i, (i + 1) % 5, 1.0)).collect();
+//! let best = Quadratic::max_cut(5, &ring)?.optimise(&Plan::default());
+//! assert_eq!(best.value, 4.0);
+//! # Ok::<(), mh_combinatorial::Error>(())
+//! ```
+
+mod anneal;
+mod flip;
+mod merge;
+mod replicas;
+
+use mh_core::Effort;
+
+use crate::Error;
+use crate::moves::Change;
+
+/// Two variables, counted from 0, and a weight.
+pub type Term = (usize, usize, f64);
+
+/// A quadratic function of bits, to be made as large or as small as it can be.
+///
+/// Inside, it is always a score to maximise: the value, or for a QUBO its negative.
+#[derive(Clone, Debug)]
+pub struct Quadratic {
+    objective: Objective,
+    /// What each bit adds to the score when it alone is set.
+    bias: Vec<f64>,
+    /// Where each variable's links begin. A pair is listed under both of its ends.
+    starts: Vec<usize>,
+    neighbours: Vec<u32>,
+    /// What a link adds to the score when both of its ends are set.
+    couplings: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Objective {
+    Cut,
+    Least,
+    Greatest,
+}
+
+/// The best bits that an annealer saw.
+#[derive(Clone, Debug)]
+pub struct Solution {
+    /// Their value, computed from scratch.
+    pub value: f64,
+    /// Each variable's bit, or each vertex's side.
+    pub bits: Vec<bool>,
+    /// Whether every term is at its best, so that nothing can do better.
+    pub optimal: bool,
+    /// The seconds at which the best value so far was seen to improve, and its new value.
+    pub history: Vec<(f64, f64)>,
+    /// The work done. A step is one attempt to flip one bit of one chain.
+    pub effort: Effort,
+}
+
+impl Quadratic {
+    /// The most variables.
+    pub const MAX_SIZE: usize = 1_000_000;
+    /// The most edges or terms.
+    pub const MAX_TERMS: usize = 50_000_000;
+
+    /// Maximises the total weight of the edges whose ends are on different sides. Repeated edges
+    /// add up, and a loop is never cut.
+    ///
+    /// # Errors
+    /// If there are no vertices, too many vertices or edges, an end that isn't a vertex, or a
+    /// weight that isn't finite.
+    pub fn max_cut(size: usize, edges: &[Term]) -> Result<Self, Error> {
+        Self::new(Objective::Cut, size, edges)
+    }
+
+    /// Minimises the sum of `weight * x[i] * x[j]` over the terms, each counted once. A term with
+    /// `i == j` is linear.
+    ///
+    /// # Errors
+    /// As for [`Quadratic::max_cut`].
+    pub fn qubo(size: usize, terms: &[Term]) -> Result<Self, Error> {
+        Self::new(Objective::Least, size, terms)
+    }
+
+    /// Maximises the sum that [`Quadratic::qubo`] minimises.
+    ///
+    /// # Errors
+    /// As for [`Quadratic::max_cut`].
+    pub fn maximising(size: usize, terms: &[Term]) -> Result<Self, Error> {
+        Self::new(Objective::Greatest, size, terms)
+    }
+
+    /// How many variables there are.
+    pub fn size(&self) -> usize {
+        self.bias.len()
+    }
+
+    /// The weight of the cut, or the sum of the terms.
+    ///
+    /// # Panics
+    /// If there are fewer bits than variables.
+    pub fn value(&self, bits: &[bool]) -> f64 {
+        self.oriented(self.score(bits))
+    }
+
+    fn new(objective: Objective, size: usize, terms: &[Term]) -> Result<Self, Error> {
+        check(size, terms)?;
+        let sign = if objective == Objective::Least { -1.0 } else { 1.0 };
+        let is_link = |&&(i, j, weight): &&Term| i != j && weight != 0.0;
+        let mut starts = vec![0; size + 1];
+        for &(i, j, _) in terms.iter().filter(is_link) {
+            starts[i + 1] += 1;
+            starts[j + 1] += 1;
+        }
+        (0..size).for_each(|variable| starts[variable + 1] += starts[variable]);
+
+        let mut bias = vec![0.0; size];
+        let (mut neighbours, mut couplings) = (vec![0; starts[size]], vec![0.0; starts[size]]);
+        let mut free = starts.clone();
+        for term @ &(i, j, weight) in terms {
+            if !is_link(&term) {
+                bias[i] += if objective == Objective::Cut { 0.0 } else { sign * weight };
+                continue;
+            }
+            // An edge is cut when x + y - 2xy is 1.
+            let (each, both) = if objective == Objective::Cut {
+                (weight, -2.0 * weight)
+            } else {
+                (0.0, sign * weight)
+            };
+            for (from, to) in [(i, j), (j, i)] {
+                bias[from] += each;
+                (neighbours[free[from]], couplings[free[from]]) = (to as u32, both);
+                free[from] += 1;
+            }
+        }
+        Ok(Self { objective, bias, starts, neighbours, couplings })
+    }
+
+    /// Turns a value into a score, or back.
+    fn oriented(&self, number: f64) -> f64 {
+        if self.objective == Objective::Least { 0.0 - number } else { number }
+    }
+
+    fn score(&self, bits: &[bool]) -> f64 {
+        let part = |variable: usize| {
+            // A cut is added up edge by edge, so that it suffers no cancellation.
+            let (counted, share, bias) = match self.objective {
+                Objective::Cut => (false, -0.5, 0.0),
+                _ => (true, 0.5, self.bias[variable]),
+            };
+            let links = self
+                .links(variable)
+                .map(|(other, coupling)| f64::from(bits[other] == counted) * coupling);
+            bias + share * links.sum::<f64>()
+        };
+        (0..self.size())
+            .filter(|&variable| bits[variable])
+            .map(part)
+            .fold(0.0, |sum, part| sum + part)
+    }
+
+    /// Whether every term has the best value that it can have alone.
+    fn satisfies_every_term(&self, bits: &[bool]) -> bool {
+        let at_best = |weight: f64, counts: bool| weight == 0.0 || counts == (weight > 0.0);
+        (0..self.size()).all(|i| match self.objective {
+            Objective::Cut => {
+                self.links(i).all(|(j, coupling)| at_best(-coupling, bits[i] != bits[j]))
+            }
+            _ => {
+                at_best(self.bias[i], bits[i])
+                    && self.links(i).all(|(j, coupling)| at_best(coupling, bits[i] && bits[j]))
+            }
+        })
+    }
+
+    /// What flipping bits adds to the score. `bit` reads one as 0 or 1.
+    #[inline]
+    pub(crate) fn price(&self, change: Change, bit: impl Fn(usize) -> f64) -> f64 {
+        match change {
+            Change::Flip(variable) => self.gain(variable, bit),
+            Change::FlipBoth(first, second) => {
+                let after_first =
+                    |other| if other == first { 1.0 - bit(other) } else { bit(other) };
+                self.gain(first, &bit) + self.gain(second, after_first)
+            }
+            Change::Stay => 0.0,
+            Change::Swap(..) => unreachable!("only permutations are swapped"),
+        }
+    }
+
+    #[inline]
+    fn gain(&self, variable: usize, bit: impl Fn(usize) -> f64) -> f64 {
+        let field = self
+            .links(variable)
+            .fold(self.bias[variable], |field, (other, coupling)| field + coupling * bit(other));
+        (1.0 - 2.0 * bit(variable)) * field
+    }
+
+    #[inline]
+    fn links(&self, variable: usize) -> impl ExactSizeIterator<Item = (usize, f64)> {
+        let span = self.starts[variable]..self.starts[variable + 1];
+        let links = self.neighbours[span.clone()].iter().zip(&self.couplings[span]);
+        links.map(|(&other, &coupling)| (other as usize, coupling))
+    }
+
+    fn link_count(&self) -> usize {
+        self.neighbours.len()
+    }
+}
+
+fn check(size: usize, terms: &[Term]) -> Result<(), Error> {
+    if size == 0 {
+        return Err(Error::Empty("variable"));
+    }
+    Error::check_size("variables", size, Quadratic::MAX_SIZE)?;
+    Error::check_size("edges or terms", terms.len(), Quadratic::MAX_TERMS)?;
+    for (number, &(i, j, weight)) in (1..).zip(terms) {
+        if i.max(j) >= size {
+            return Err(Error::out_of_range(
+                format!("each end of term {number}"),
+                "one of the variables",
+            ));
+        }
+        // Past this, a sum of weights could overflow.
+        if weight.is_nan() || weight.abs() > 1e290 {
+            return Err(Error::out_of_range(
+                format!("the weight of term {number}"),
+                "between -1e290 and 1e290",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Finding states to begin at, in a space too large to list.
+
+use mh_core::rand::RngExt;
+use mh_core::{Choices, Driver, Generator};
+use mh_lanes::WIDTH;
+
+use super::Model;
+use super::states::States;
+use crate::moves::Change;
+use crate::{Error, Method, Space};
+
+/// The search gives up once a descent of this many steps has failed, and as many again for each
+/// hundred entries.
+const LONGEST_DESCENT: usize = 30_000;
+
+/// Up to `wanted` states of positive weight, each found on its own.
+///
+/// Random states are tried first. Then ever longer descents of the model's violation follow, from
+/// bits of every density, since conditions often want very few set or very few clear.
+pub(super) fn search(
+    space: &Space,
+    model: &impl Model,
+    wanted: usize,
+    generator: &mut Generator,
+    driver: &Driver,
+) -> Result<Vec<Vec<usize>>, Error> {
+    let longest = LONGEST_DESCENT * (1 + space.size() / 100);
+    let (mut found, mut steps) = (Vec::new(), 0);
+    loop {
+        let density = |generator: &mut Generator| match steps {
+            0 => 0.5,
+            _ => lopsided_density(space.size(), generator),
+        };
+        let trials: Vec<_> =
+            (0..WIDTH).map(|_| space.random_state(density(generator), generator)).collect();
+        let more = descend(space, States::new(model, &trials), steps, generator, driver)?;
+        if more.len() < WIDTH / 4 {
+            steps += 1 + steps / 2;
+        }
+        found.extend(more);
+        let stopped = !found.is_empty() || steps > 100;
+        if found.len() >= wanted || steps > longest || (stopped && driver.stopped().is_some()) {
+            return Ok(found);
+        }
+    }
+}
+
+/// A chance for each bit, spread evenly in log-odds until no bit is likely to be set, or clear.
+fn lopsided_density(size: usize, generator: &mut Generator) -> f64 {
+    let log_odds = generator.random_range(-1.0..1.0) * (4.0 * size as f64).ln();
+    1.0 / (1.0 + log_odds.exp())
+}
+
+/// Moves each state until it has weight, and returns those that got there within `steps`.
+fn descend<M: Model>(
+    space: &Space,
+    mut states: States<M>,
+    steps: usize,
+    generator: &mut Generator,
+    driver: &Driver,
+) -> Result<Vec<Vec<usize>>, Error> {
+    let mut arrived = states.log_weights()?.0.map(f64::is_finite);
+    let mut violations = states.violations();
+    // A move for the worse is taken about once in the time that it takes to undo one.
+    let lapse = 0.2 / (space.size() as f64).powi(2);
+    for _ in 0..steps {
+        if !arrived.contains(&false) || driver.stopped().is_some() {
+            break;
+        }
+        let changes: [Change; WIDTH] = std::array::from_fn(|lane| {
+            let change = Method::Auto.draw(space, |_| false, generator).filter(|_| !arrived[lane]);
+            change.inspect(|&change| states.apply(lane, change)).unwrap_or(Change::Stay)
+        });
+        let (log_weights, proposed) = (states.log_weights()?, states.violations());
+        for lane in 0..WIDTH {
+            arrived[lane] = log_weights[lane].is_finite();
+            if !arrived[lane] && proposed[lane] > violations[lane] && !generator.coin(lapse) {
+                states.apply(lane, changes[lane]);
+            } else {
+                violations[lane] = proposed[lane];
+            }
+        }
+    }
+    Ok((0..WIDTH).filter(|&lane| arrived[lane]).map(|lane| states.get(lane)).collect())
+}

@@ -1,0 +1,104 @@
+//! A state in each lane, and the model's view of them.
+
+use mh_lanes::{Lanes, WIDTH};
+
+use super::Model;
+use crate::moves::Change;
+use crate::{Error, Space};
+
+/// Up to [`WIDTH`] states that are weighed together.
+pub(super) struct States<'a, M: Model> {
+    model: &'a M,
+    scratch: M::Scratch,
+    entries: Vec<Lanes>,
+    live: usize,
+    values: Vec<[f64; WIDTH]>,
+}
+
+impl<'a, M: Model> States<'a, M> {
+    pub(super) fn new(model: &'a M, states: &[Vec<usize>]) -> Self {
+        let entry =
+            |position: usize| Lanes::from_fn(|lane| states[lane % states.len()][position] as f64);
+        Self {
+            model,
+            scratch: model.scratch(),
+            entries: (0..states[0].len()).map(entry).collect(),
+            live: states.len(),
+            values: vec![[0.0; WIDTH]; model.quantities().len()],
+        }
+    }
+
+    pub(super) fn live(&self) -> usize {
+        self.live
+    }
+
+    #[inline]
+    pub(super) fn entry(&self, lane: usize, position: usize) -> f64 {
+        self.entries[position][lane]
+    }
+
+    pub(super) fn get(&self, lane: usize) -> Vec<usize> {
+        self.entries.iter().map(|entry| entry[lane] as usize).collect()
+    }
+
+    pub(super) fn set(&mut self, lane: usize, state: &[usize]) {
+        for (entry, &value) in self.entries.iter_mut().zip(state) {
+            entry[lane] = f64::from(value as u32);
+        }
+    }
+
+    /// Replaces the states with those of the given numbers, of which there are at most [`WIDTH`].
+    pub(super) fn load(&mut self, space: &Space, numbers: impl IntoIterator<Item = usize>) {
+        let mut state = vec![0; space.size()];
+        self.live = 0;
+        for number in numbers {
+            space.write_state(number, &mut state);
+            self.set(self.live, &state);
+            self.live += 1;
+        }
+    }
+
+    #[inline]
+    pub(super) fn apply(&mut self, lane: usize, change: Change) {
+        let entries = &mut self.entries;
+        match change {
+            Change::Swap(i, j) => {
+                (entries[i][lane], entries[j][lane]) = (entries[j][lane], entries[i][lane])
+            }
+            flips => {
+                flips.positions().for_each(|bit| entries[bit][lane] = 1.0 - entries[bit][lane])
+            }
+        }
+    }
+
+    /// The log-weights that the states would have after the same swap in each.
+    pub(super) fn log_weights_after(&mut self, swap: Change) -> Result<Lanes, Error> {
+        let Change::Swap(i, j) = swap else { unreachable!("only permutations have neighbours") };
+        self.entries.swap(i, j);
+        let log_weights = self.log_weights();
+        self.entries.swap(i, j);
+        log_weights
+    }
+
+    /// Each live state's log-weight, which is finite or negative infinity.
+    pub(super) fn log_weights(&mut self) -> Result<Lanes, Error> {
+        let log_weights = self.model.log_weights(&mut self.scratch, &self.entries, self.live);
+        let undefined = |log_weight: f64| log_weight.is_nan() | (log_weight == f64::INFINITY);
+        if log_weights.any(undefined)
+            && let Some(lane) = (0..self.live).find(|&lane| undefined(log_weights[lane]))
+        {
+            return Err(Error::UndefinedWeight(self.get(lane)));
+        }
+        Ok(log_weights)
+    }
+
+    pub(super) fn violations(&mut self) -> Lanes {
+        self.model.violations(&mut self.scratch, &self.entries, self.live)
+    }
+
+    /// The value of each quantity in each lane.
+    pub(super) fn observe(&mut self) -> &[[f64; WIDTH]] {
+        self.model.observe(&mut self.scratch, &self.entries, self.live, &mut self.values);
+        &self.values
+    }
+}
