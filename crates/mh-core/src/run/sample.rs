@@ -31,6 +31,10 @@ const SETTLED_ESS: f64 = 5.0;
 /// The most of the time limit that it takes. Chains too slow to settle in that share are too
 /// slow to pass the R-hat test in the rest.
 const WARM_UP_SHARE: f64 = 1.0 / 30.0;
+/// Chains that haven't mixed at all in this share of the time can't reach the target in the rest.
+const PATIENCE: f64 = 1.0 / 60.0;
+/// After this many steps in all, a look at the tails costs next to nothing beside the steps.
+const LONG_RUN: u64 = 500_000;
 
 impl Driver {
     /// Drops the plan's warm-up steps from every chain. If the plan gives none, it doubles the
@@ -110,8 +114,10 @@ impl Driver {
             acceptance: accepted as f64 / kept_steps as f64,
             stopped,
         };
+        // More time is no remedy for heavy tails.
+        let cut_short = stopped == Stopped::Time && first_look.is_some() && !findings.heavy_tails();
         let mut run = findings.into_run(effort, plan.draws);
-        if stopped == Stopped::Time && first_look.is_some() {
+        if cut_short {
             run.warnings.push(verdict::out_of_time(plan));
         }
         run
@@ -128,6 +134,7 @@ impl Driver {
         let began = self.spent();
         let mut forecast = f64::INFINITY;
         let mut last_disagreement = f64::INFINITY;
+        let mut heavy = false;
         loop {
             let before = stage.steps;
             let stopped = stage.advance(self, length - before, |done| {
@@ -150,12 +157,12 @@ impl Driver {
             } else if self.plan().time.is_none() {
                 // Waiting out the default limit helps nobody when more steps aren't helping.
                 let stuck = moments.stuck();
-                let optimism = if stuck { 2.0 } else { 1.0 };
-                let hopeless = (self.spent() - began) * needed.min(150.0) > optimism;
-                if let Some(findings) = hopeless.then(|| stage.findings())
-                    && (stuck || findings.heavy_tails())
-                {
-                    return (Stopped::Time, findings);
+                let long = length * stage.chains as u64 > LONG_RUN;
+                let heavy_before = heavy;
+                heavy = long && stage.findings().heavy_tails();
+                let out_of_patience = self.spent() - began > PATIENCE;
+                if (stuck && out_of_patience) || (!stuck && heavy && heavy_before) {
+                    return (Stopped::Time, stage.findings());
                 }
             }
             forecast = length as f64 * (1.25 * needed).max(1.5);
