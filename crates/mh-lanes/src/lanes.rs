@@ -59,6 +59,16 @@ impl Lanes {
         found
     }
 
+    /// The numbers of several `Lanes` as one slice, without copying them.
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "a copy would otherwise be made at every step of a chain")]
+    pub fn flatten(rows: &[Self]) -> &[f64] {
+        const { assert!(size_of::<Self>() == WIDTH * size_of::<f64>()) };
+        // SAFETY: a `Lanes` is `WIDTH` initialised doubles with no padding, and is at least as
+        // strictly aligned as a double. The result borrows from `rows`.
+        unsafe { std::slice::from_raw_parts(rows.as_ptr().cast(), rows.len() * WIDTH) }
+    }
+
     /// The sine and cosine of each lane, within 2 ULP.
     pub fn sin_cos(&self) -> (Self, Self) {
         vectorised!(|math| {

@@ -92,7 +92,7 @@ fn z_score(values: impl Iterator<Item = f64>, expected: f64) -> f64 {
 }
 
 fn looks_standard_normal(draws: &[Lanes]) -> bool {
-    let values = || draws.iter().flat_map(|lanes| lanes.0);
+    let values = || Lanes::flatten(draws).iter().copied();
     let products = draws.windows(2).flat_map(|pair| (pair[0] * pair[1]).0);
     let moments = [(1, 0.0), (2, 1.0), (3, 0.0), (4, 3.0)];
     moments.iter().all(|&(power, moment)| z_score(values().map(|x| x.powi(power)), moment) < 4.0)

@@ -111,9 +111,8 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// Checks that a family has its parameters, after `leading` other operands.
-    pub(super) fn expect_parameters(&self, family: &Family, leading: usize) -> Result<()> {
-        if self.part.operands.len() == leading + family.parameters.len() {
+    fn expect_parameters(&self, family: &Family) -> Result<()> {
+        if self.part.operands.len() == 1 + family.parameters.len() {
             return Ok(());
         }
         let names: Vec<&str> = family.parameters.iter().map(|&(name, _)| name).collect();
@@ -124,7 +123,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn log_density(&self, family: &Family) -> Result<Expression> {
-        self.expect_parameters(family, 1)?;
+        self.expect_parameters(family)?;
         let arguments = self.arguments()?;
         common_len(&arguments)?;
         if !self.part.in_branch {

@@ -159,6 +159,11 @@ impl Scope {
         expression
     }
 
+    /// Checks a formula, which may stand for text as well as for numbers.
+    pub fn check(&self, formula: &Formula) -> Result<(), Error> {
+        self.lower(formula, formula.parts.len()).map(drop)
+    }
+
     /// What a formula means here.
     pub fn expression(&self, formula: &Formula) -> Result<Expression, Error> {
         let values = self.lower(formula, formula.parts.len())?;

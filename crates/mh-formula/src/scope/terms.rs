@@ -28,8 +28,12 @@ pub struct Prior {
 }
 
 impl Scope {
-    /// A formula that gives one number.
-    pub fn scalar(&self, formula: &Formula) -> Result<Expression, Error> {
+    /// A formula as a density or an integrand: one number, and not a logarithm.
+    pub fn function(&self, formula: &Formula) -> Result<Expression, Error> {
+        if matches!(formula.root().form, Form::Draw(_)) {
+            let error = Error::new(ErrorKind::Shape, "`~` gives the logarithm of a density");
+            return Err(formula.blame(error.help("use it where a logarithm is asked for")));
+        }
         single(self.expression(formula)?, formula)
     }
 
@@ -58,9 +62,14 @@ impl Scope {
         Ok(term)
     }
 
-    /// The logarithm of an expression's absolute value, and its sign, which is 1 or −1.
+    /// The logarithm of an expression, which is NaN where the expression is negative.
     ///
-    /// They are found factor by factor, so `exp(-1000 - x^2)` doesn't underflow.
+    /// It is found factor by factor, so `exp(-1000 - x^2)` doesn't underflow.
+    pub fn log(&self, expression: &Expression) -> Expression {
+        Expression::of(self.node(expression).ln(), expression.len)
+    }
+
+    /// The [`log`](Self::log) of an expression's absolute value, and its sign, which is 1 or −1.
     pub fn signed_log(&self, expression: &Expression) -> (Expression, Expression) {
         let found = self.node(expression).signed_log();
         (Expression::of(found.log, expression.len), Expression::of(found.sign, expression.len))
@@ -97,22 +106,20 @@ impl Scope {
         Expression::of(conditions.iter().fold(self.graph.number(0.0), add), 1)
     }
 
-    /// A formula such as `normal(m, s)`: the distribution's name, and its parameters.
-    pub fn distribution(
+    /// A formula such as `normal(m, s)`, taken apart into its name and its parameters.
+    ///
+    /// The name isn't checked, since what can be drawn from is the caller's business.
+    pub fn distribution<'f>(
         &self,
-        formula: &Formula,
-    ) -> Result<(&'static str, Vec<Expression>), Error> {
+        formula: &'f Formula,
+    ) -> Result<(&'f str, Vec<Expression>), Error> {
         let Form::Call(name) = &formula.root().form else {
             let error = Error::new(ErrorKind::Shape, "this must be a distribution");
             return Err(formula.blame(error.help("for example, `normal(m, s)`")));
         };
         let values = self.lower(formula, formula.parts.len() - 1)?;
-        let lowering = Lowering::new(self, formula, formula.root(), &values);
-        let found = lowering.family(name).and_then(|family| {
-            lowering.expect_parameters(family, 0)?;
-            Ok((family.name, lowering.arguments()?))
-        });
-        found.map_err(|error| formula.blame(error))
+        let parameters = Lowering::new(self, formula, formula.root(), &values).arguments();
+        Ok((formula.slice(name), parameters.map_err(|error| formula.blame(error))?))
     }
 
     /// How many elements of the conditions are false.

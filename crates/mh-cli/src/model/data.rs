@@ -1,0 +1,181 @@
+//! The columns of a data file that formulas name.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use mh_formula::{Cell, Column, Formula, MAX_ELEMENTS, Scope, is_name};
+
+use super::Config;
+use crate::error::{Error, Result};
+use crate::input::Input;
+use crate::input::table::{Row, Table};
+use crate::job::Job;
+
+/// What is needed to point at a cell after the file has been read.
+pub(super) struct Sheet {
+    path: PathBuf,
+    header: Vec<String>,
+    /// What formulas call each column.
+    names: Vec<String>,
+    /// The row and line at which each run of consecutive lines begins.
+    runs: Vec<(usize, u64)>,
+}
+
+/// Adds every column to `scope`, reading only those that `formulas` name.
+pub(super) fn read(
+    input: Input<'_>,
+    config: &Config,
+    formulas: &[Formula],
+    job: &Job,
+    scope: &mut Scope,
+) -> Result<Sheet> {
+    let mut table = Table::read(input)?;
+    let Some(header) = table.header().map(<[String]>::to_vec) else {
+        let error = table.error("this table has no header, so formulas can't name its columns");
+        return Err(error.remedy("add a first row that names them"));
+    };
+    let (path, names) = (table.path().to_owned(), table.column_names());
+    let mut sheet = Sheet { path, header, names, runs: Vec::new() };
+    let reader = |column: usize| Reader::new(column, table.holds_text(column));
+    let mut readers: Vec<Reader> =
+        sheet.named_by(formulas, config)?.into_iter().map(reader).collect();
+    let mut rows = 0;
+    while let Some(row) = table.next_row()? {
+        if rows == MAX_ELEMENTS {
+            return Err(row.row_error("the data pass the limit of 10 million rows"));
+        }
+        if sheet.runs.last().is_none_or(|&(first, line)| line + (rows - first) as u64 != row.line())
+        {
+            sheet.runs.push((rows, row.line()));
+        }
+        readers.iter_mut().try_for_each(|reader| reader.push(row))?;
+        rows += 1;
+    }
+    if rows == 0 {
+        return Err(table.error("this table has no rows under its header"));
+    }
+    let mut readers = readers.into_iter().peekable();
+    for (column, name) in sheet.names.iter().enumerate() {
+        let sizes_a_variable = || config.variables.iter().any(|(_, keys)| keys.is_sized_by(name));
+        let reader = readers.next_if(|reader| reader.column == column);
+        let finish = |reader: Reader| reader.finish(name, sizes_a_variable(), job);
+        scope.add_column(name, reader.map_or(Column::Unread, finish));
+    }
+    Ok(sheet)
+}
+
+impl Sheet {
+    /// The columns that formulas use, in order.
+    fn named_by(&self, formulas: &[Formula], config: &Config) -> Result<Vec<usize>> {
+        let mut wanted: HashSet<&str> = formulas.iter().flat_map(Formula::names).collect();
+        let variables = config.variables.iter().map(|(name, _)| name);
+        for hidden in variables.chain(config.define.iter().map(|(name, _)| name)) {
+            wanted.remove(hidden.as_str());
+        }
+        let mut is_used: Vec<bool> =
+            self.names.iter().map(|name| wanted.contains(name.as_str())).collect();
+        for (first, last) in formulas.iter().flat_map(Formula::runs) {
+            if let (Some(first), Some(last)) = (self.column(first), self.column(last)) {
+                (first..=last).for_each(|column| is_used[column] = true);
+            }
+        }
+        let used: Vec<usize> = (0..is_used.len()).filter(|&column| is_used[column]).collect();
+        let mut seen = HashSet::new();
+        match used.iter().map(|&column| &self.names[column]).find(|&name| !seen.insert(name)) {
+            Some(name) => Err(Error::input(format!("two columns are called `{name}`"))
+                .in_file(&self.path)
+                .remedy("rename one of them")),
+            None => Ok(used),
+        }
+    }
+
+    fn column(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| known == name)
+    }
+
+    pub(super) fn error(&self, cell: &Cell, cause: String) -> Error {
+        let (first, line) =
+            self.runs[self.runs.partition_point(|&(first, _)| first <= cell.row) - 1];
+        let column = self.column(&cell.column).expect("the scope's columns are this sheet's");
+        let column = format!("{} (`{}`)", column + 1, self.header[column]);
+        Error::input(cause).in_cell(&self.path, line + (cell.row - first) as u64, column)
+    }
+
+    /// How to reach a column that `unknown` seems to mean, if its header is no use as a name.
+    pub(super) fn advice_on(&self, unknown: &str) -> Option<String> {
+        let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let wanted = Some(letters(unknown)).filter(|wanted| wanted.len() > 1)?;
+        let header =
+            self.names.iter().find(|name| !is_name(name) && letters(name).starts_with(&wanted))?;
+        Some(format!(
+            "to use the column `{header}`, put `{unknown} = {header:?}` under `[columns]`"
+        ))
+    }
+}
+
+/// One column as it is read: its numbers, or for text the position of each row's level.
+struct Reader {
+    column: usize,
+    values: Vec<f64>,
+    levels: Option<HashMap<String, usize>>,
+}
+
+impl Reader {
+    fn new(column: usize, is_text: bool) -> Self {
+        Self { column, values: Vec::new(), levels: is_text.then(HashMap::new) }
+    }
+
+    fn push(&mut self, row: &Row) -> Result<()> {
+        let Some(levels) = &mut self.levels else {
+            self.values.push(row.number(self.column)?);
+            return Ok(());
+        };
+        let text = row.text(self.column);
+        if text.is_empty() {
+            return Err(row
+                .error(self.column, "this cell is empty")
+                .remedy("fill it in, or delete the row"));
+        }
+        let next = levels.len() + 1;
+        let level = levels
+            .get(text)
+            .copied()
+            .unwrap_or_else(|| *levels.entry(text.to_owned()).or_insert(next));
+        self.values.push(level as f64);
+        Ok(())
+    }
+
+    fn finish(self, name: &str, sizes_a_variable: bool, job: &Job) -> Column {
+        let Some(levels) = self.levels else {
+            return if sizes_a_variable {
+                numbered_groups(self.values)
+            } else {
+                Column::Numbers(self.values)
+            };
+        };
+        if levels.contains_key("NA") {
+            job.warn(
+                "missing-level",
+                format!("`NA` in the column `{name}` is taken as a level like any other"),
+            );
+        }
+        let mut levels: Vec<(String, usize)> = levels.into_iter().collect();
+        levels.sort_unstable_by_key(|&(_, position)| position);
+        Column::Text(levels.into_iter().map(|(level, _)| level).collect(), self.values)
+    }
+}
+
+/// A column of group numbers as levels, in increasing order, so that 1, 2, 3… index as numbers do.
+fn numbered_groups(mut values: Vec<f64>) -> Column {
+    let mut distinct = values.clone();
+    distinct.sort_unstable_by(f64::total_cmp);
+    distinct.dedup();
+    // One number, however often it is repeated, more likely states a size than names a group.
+    if distinct.len() == 1 {
+        return Column::Numbers(values);
+    }
+    for value in &mut values {
+        *value = (distinct.partition_point(|level| level < value) + 1) as f64;
+    }
+    Column::Text(distinct.iter().map(f64::to_string).collect(), values)
+}
