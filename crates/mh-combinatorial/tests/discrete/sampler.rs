@@ -65,7 +65,8 @@ proptest! {
             let sampler = Sampler::bits(5, |bits| *weights.get(code(bits)).unwrap_or(&0.0))?;
             let audit = sampler.method(method).audit()?;
             prop_assert!(audit.balance_error < 1e-12);
-            prop_assert!(audit.failures.iter().all(|failure| matches!(failure, Failure::Unreachable { .. })));
+            let unreachable = |failure| matches!(failure, &Failure::Unreachable { .. });
+            prop_assert!(audit.failures.iter().all(unreachable));
         }
     }
 
