@@ -201,6 +201,12 @@ impl Model {
         !self.conditions.is_empty()
     }
 
+    /// The positions in [`Model::variables`] of those that the condition depends on.
+    pub(crate) fn condition_variables(&self) -> Vec<usize> {
+        let scope = &self.formulas.scope;
+        scope.variables_in(&scope.all(&self.condition_expressions()))
+    }
+
     fn condition_expressions(&self) -> Vec<Expression> {
         self.conditions.iter().map(|(_, condition)| condition.clone()).collect()
     }
