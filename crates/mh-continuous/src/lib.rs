@@ -51,6 +51,7 @@ mod density;
 mod ensemble;
 mod error;
 mod fit;
+pub mod integrate;
 mod proposal;
 mod rows;
 mod sampler;

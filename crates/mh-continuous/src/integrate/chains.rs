@@ -1,0 +1,288 @@
+//! The textbook method: sample a density by Metropolis–Hastings, and average the integrand over it.
+
+use mh_core::{Batches, Chains, Driver, Plan, Quantity, Run, Tally, Warning};
+use mh_lanes::{Lanes, WIDTH};
+
+use super::outcome::{Integrated, Method, faults};
+use super::race::Race;
+use super::task::Task;
+use super::{Integrand, Tolerance};
+use crate::chains::{Block, State};
+use crate::error::check_length;
+use crate::proposal::Redraw;
+use crate::{Bounds, Density, Error, Evaluator, Proposal, Sampler};
+
+/// The default method's estimate may differ by this many standard errors before it counts.
+const DISAGREEMENT: f64 = 5.0;
+
+/// The chains that count their proposals take over from the warm-up with streams from here up.
+const COUNTING_STREAMS: u64 = 1 << 44;
+
+/// A density `g` for chains to sample, so that the integral of `f` is `∫|g|` times the mean of
+/// `f / |g|`. Where `g` is negative, its absolute value is sampled and `f` keeps the sign.
+///
+/// ```
+/// use mh_continuous::integrate::{Integral, Sampling};
+/// use mh_continuous::{BoxStep, Closure};
+///
+/// // The integral of x e⁻ˣ over 0..1, as a mean under e⁻ˣ.
+/// let density = Closure::new(1, |x| -x[0]);
+/// let sampling = Sampling::new(&density).normaliser(1.0 - (-1.0_f64).exp()).proposal(BoxStep::new(0.5)?);
+/// let result = Integral::new([(0.0, 1.0)], |x| x[0] * (-x[0]).exp()).rtol(1e-2).sample(sampling)?;
+///
+/// assert!((result.value - 0.264241).abs() < 4.0 * result.se);
+/// # Ok::<(), mh_continuous::Error>(())
+/// ```
+#[must_use]
+pub struct Sampling<'a> {
+    density: &'a dyn Density,
+    normaliser: Option<f64>,
+    proposal: Proposal<'a>,
+}
+
+impl<'a> Sampling<'a> {
+    /// Samples `density`, which must be nonzero wherever the integrand is.
+    pub fn new(density: &'a dyn Density) -> Self {
+        Self { density, normaliser: None, proposal: Proposal::Auto }
+    }
+
+    /// The integral of the density, if it is known. Otherwise it is estimated: from the chains'
+    /// own proposals if they are [`Proposal::Uniform`], and else by the default method.
+    pub fn normaliser(self, normaliser: impl Into<Option<f64>>) -> Self {
+        Self { normaliser: normaliser.into(), ..self }
+    }
+
+    /// Sets how the chains move.
+    pub fn proposal(self, proposal: impl Into<Proposal<'a>>) -> Self {
+        Self { proposal: proposal.into(), ..self }
+    }
+}
+
+/// An integral that has been checked and is ready to sample.
+pub(super) struct Problem<'a> {
+    pub(super) integrand: &'a dyn Integrand,
+    pub(super) bounds: &'a Bounds,
+    pub(super) start: &'a [Option<f64>],
+    pub(super) lead: Option<Vec<f64>>,
+    pub(super) tolerance: Tolerance,
+    pub(super) driver: &'a Driver,
+}
+
+/// The integral of the density, as far as it is known before the chains run.
+#[derive(Clone, Copy)]
+struct Normaliser {
+    log_value: f64,
+    relative_se: f64,
+    /// Whether that is only a unit, for a mean over proposals that is recorded as quantity 1.
+    is_counted: bool,
+}
+
+impl Problem<'_> {
+    pub(super) fn sample(&self, sampling: Sampling) -> Result<Integrated, Error> {
+        let Sampling { density, normaliser, proposal } = sampling;
+        check_length("the density", self.bounds.dimension(), density.dimension())?;
+        let is_counted = matches!(proposal, Proposal::Uniform) && !self.bounds.is_ordered();
+        let (normaliser, doubts) = match normaliser {
+            Some(value) if !(value > 0.0 && value.is_finite()) => {
+                return Err(Error::BadNormaliser(value));
+            }
+            Some(value) => {
+                (Normaliser { log_value: value.ln(), relative_se: 0.0, is_counted: false }, None)
+            }
+            None => {
+                let total = self.by_default(&density, if is_counted { 10.0 } else { 0.25 })?;
+                let relative_se = if is_counted { 0.0 } else { total.relative_se };
+                (
+                    Normaliser { log_value: total.log_abs_value, relative_se, is_counted },
+                    Some(total),
+                )
+            }
+        };
+        // Chains can't see where their density is zero, nor that its normaliser is wrong.
+        let check = self.by_default(self.integrand, 1.0)?;
+        let log_unit = if check.log_mass.is_finite() { check.log_mass } else { 0.0 };
+
+        let ratio = Ratio {
+            integrand: self.integrand,
+            density,
+            log_factor: normaliser.log_value - log_unit,
+        };
+
+        let shortfall = |batches: &Batches| {
+            let (value, se, coverage) = normaliser.apply(batches);
+
+            let wanted = self.tolerance.half_width(value, coverage * se, 1.0, log_unit);
+            (coverage * se / wanted).powi(2)
+        };
+        let run = match self.run(&ratio, proposal, normaliser, shortfall) {
+            Err(Error::Stopped) => return Ok(Integrated::nothing(self.driver)),
+            run => run?,
+        };
+
+        let (value, se, coverage) = normaliser.apply(&run.batches);
+        let mut result = Integrated::new(value, se, coverage, log_unit);
+        result.warnings.clone_from(&run.warnings);
+        for other in doubts.iter().chain([&check]) {
+            let is_grave = |warning: &&Warning| ["diverges", "all-zero"].contains(&warning.code);
+            result.warnings.extend(other.warnings.iter().filter(is_grave).cloned());
+        }
+        let expected = check.value.signum() * (check.log_abs_value - log_unit).exp();
+        let noise = se.hypot(expected * check.relative_se);
+        if check.trusted() && (value - expected).abs() > DISAGREEMENT * noise {
+            result.warnings.push(faults::chains_miss(check.value));
+        }
+        let evaluations = run.effort.total_steps + check.evaluations;
+
+        Ok(Integrated {
+            evaluations,
+            method: Method::Chains,
+            stopped: run.effort.stopped,
+            run: Some(run),
+            ..result
+        })
+    }
+
+    /// The default method's estimate, to `looseness` times the tolerance and in a part of the time.
+    fn by_default(&self, integrand: &dyn Integrand, looseness: f64) -> Result<Integrated, Error> {
+        let plan = self.driver.plan();
+        let time = Some(plan.time_limit().unwrap_or(Plan::DEFAULT_TIME_LIMIT) / 8);
+        let driver = Driver::start(&Plan { time, steps: None, ..plan.clone() });
+        let asked = if self.tolerance.relative > 0.0 {
+            self.tolerance.relative
+        } else {
+            super::DEFAULT_RTOL
+        };
+        let tolerance = Tolerance { relative: looseness * asked, absolute: 0.0 };
+        Race::new(Task::new(integrand, self.bounds, &driver), tolerance, self.lead.clone()).run()
+    }
+
+    fn run(
+        &self,
+        ratio: &Ratio,
+        proposal: Proposal,
+        normaliser: Normaliser,
+        shortfall: impl Fn(&Batches) -> f64,
+    ) -> Result<Run, Error> {
+        let sampler = Sampler::from_density(ratio).bounds(self.bounds.clone());
+        let sampler = sampler.start(self.start.iter().copied()).proposal(proposal);
+        let chains = sampler.warm_up(self.driver)?;
+        match (normaliser.is_counted, self.tolerance.is_target()) {
+            (false, true) => chains.sample_until(shortfall),
+            (false, false) => chains.sample(),
+            (true, has_target) => {
+                let mut blocks = self.counting(ratio, &chains.points(), normaliser.log_value);
+                let quantities =
+                    [ratio.reported().remove(0), Quantity::derived("density at proposals")];
+                Ok(match has_target {
+                    true => self.driver.sample_until(&mut blocks, &quantities, shortfall),
+                    false => self.driver.sample(&mut blocks, &quantities),
+                })
+            }
+        }
+    }
+
+    fn counting<'r>(
+        &'r self,
+        ratio: &'r Ratio,
+        starts: &[Vec<f64>],
+        log_unit: f64,
+    ) -> Vec<Counting<'r>> {
+        let ends = self.bounds.lower().iter().zip(self.bounds.upper());
+        let log_factor = ends.map(|(low, high)| (high - low).ln()).sum::<f64>() - log_unit;
+        let block = |(starts, first)| {
+            let state = State::new(ratio.log_density(), starts, self.driver.plan().seed, first);
+            let block =
+                Block::new(state, Box::new(Redraw::new(self.bounds)), ratio.quantities(), 1);
+            Counting { block, ratio: ratio.quantities(), log_factor }
+        };
+        starts.chunks(WIDTH).zip((COUNTING_STREAMS..).step_by(WIDTH)).map(block).collect()
+    }
+}
+
+impl Normaliser {
+    /// The integral, its standard error, and how many of those its interval reaches to each side.
+    fn apply(self, batches: &Batches) -> (f64, f64, f64) {
+        let ratio = batches.mean(0);
+        let (value, error) = if self.is_counted {
+            // The two means come from the same proposals, so the product's error has their covariance.
+            let total = batches.mean(1).value;
+            (ratio.value * total, batches.combine(&[(0, total), (1, ratio.value)]))
+        } else {
+            (ratio.value, ratio)
+        };
+        // A ratio that is constant leaves only the normaliser's error, and rounding.
+        let se = error.se.hypot(value * self.relative_se).hypot(64.0 * f64::EPSILON * value);
+        (value, se, (error.half_width / error.se).max(2.0))
+    }
+}
+
+/// The density, reporting the integrand over it.
+struct Ratio<'a> {
+    integrand: &'a dyn Integrand,
+    density: &'a dyn Density,
+    /// Brings the ratio's mean near one, whatever the sizes of the two functions.
+    log_factor: f64,
+}
+
+impl Density for Ratio<'_> {
+    fn dimension(&self) -> usize {
+        self.density.dimension()
+    }
+
+    fn log_density(&self) -> Evaluator<'_> {
+        self.density.log_density()
+    }
+
+    fn gradient(&self) -> Option<Evaluator<'_>> {
+        self.density.gradient()
+    }
+
+    fn reported(&self) -> Vec<Quantity> {
+        vec![Quantity::derived("integrand / density")]
+    }
+
+    fn quantities(&self) -> Evaluator<'_> {
+        let (mut integrand, mut density) = (self.integrand.signed(), self.density.log_density());
+        Box::new(move |points, active, values| {
+            let mut signed = [Lanes::ZERO; 2];
+            integrand(points, active, &mut signed);
+            density(points, active, values);
+            let size = (signed[0] - values[0] + self.log_factor).exp();
+            values[0] = Lanes::from_fn(|lane| size[lane].copysign(signed[1][lane]));
+        })
+    }
+
+    fn cost(&self) -> usize {
+        2 * self.density.cost() + self.integrand.cost()
+    }
+}
+
+/// Chains with uniform proposals that also record the density at each proposal, taken or not.
+struct Counting<'a> {
+    block: Block<'a>,
+    ratio: Evaluator<'a>,
+    log_factor: f64,
+}
+
+impl Chains for Counting<'_> {
+    fn chains(&self) -> usize {
+        self.block.chains()
+    }
+
+    fn width(&self) -> usize {
+        WIDTH
+    }
+
+    fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
+        let mut accepted = Lanes::ZERO;
+        for _ in 0..steps {
+            accepted += self.block.step();
+            let state = &mut self.block.state;
+            let mut ratio = [Lanes::ZERO];
+            (self.ratio)(&state.points, state.active, &mut ratio);
+            let proposed = (state.evaluate() + self.log_factor).exp();
+            tally.record([ratio[0].0, proposed.0].as_flattened());
+        }
+        accepted[..self.chains()].iter().sum::<f64>() as u64
+    }
+}

@@ -1,0 +1,196 @@
+//! An importance density on the unconstrained space, made of parts that are integrated apart.
+
+use mh_lanes::{Lanes, vectorised};
+
+use super::pole::{Pole, size};
+use super::shape::{Flare, SPIKE_DEPTH, Shape};
+use crate::Bounds;
+
+/// The share of a fitted peak that goes to its heavy-tailed twin.
+const HEAVY_SHARE: f64 = 0.12;
+
+/// The share of the part that knows nothing of the fit, and so can meet what the fit missed.
+const BLIND_SHARE: f64 = 0.03;
+
+/// The share of all the poles together.
+const POLE_SHARE: f64 = 0.3;
+
+/// A mixture `q = Σ aₖ qₖ`. The integral of `f` is the sum over parts of the mean of `aₖ f / q`
+/// under `qₖ`, and each of those is as smooth as `f` (Veach's balance heuristic).
+pub(super) struct Cover {
+    frames: Vec<Frame>,
+    parts: Vec<Part>,
+}
+
+/// A centre and axes: `free = mean + factor * standard`.
+pub(super) struct Frame {
+    pub(super) mean: Vec<f64>,
+    /// The rows of a lower triangle, each without its leading zeros and ending on the diagonal.
+    pub(super) factor: Vec<Vec<f64>>,
+}
+
+struct Part {
+    frame: usize,
+    share: f64,
+    scale: f64,
+    shapes: Vec<Shape>,
+    flare: Option<Flare>,
+    /// The log of `share`, less that of the volume which the frame and scale give a unit cube.
+    log_height: f64,
+}
+
+impl Cover {
+    /// One part, which thins out doubly exponentially towards every end of the range. That tames
+    /// singular ends and slow tails alike, as in the rules of Iri, Moriguti and Takasawa.
+    pub(super) fn blind(bounds: &Bounds) -> Self {
+        Self::around(bounds, Vec::new(), &[])
+    }
+
+    /// A bell and a heavy-tailed twin on each weighted peak, a spike on each pole, and some of the
+    /// blind part.
+    pub(super) fn around(bounds: &Bounds, peaks: Vec<(f64, Frame)>, poles: &[Pole]) -> Self {
+        let dimension = bounds.dimension();
+        let ends = bounds.lower().iter().zip(bounds.upper());
+        let blind_shapes =
+            ends.map(
+                |(low, high)| {
+                    if low.is_finite() || high.is_finite() { Shape::Heavy } else { Shape::Vast }
+                },
+            );
+        let pole_share = if poles.is_empty() { 0.0 } else { POLE_SHARE };
+        let blind_share = match (peaks.is_empty(), poles.is_empty()) {
+            (true, _) => 1.0 - pole_share,
+            (false, true) => BLIND_SHARE,
+            (false, false) => POLE_SHARE,
+        };
+        let per_weight =
+            (1.0 - blind_share - pole_share) / peaks.iter().map(|(weight, _)| weight).sum::<f64>();
+        let mut cover = Self { frames: vec![Frame::standard(dimension)], parts: Vec::new() };
+        cover.add_part(blind_share, 1.0, blind_shapes.collect());
+
+        // A bell wider than the peak makes the weights fade towards the cube's faces, which
+        // lattices like. In many dimensions that, or a heavy tail, would waste most points.
+        let widening = 1.0 + 1.5 / (dimension as f64).powf(1.5);
+        for (weight, frame) in peaks {
+            let share = weight * per_weight;
+            cover.frames.push(frame);
+            cover.add_part(share * (1.0 - HEAVY_SHARE), widening, vec![Shape::Bell; dimension]);
+            cover.add_part(share * HEAVY_SHARE, widening, vec![Shape::Bell; dimension]).flare =
+                Some(Flare::new(dimension));
+        }
+        for Pole { place, .. } in poles {
+            let factor = place.iter().map(|&free| vec![size(free)]).collect();
+            cover.frames.push(Frame { mean: place.clone(), factor });
+            let shapes = vec![Shape::Spike; dimension];
+            cover.add_part(pole_share / poles.len() as f64, 2.0 * (-SPIKE_DEPTH).exp(), shapes);
+        }
+        cover
+    }
+
+    /// Each part's share of the mixture.
+    pub(super) fn shares(&self) -> impl Iterator<Item = f64> {
+        self.parts.iter().map(|part| part.share)
+    }
+
+    /// Maps `cube` to draws from one part, and returns the log of `aₖ / q` there.
+    /// The cube is overwritten.
+    pub(super) fn draw(&self, part: usize, cube: &mut [Lanes], free: &mut [Lanes]) -> Lanes {
+        let part = &self.parts[part];
+        for (coordinate, shape) in cube.iter_mut().zip(&part.shapes) {
+            *coordinate = shape.quantile(coordinate);
+        }
+        let stretch = part.flare.as_ref().map_or(Lanes::splat(1.0), |flare| flare.outwards(cube));
+        vectorised!(|_| for coordinate in &mut *cube {
+            *coordinate *= stretch * part.scale;
+        });
+        self.frames[part.frame].place(cube, free);
+        part.share.ln() - self.log_density(free, cube)
+    }
+
+    fn log_density(&self, free: &[Lanes], standard: &mut [Lanes]) -> Lanes {
+        let mut total: Option<Lanes> = None;
+        for parts in self.parts.chunk_by(|one, next| one.frame == next.frame) {
+            self.frames[parts[0].frame].standardise(free, standard);
+            for part in parts {
+                let term = part.log_density(standard);
+                total = Some(total.map_or(term, |total| log_add_exp(&total, &term)));
+            }
+        }
+        total.unwrap_or_default()
+    }
+
+    /// Adds a part in the newest frame.
+    fn add_part(&mut self, share: f64, scale: f64, shapes: Vec<Shape>) -> &mut Part {
+        let frame = self.frames.len() - 1;
+        let diagonal = self.frames[frame].factor.iter().filter_map(|row| row.last());
+        let log_volume: f64 = diagonal.map(|entry| (entry * scale).abs().ln()).sum();
+        self.parts.push_mut(Part {
+            frame,
+            share,
+            scale,
+            shapes,
+            flare: None,
+            log_height: share.ln() - log_volume,
+        })
+    }
+}
+
+impl Part {
+    /// The log of its share times its density, at points in its frame's coordinates.
+    fn log_density(&self, standard: &[Lanes]) -> Lanes {
+        let (shrink, log_jacobian) = match &self.flare {
+            Some(flare) => flare.inwards(standard, self.scale),
+            None => (Lanes::splat(1.0), Lanes::ZERO),
+        };
+        let shrink = shrink / self.scale;
+        let each = standard
+            .iter()
+            .zip(&self.shapes)
+            .map(|(values, shape)| shape.log_density(values, &shrink));
+        each.fold(log_jacobian + self.log_height, |total, term| total + term)
+    }
+}
+
+impl Frame {
+    pub(super) fn standard(dimension: usize) -> Self {
+        Self { mean: vec![0.0; dimension], factor: vec![vec![1.0]; dimension] }
+    }
+
+    fn place(&self, standard: &[Lanes], free: &mut [Lanes]) {
+        vectorised!(|_| {
+            for (index, row) in self.factor.iter().enumerate() {
+                let offset = dot(row, &standard[index + 1 - row.len()..]);
+                free[index] = offset + self.mean[index];
+            }
+        });
+    }
+
+    fn standardise(&self, free: &[Lanes], standard: &mut [Lanes]) {
+        vectorised!(|_| {
+            for (index, row) in self.factor.iter().enumerate() {
+                let (before, diagonal) = (&row[..row.len() - 1], row[row.len() - 1]);
+                let known = dot(before, &standard[index - before.len()..]);
+                standard[index] = (free[index] - self.mean[index] - known) * (1.0 / diagonal);
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn dot(row: &[f64], coordinates: &[Lanes]) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for (entry, coordinate) in row.iter().zip(coordinates) {
+        total += *coordinate * *entry;
+    }
+    total
+}
+
+fn log_add_exp(one: &Lanes, other: &Lanes) -> Lanes {
+    vectorised!(|math| Lanes::from_fn(
+        #[inline(always)]
+        |lane| {
+            let gap = (one[lane] - other[lane]).abs().min(700.0);
+            one[lane].max(other[lane]) + math.ln_moderate(1.0 + math.exp_moderate(-gap))
+        }
+    ))
+}

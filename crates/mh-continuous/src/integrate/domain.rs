@@ -1,0 +1,108 @@
+//! The range of integration, and how much of it doubles can resolve.
+
+use mh_lanes::{Lanes, WIDTH, vectorised};
+
+use crate::Bounds;
+
+/// No point goes further out than this, or closer than its reciprocal to an end at zero.
+const REACH: f64 = 1e100;
+
+/// The rim begins here, where sixth powers still fit in a double. What lies in the rim stands in
+/// for what lies beyond it, unseen, and is counted as error.
+const RIM: f64 = 1e50;
+
+/// At an end other than zero, the rim is this many doubles wide.
+const RIM_STEPS: f64 = 16.0;
+
+pub(super) struct Domain<'a> {
+    pub(super) bounds: &'a Bounds,
+    spans: Vec<Span>,
+}
+
+/// One coordinate's range: all that is ever evaluated, and the part of that inside the rim.
+struct Span {
+    outer: [f64; 2],
+    inner: [f64; 2],
+}
+
+impl<'a> Domain<'a> {
+    pub(super) fn new(bounds: &'a Bounds) -> Self {
+        let ends = bounds.lower().iter().zip(bounds.upper());
+        let spans = ends.map(|(&low, &high)| {
+            let within = |reach, steps| {
+                [inside(low, high, reach, steps), -inside(-high, -low, reach, steps)]
+            };
+            Span { outer: within(REACH, 1.0), inner: within(RIM, RIM_STEPS) }
+        });
+        Self { bounds, spans: spans.collect() }
+    }
+
+    pub(super) fn dimension(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// The log of the volume, if the range is a plain finite box.
+    pub(super) fn log_volume(&self) -> Option<f64> {
+        let ends = self.bounds.lower().iter().zip(self.bounds.upper());
+        let log_volume: f64 = ends.map(|(low, high)| (high - low).ln()).sum();
+        (log_volume.is_finite() && !self.bounds.is_ordered()).then_some(log_volume)
+    }
+
+    /// Stretches points of the unit cube over a finite box.
+    pub(super) fn stretch(&self, cube: &[Lanes], points: &mut [Lanes]) {
+        let ends = self.bounds.lower().iter().zip(self.bounds.upper());
+        vectorised!(|_| {
+            for (index, (&low, &high)) in ends.enumerate() {
+                points[index] = self.spans[index].confine(&(cube[index] * (high - low) + low));
+            }
+        });
+    }
+
+    /// Maps unconstrained points into the range. Returns the log of the Jacobian, which is `-inf`
+    /// for a point out of reach, and a one for each point in the rim.
+    pub(super) fn constrain(&self, free: &[Lanes], points: &mut [Lanes]) -> (Lanes, Lanes) {
+        let mut log_jacobian = self.bounds.constrain(free, points);
+        let mut at_rim = Lanes::ZERO;
+        vectorised!(|_| {
+            for (span, coordinate) in self.spans.iter().zip(points) {
+                let confined = span.confine(coordinate);
+                for lane in 0..WIDTH {
+                    let x = coordinate[lane];
+                    let is_inner = (x >= span.inner[0]) & (x <= span.inner[1]);
+                    at_rim[lane] = if is_inner { at_rim[lane] } else { 1.0 };
+                    let is_reached = x == confined[lane];
+                    log_jacobian[lane] =
+                        if is_reached { log_jacobian[lane] } else { -f64::INFINITY };
+                }
+                *coordinate = confined;
+            }
+        });
+        (log_jacobian, at_rim)
+    }
+}
+
+impl Span {
+    #[inline(always)]
+    fn confine(&self, coordinate: &Lanes) -> Lanes {
+        let [low, high] = self.outer;
+        coordinate.map(
+            #[inline(always)]
+            |x| {
+                let x = if x > low { x } else { low };
+                if x < high { x } else { high }
+            },
+        )
+    }
+}
+
+/// A point just inside the low end of a range, or far down it if it has no low end.
+fn inside(low: f64, high: f64, reach: f64, steps: f64) -> f64 {
+    if low.is_finite() {
+        let margin = (steps * (low.next_up() - low)).max((high - low).min(1.0) / reach);
+        low + margin.min((high - low) / 2.0)
+    } else if high.is_finite() {
+        (-reach * high.abs().max(1.0)).max(f64::MIN)
+    } else {
+        -reach
+    }
+}

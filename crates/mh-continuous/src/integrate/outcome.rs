@@ -1,0 +1,191 @@
+//! What an integration gives back.
+
+use mh_core::{Driver, Run, Stopped, Warning};
+
+/// An integral and its error bar.
+///
+/// Where the integral lies beyond a double's range, `value` is zero or infinite, and
+/// [`log_abs_value`](Self::log_abs_value) and [`relative_se`](Self::relative_se) hold the answer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Integrated {
+    /// The estimate. It is NaN if none could be made.
+    pub value: f64,
+    /// Its standard error.
+    pub se: f64,
+    /// The lower end of its 95% interval.
+    pub low: f64,
+    /// The upper end of its 95% interval.
+    pub high: f64,
+    /// The natural logarithm of the estimate's absolute value.
+    pub log_abs_value: f64,
+    /// The standard error over the absolute value, which is also the error of the logarithm.
+    pub relative_se: f64,
+    /// How many times the integrand was evaluated, trials included.
+    pub evaluations: u64,
+    /// Where the points came from.
+    pub method: Method,
+    /// Why it ended.
+    pub stopped: Stopped,
+    /// Anything that the reader should know.
+    pub warnings: Vec<Warning>,
+    /// The estimates along the way, for the default method.
+    pub history: Vec<Milestone>,
+    /// The chains' own record, if the points came from chains.
+    pub run: Option<Run>,
+    /// The log of the integral of the absolute value.
+    pub(super) log_mass: f64,
+}
+
+/// Where an estimate's points came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// A lattice over the finite box.
+    Even,
+    /// A lattice that crowds towards the ends of each range, however far off they are.
+    Tapered,
+    /// Lattices on the integrand's fitted peaks.
+    Fitted,
+    /// Markov chains on a given density.
+    Chains,
+}
+
+/// The best estimate at one moment of the run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Milestone {
+    /// The evaluations so far.
+    pub evaluations: u64,
+    /// The estimate.
+    pub value: f64,
+    /// Half the width of its 95% interval.
+    pub half_width: f64,
+}
+
+impl Integrated {
+    /// Whether the error bar can be believed. If not, a fatal warning says why.
+    pub fn trusted(&self) -> bool {
+        !self.warnings.iter().any(|warning| warning.fatal)
+    }
+
+    /// The result of a run that was stopped before it had any estimate.
+    pub(super) fn nothing(driver: &Driver) -> Self {
+        let stopped = driver.stopped().unwrap_or(Stopped::Time);
+        Self {
+            stopped,
+            warnings: vec![faults::no_estimate()],
+            ..Self::new(f64::NAN, f64::NAN, f64::NAN, 0.0)
+        }
+    }
+
+    /// An estimate given in units of `exp(log_unit)`, whose interval reaches `coverage` standard
+    /// errors to each side.
+    pub(super) fn new(value: f64, se: f64, coverage: f64, log_unit: f64) -> Self {
+        Self {
+            value: unscaled(value, log_unit),
+            se: unscaled(se, log_unit),
+            low: unscaled(value - coverage * se, log_unit),
+            high: unscaled(value + coverage * se, log_unit),
+            log_abs_value: value.abs().ln() + log_unit,
+            relative_se: se / value.abs(),
+            evaluations: 0,
+            method: Method::Even,
+            stopped: Stopped::Precision,
+            warnings: Vec::new(),
+            history: Vec::new(),
+            run: None,
+            log_mass: f64::NAN,
+        }
+    }
+}
+
+impl Milestone {
+    pub(super) fn new(evaluations: u64, value: f64, half_width: f64, log_unit: f64) -> Self {
+        let [value, half_width] = [value, half_width].map(|size| unscaled(size, log_unit));
+        Self { evaluations, value, half_width }
+    }
+}
+
+/// The unit comes in two halves, because it may overflow where the product doesn't.
+fn unscaled(size: f64, log_unit: f64) -> f64 {
+    let root = (log_unit / 2.0).exp();
+    if size == 0.0 { 0.0 } else { size * root * root }
+}
+
+/// The reasons not to trust an integral, in plain words.
+pub(super) mod faults {
+    use mh_core::{Plan, Warning};
+
+    pub(crate) fn unbounded() -> Warning {
+        Warning::fault(
+            "diverges",
+            "The integrand doesn't fade towards an end of its range, so the integral probably \
+             diverges, or converges only by cancelling. If it does converge, change the variable \
+             so that it fades faster.",
+        )
+    }
+
+    pub(crate) fn infinite() -> Warning {
+        Warning::fault(
+            "diverges",
+            "The integrand rises too steeply to infinity, or overflows, within the range, so the \
+             integral probably diverges. If it only overflows, give its logarithm.",
+        )
+    }
+
+    pub(crate) fn heavy_tails() -> Warning {
+        Warning::fault(
+            "heavy-tails",
+            "A few points carry much of the estimate, so the integral may diverge and the error \
+             bar can't be believed. If there is a singularity or a narrow ridge inside the range, \
+             split the range there, or change the variables so that it lies at an end.",
+        )
+    }
+
+    pub(crate) fn all_zero() -> Warning {
+        Warning::fault(
+            "all-zero",
+            "No point was found where the integrand is nonzero. If there is a small region where \
+             it is, narrow the range or give a `start` inside that region.",
+        )
+    }
+
+    pub(crate) fn beyond_doubles() -> Warning {
+        Warning::fault(
+            "beyond-precision",
+            "Double precision can't resolve this integral as finely as was asked. Ask for less \
+             precision, or move any singular end to zero, where doubles are densest.",
+        )
+    }
+
+    pub(crate) fn chains_miss(expected: f64) -> Warning {
+        Warning::fault(
+            "methods-disagree",
+            format!(
+                "The default method gives {expected:.5e}, which the chains' error bar doesn't cover. \
+                 Check the normaliser, and that the density isn't zero or tiny where the integrand is not."
+            ),
+        )
+    }
+
+    pub(crate) fn no_estimate() -> Warning {
+        Warning::fault("no-estimate", "The run was stopped before it had any estimate.")
+    }
+
+    pub(crate) fn out_of_time(plan: &Plan) -> Warning {
+        if plan.time.is_some() || plan.steps.is_some() {
+            return Warning::note(
+                "time-limit",
+                "The budget ran out before the precision target was met.",
+            );
+        }
+        let seconds = Plan::DEFAULT_TIME_LIMIT.as_secs();
+        Warning::fault(
+            "time-limit",
+            format!(
+                "The precision target wasn't met within the default limit of {seconds} s. \
+                 Give a longer `time`, or a larger `rtol`."
+            ),
+        )
+    }
+}

@@ -1,0 +1,166 @@
+//! Running sums of signed weights that may lie beyond a double's range.
+
+use mh_lanes::{Lanes, vectorised};
+
+/// How many of the largest weights are kept, to judge the tail by.
+const KEPT: usize = 512;
+
+/// The tail's shape is read from this many of them.
+const TOP: usize = 64;
+
+/// One point's weight in each lane: `factor * exp(log_size)`.
+pub(super) struct Weights {
+    pub(super) log_size: Lanes,
+    /// Carries the sign, and is of moderate size.
+    pub(super) factor: Lanes,
+    /// One where the point lies at the rim of what doubles can resolve, and otherwise zero.
+    pub(super) at_rim: Lanes,
+}
+
+/// Sums for each lane, in units of `exp(log_unit)`.
+#[derive(Clone)]
+pub(super) struct Sums {
+    /// The largest log size so far.
+    pub(super) log_unit: f64,
+    pub(super) signed: Lanes,
+    pub(super) absolute: Lanes,
+    pub(super) squared: Lanes,
+    pub(super) at_rim: Lanes,
+    /// The log sizes above `threshold`, in no order.
+    largest: Vec<f64>,
+    threshold: f64,
+}
+
+/// What the largest weights look like.
+pub(super) struct Tail {
+    /// Hill's estimate of the Pareto shape, which is 1 or more where the mean doesn't exist.
+    pub(super) shape: f64,
+    /// How far the largest weight stands above the other large ones, in the sums' unit.
+    pub(super) excess: f64,
+}
+
+impl Sums {
+    pub(super) fn new() -> Self {
+        Self {
+            log_unit: f64::MIN,
+            signed: Lanes::ZERO,
+            absolute: Lanes::ZERO,
+            squared: Lanes::ZERO,
+            at_rim: Lanes::ZERO,
+            largest: Vec::new(),
+            threshold: f64::NEG_INFINITY,
+        }
+    }
+
+    /// Empty sums that will be merged into these, and so needn't keep what these would drop.
+    pub(super) fn sequel(&self) -> Self {
+        Self { threshold: self.threshold, ..Self::new() }
+    }
+
+    /// Adds weights that are all finite. Returns the lane of a new largest one, if there is one.
+    pub(super) fn add(&mut self, weights: &Weights) -> Option<usize> {
+        let notable = self.threshold.min(self.log_unit);
+        let is_notable = vectorised!(|_| weights.log_size.any(|size| size > notable));
+        let record = if is_notable { self.note_largest(&weights.log_size) } else { None };
+        vectorised!(|math| {
+            let size = (weights.log_size - self.log_unit).map(
+                #[inline(always)]
+                |log_size| math.exp(log_size),
+            );
+            let signed = size * weights.factor;
+            let absolute = signed.map(f64::abs);
+            self.signed += signed;
+            self.absolute += absolute;
+            self.squared += signed * signed;
+            self.at_rim += absolute * weights.at_rim;
+        });
+        record
+    }
+
+    pub(super) fn merge(&mut self, mut other: Self) {
+        let log_unit = self.log_unit.max(other.log_unit);
+        self.rescale(log_unit);
+        other.rescale(log_unit);
+        self.signed += other.signed;
+        self.absolute += other.absolute;
+        self.squared += other.squared;
+        self.at_rim += other.at_rim;
+        self.largest.extend(other.largest);
+        self.trim();
+    }
+
+    /// Judges the excesses over the smallest kept weight, so a constant can't hide a singularity.
+    pub(super) fn tail(&self) -> Tail {
+        let mut largest = self.largest.clone();
+        if largest.len() <= TOP {
+            return Tail { shape: f64::INFINITY, excess: f64::from(!largest.is_empty()) };
+        }
+        let base = (self.threshold - self.log_unit).exp();
+        let excess = |log_size: f64| ((log_size - self.log_unit).exp() - base).max(1e-300);
+        let (top, cut, _) = largest.select_nth_unstable_by(TOP, |a, b| b.total_cmp(a));
+        let cut = excess(*cut);
+        let shape = top.iter().map(|&size| (excess(size) / cut).ln()).sum::<f64>() / TOP as f64;
+        Tail { shape, excess: 1.0 - base }
+    }
+
+    fn note_largest(&mut self, log_sizes: &Lanes) -> Option<usize> {
+        let threshold = self.threshold;
+        self.largest.extend(log_sizes.iter().filter(|&&size| size > threshold));
+        if self.largest.len() > 3 * KEPT {
+            self.trim();
+        }
+        let most = log_sizes.iter().copied().fold(f64::MIN, f64::max);
+        (most > self.log_unit).then(|| {
+            self.rescale(most);
+            log_sizes.iter().position(|&size| size == most).unwrap_or(0)
+        })
+    }
+
+    fn trim(&mut self) {
+        if self.largest.len() > KEPT {
+            self.threshold = *self.largest.select_nth_unstable_by(KEPT, |a, b| b.total_cmp(a)).1;
+            self.largest.truncate(KEPT);
+        }
+    }
+
+    fn rescale(&mut self, log_unit: f64) {
+        let shrink = (self.log_unit - log_unit).exp();
+        self.signed *= shrink;
+        self.absolute *= shrink;
+        self.squared *= shrink * shrink;
+        self.at_rim *= shrink;
+        self.log_unit = log_unit;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The sums of `weight(u)` over an even grid of the unit interval.
+    fn sums_of(log_weight: impl Fn(f64) -> f64) -> Sums {
+        let mut sums = Sums::new();
+        for row in 0..256 {
+            let log_size =
+                Lanes::from_fn(|lane| log_weight(((lane * 256 + row) as f64 + 0.5) / 8192.0));
+            let mut part = sums.sequel();
+            part.add(&Weights { log_size, factor: Lanes::splat(1.0), at_rim: Lanes::ZERO });
+            sums.merge(part);
+        }
+        sums
+    }
+
+    #[test]
+    fn weights_beyond_a_doubles_range_add_up() {
+        let sums = sums_of(|u| u.ln() - 5000.0);
+        let log_mean = (sums.signed.iter().sum::<f64>() / 8192.0).ln() + sums.log_unit;
+        assert!((log_mean - (0.5_f64.ln() - 5000.0)).abs() < 1e-10);
+    }
+
+    #[test]
+    fn a_pole_shows_in_the_tail_even_on_top_of_a_constant() {
+        assert!(sums_of(|u| (1e6 + 1.0 / u).ln()).tail().shape > 1.0);
+        assert!(sums_of(|u| -0.3 * u.ln()).tail().shape < 0.6);
+        assert!(sums_of(|u| u).tail().shape < 0.1);
+    }
+}

@@ -1,0 +1,173 @@
+//! Integrals through the library.
+
+use std::f64::consts::{E, PI, SQRT_2};
+use std::sync::atomic::Ordering;
+
+use mh_continuous::integrate::{Integral, Integrated, Sampling};
+use mh_continuous::{Closure, Error, Plan, Proposal};
+use mh_core::Stopped;
+use proptest::prelude::*;
+
+const UNIT: (f64, f64) = (0.0, 1.0);
+const POSITIVE: (f64, f64) = (0.0, f64::INFINITY);
+const LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+
+#[track_caller]
+fn assert_gives(integral: Integral, truth: f64) {
+    let result = integral.run().unwrap();
+    assert!(result.trusted(), "{:?}", result.warnings);
+    assert!(
+        (result.value - truth).abs() <= 4.0 * result.se,
+        "{} ± {} for {truth}",
+        result.value,
+        result.se
+    );
+}
+
+fn fault(result: &Integrated) -> &str {
+    result.warnings.iter().find(|warning| warning.fatal).map_or("none", |warning| warning.code)
+}
+
+fn seeded(seed: u64) -> Plan {
+    Plan { seed, ..Plan::default() }
+}
+
+#[test]
+fn intervals_cover_a_step_wherever_it_falls() {
+    let mut misses = [0, 0];
+    for seed in 0..200 {
+        let step = 0.1 + 0.004 * seed as f64;
+        let integral = Integral::new([UNIT], move |x| f64::from(x[0] < step));
+        let result = integral.rtol(1e-2).plan(seeded(seed)).run().unwrap();
+        misses[0] += u32::from(!(result.low..=result.high).contains(&step));
+        // The same count must be able to catch error bars that are half as wide as they should be.
+        misses[1] += u32::from((result.value - step).abs() > result.se);
+    }
+    assert!(misses[0] <= 22 && misses[1] > 22, "{misses:?}");
+}
+
+#[test]
+fn singular_ends_reach_many_digits() {
+    assert_gives(Integral::new([UNIT], |x| x[0].powf(-0.5)).rtol(1e-11), 2.0);
+    assert_gives(Integral::new([UNIT], |x| (1.0 - x[0]).ln()).rtol(1e-10), -1.0);
+}
+
+#[test]
+fn an_end_that_doubles_cannot_resolve_widens_the_error_bar() {
+    let result = Integral::new([UNIT], |x| (1.0 - x[0]).powf(-0.5)).rtol(1e-12).run().unwrap();
+    assert_eq!(fault(&result), "beyond-precision");
+    assert!((result.low..=result.high).contains(&2.0));
+}
+
+#[test]
+fn a_pole_inside_the_range_is_integrated_if_it_can_be() {
+    assert_gives(Integral::new([(-1.0, 2.0)], |x| x[0].abs().powf(-0.5)), 2.0 + 2.0 * SQRT_2);
+    let tangent = Integral::new([(0.0, 2.0)], |x| x[0].tan()).rtol(0.1);
+    assert_eq!(fault(&tangent.run().unwrap()), "diverges");
+}
+
+#[test]
+fn a_second_peak_far_away_is_counted() {
+    let peaks = |x: &[f64]| -x[0].powi(2).min((x[0] - 300.0).powi(2));
+    assert_gives(Integral::from_log([LINE], peaks), 2.0 * PI.sqrt());
+}
+
+#[test]
+fn a_start_leads_to_a_region_that_no_search_would_find() {
+    let speck = |x: &[f64]| f64::from(x.iter().all(|x| (x - 0.3).abs() < 1e-6));
+    let integral = || Integral::new([UNIT; 2], speck).rtol(1e-2);
+    assert_eq!(fault(&integral().run().unwrap()), "all-zero");
+    assert_gives(integral().start([0.3, 0.3]), 4e-12);
+}
+
+#[test]
+fn overflow_where_the_integrand_has_faded_is_harmless() {
+    assert_gives(
+        Integral::new([POSITIVE], |x| x[0].powi(3) / (x[0].exp() - 1.0)),
+        PI.powi(4) / 15.0,
+    );
+    assert_gives(Integral::new([LINE], |x| x[0].exp() / (1.0 + x[0].exp()).powi(2)), 1.0);
+}
+
+#[test]
+fn an_undefined_integrand_is_refused_with_a_point() {
+    let failure = Integral::new([(-1.0, 1.0)], |x| x[0].sqrt()).run().unwrap_err();
+    assert!(matches!(failure, Error::Undefined { point } if point[0] < 0.0));
+}
+
+#[test]
+fn a_value_beyond_doubles_is_given_by_its_logarithm() {
+    let result = Integral::from_log([LINE], |x| 5000.0 - x[0] * x[0]).run().unwrap();
+    assert!(result.trusted() && result.value == f64::INFINITY);
+    assert!((result.log_abs_value - 5000.0 - PI.sqrt().ln()).abs() < 4.0 * result.relative_se);
+}
+
+#[test]
+fn a_thousand_coordinates_are_no_obstacle() {
+    let mean_square = |x: &[f64]| x.iter().map(|x| x * x).sum::<f64>() / 1000.0;
+    assert_gives(Integral::new([UNIT; 1000], mean_square), 1.0 / 3.0);
+}
+
+#[test]
+fn the_thread_count_changes_nothing() {
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let ball = |x: &[f64]| f64::from(x.iter().map(|x| x * x).sum::<f64>() < 1.0);
+        let result =
+            pool.install(|| Integral::new([(-1.0, 1.0); 4], ball).rtol(3e-3).run().unwrap());
+        (result.value, result.se, result.evaluations)
+    };
+    assert_eq!(on(1), on(3));
+}
+
+#[test]
+fn steps_replace_the_target_and_an_interrupt_ends_the_run() {
+    let integral =
+        |plan| Integral::new([UNIT; 2], |x| x[0] * x[1]).rtol(0.5).plan(plan).run().unwrap();
+    let result = integral(Plan { steps: Some(4000), ..Plan::default() });
+    assert!(
+        result.trusted() && result.stopped == Stopped::Steps && result.evaluations >= 32 * 4000
+    );
+
+    let plan = Plan::default();
+    plan.interrupt.store(true, Ordering::Relaxed);
+    let result = integral(plan);
+    assert_eq!((result.stopped, fault(&result)), (Stopped::Interrupted, "no-estimate"));
+}
+
+#[test]
+fn chains_are_caught_missing_part_of_the_integrand() {
+    let sample = |density: fn(&[f64]) -> f64, normaliser: Option<f64>| {
+        let density = Closure::new(1, density);
+        let sampling = Sampling::new(&density).normaliser(normaliser).proposal(Proposal::Uniform);
+        Integral::new([UNIT], |x| x[0] * x[0].exp()).rtol(1e-2).sample(sampling).unwrap()
+    };
+    for normaliser in [None, Some(E - 1.0)] {
+        let result = sample(|x| x[0], normaliser);
+        assert!(result.trusted() && (result.value - 1.0).abs() < 4.0 * result.se);
+    }
+    assert_eq!(fault(&sample(|x| x[0], Some(2.0))), "methods-disagree");
+    assert_eq!(fault(&sample(|x| f64::from(x[0] < 0.9).ln(), None)), "methods-disagree");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn a_normal_peak_is_found_at_any_place_and_scale(mean in -1e4..1e4_f64, log_sd in -9.0..9.0_f64) {
+        let log_peak = |x: &[f64]| -((x[0] - mean) / log_sd.exp()).powi(2) - log_sd;
+        let result = Integral::from_log([LINE], log_peak).run().unwrap();
+        prop_assert!(result.trusted() && (result.value - PI.sqrt()).abs() < 5.0 * result.se);
+    }
+
+    #[test]
+    fn the_function_is_only_called_inside_its_range(low in -1e3..1e3_f64, width in 1e-3..1e3_f64) {
+        let high = low + width;
+        let checked = |x: &[f64]| {
+            assert!(low < x[0] && x[0] < high);
+            ((x[0] - low) / width).ln() / width
+        };
+        let result = Integral::new([(low, high)], checked).rtol(1e-6).run().unwrap();
+        prop_assert!(result.trusted() && (result.value + 1.0).abs() < 5.0 * result.se);
+    }
+}
