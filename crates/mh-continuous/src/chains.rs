@@ -170,13 +170,12 @@ impl Chains for Block<'_> {
 
     fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
         let before = self.total_accepted();
-        let mut flat = vec![[0.0; WIDTH]; self.values.len()];
+
         vectorised!(|_| for _ in 0..steps {
             let accepted = self.step();
             self.accepted += accepted;
             (self.quantities)(&self.state.points, self.state.active, &mut self.values);
-            flat.iter_mut().zip(&self.values).for_each(|(a, b)| *a = b.0);
-            tally.record(flat.as_flattened());
+            tally.record(Lanes::flatten(&self.values));
         });
         self.total_accepted() - before
     }

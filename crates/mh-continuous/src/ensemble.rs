@@ -28,7 +28,7 @@ const SHORT_WARM_UP: u64 = 6;
 pub struct Ensemble<'s> {
     blocks: Vec<Block<'s>>,
     method: Method<'s>,
-    bounds: &'s Bounds,
+    target: Unconstrained<'s>,
     driver: &'s Driver,
     quantities: Vec<Quantity>,
     warnings: Vec<Warning>,
@@ -70,7 +70,7 @@ impl<'s> Ensemble<'s> {
         } else {
             driver.warm_up(&mut blocks, &quantities);
         }
-        let mut ensemble = Self { blocks, method, bounds, driver, quantities, warnings };
+        let mut ensemble = Self { blocks, method, target, driver, quantities, warnings };
         ensemble.check_defined()?;
         ensemble.take_mishaps();
         Ok(ensemble)
@@ -95,23 +95,28 @@ impl<'s> Ensemble<'s> {
 
     /// Samples to a precision target of your own: see [`Driver::sample_until`].
     pub fn sample_until(self, shortfall: impl Fn(&Batches) -> f64) -> Result<Run, Error> {
-        self.judge(|driver, blocks, quantities| driver.sample_until(blocks, quantities, shortfall))
+        self.judge(|driver, blocks, quantities| driver.sample_until(blocks, quantities, &shortfall))
     }
 
     /// Samples, and adds what only the proposal can know to the run's warnings.
     fn judge(
         mut self,
-        sample: impl FnOnce(&Driver, &mut [Block<'s>], &[Quantity]) -> Run,
+        sample: impl Fn(&Driver, &mut [Block<'s>], &[Quantity]) -> Run,
     ) -> Result<Run, Error> {
         let before = self.steps();
         let mut run = sample(self.driver, &mut self.blocks, &self.quantities);
         self.check_defined()?;
         let (mishaps, steps) = (self.take_mishaps(), self.steps() - before);
-        self.warnings.extend(match &self.method {
+        let warning = match &self.method {
             Method::Hamiltonian(tuned) => tuned.warning(mishaps[0], steps, &run),
             Method::Gibbs(gibbs) => gibbs.warning(&mishaps, steps),
             _ => None,
-        });
+        };
+        if warning.as_ref().is_some_and(|warning| warning.fatal) && self.take_more_care() {
+            self.driver.count_warm_up(steps);
+            return self.judge(sample);
+        }
+        self.warnings.extend(warning);
         if run.effort.acceptance == 0.0 && run.trusted() {
             let message =
                 "No proposal was ever accepted. Try a smaller scale, or the default method.";
@@ -119,6 +124,19 @@ impl<'s> Ensemble<'s> {
         }
         run.warnings.append(&mut self.warnings);
         Ok(run)
+    }
+
+    /// Shortens the steps of trajectories for another try, if there is time for one.
+    fn take_more_care(&mut self) -> bool {
+        let driver = self.driver;
+        let has_time =
+            driver.plan().steps.is_none() && driver.spent() < 0.2 && driver.stopped().is_none();
+        let Method::Hamiltonian(tuned) = &mut self.method else { return false };
+        let will_try = has_time && tuned.take_more_care();
+        for block in self.blocks.iter_mut().filter(|_| will_try) {
+            block.mover = tuned.mover(self.target, &block.state, driver);
+        }
+        will_try
     }
 
     /// The run that results when the time ends before there is a chain.
@@ -163,7 +181,7 @@ impl<'s> Ensemble<'s> {
     }
 
     fn on_own_scale(&self, point: Vec<f64>) -> Vec<f64> {
-        if self.method.is_free() { self.bounds.point(&point) } else { point }
+        if self.method.is_free() { self.target.bounds().point(&point) } else { point }
     }
 
     fn chains(&self) -> usize {

@@ -247,7 +247,11 @@ fn is_good(fit: &Fit) -> bool {
 /// Whether a fit says more about where the mass lies than random points do. One that sits in the
 /// neck of a funnel doesn't.
 fn is_informative(fit: &Fit) -> bool {
-    fit.modes.len() > 1 || fit.trial.roughness() < 8.0 + 0.25 * fit.modes[0].len() as f64
+    match &fit.modes[..] {
+        [] => fit.efficiency() > 0.05,
+        [mode] => fit.trial.roughness() < 8.0 + 0.25 * mode.len() as f64,
+        _ => true,
+    }
 }
 
 /// Puts the given coordinates of a start back into a point.

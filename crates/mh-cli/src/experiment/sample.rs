@@ -1,20 +1,186 @@
 //! Expectations under a density.
 
+use mh_continuous::{BoxStep, Family, Function, Gibbs, Normal, Proposal, Sampler};
+use mh_formula::Program;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Text;
+use super::discrete;
+use crate::config::{Entries, Located, Text, Texts};
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::output::Outcome;
+use crate::model::{self, Model, Target, Variable, Written};
+use crate::output::{Outcome, describe_run, digits};
 
 /// The keys of this kind.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    pub(super) log_density: Option<Text>,
+    /// The log of the density, up to a constant: a formula, or a list that is added up.
+    pub(super) log_density: Option<Texts>,
+    /// The density itself, up to a factor, in place of `log_density`.
+    pub(super) density: Option<Text>,
+    /// Formulas whose means are wanted, reported after the variables.
+    pub(super) estimate: Entries<Text>,
+    /// Whether to estimate the marginal likelihood too.
+    pub(super) evidence: Located<bool>,
+    /// How the chains move.
+    pub(super) sampler: SamplerKeys,
 }
 
-pub(super) fn run(_config: &Config, _model: &crate::model::Config, _job: &Job) -> Result<Outcome> {
-    Err(Error::failure("this kind is not built yet"))
+/// The `[sampler]` table.
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SamplerKeys {
+    /// The kind of proposal.
+    pub(super) method: Located<Method>,
+    /// The half-width of a `box` step or the standard deviation of a `normal` one; tuned if absent.
+    pub(super) scale: Option<Located<f64>>,
+    /// For `gibbs` on real variables: each one's distribution given the rest, as `"normal(m, s)"`.
+    pub(super) conditionals: Entries<Text>,
+}
+
+/// A kind of proposal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Method {
+    /// Chosen from the problem, and tuned.
+    #[default]
+    Auto,
+    /// Reals: a uniform step within a box.
+    Box,
+    /// Reals: a normal step.
+    Normal,
+    /// Bounded reals: a fresh point from the whole box.
+    Uniform,
+    /// Reals or bits: a draw from one variable's conditional distribution.
+    Gibbs,
+    /// Reals: Hamiltonian trajectories.
+    Hmc,
+    /// Bits: flip one.
+    Flip,
+    /// Permutations: swap two positions, drawn independently.
+    Swap,
+    /// Permutations: a swap drawn evenly among those that keep `condition` true.
+    Neighbours,
+}
+
+pub(super) fn run(config: &Config, keys: &model::Config, job: &Job) -> Result<Outcome> {
+    if keys.is_discrete() {
+        return discrete::run(config, keys, job);
+    }
+    config.sampler.check()?;
+    let (model, target) = config.compile(keys, job)?;
+    let target = target.reporting(model.quantities(&config.estimate)?);
+    let conditionals = config.sampler.compile_conditionals(&model)?;
+    let run = Sampler::from_density(&target)
+        .bounds(model.bounds()?)
+        .start(model.start())
+        .proposal(config.sampler.proposal(&conditionals)?)
+        .plan(job.plan())
+        .run()
+        .map_err(|failure| model.refusal(&target, failure))?;
+    Ok(describe_run(job, run))
+}
+
+impl Config {
+    /// Reads the data, and compiles the density.
+    pub(super) fn compile(&self, keys: &model::Config, job: &Job) -> Result<(Model, Target)> {
+        let terms = self.log_density.as_deref().unwrap_or_default();
+        let written = match &self.density {
+            Some(density) if self.log_density.is_some() => {
+                let error = density.error("`density` and `log_density` are both given");
+                return Err(error.remedy("keep one of them"));
+            }
+            Some(density) => Written::Positive(density),
+            None => Written::Log(terms),
+        };
+        let tables = self.estimate.iter().chain(self.sampler.conditionals.iter());
+        let formulas = terms.iter().chain(&self.density).chain(tables.map(|(_, text)| text));
+        let model = Model::new(keys, formulas, job)?;
+        let is_flat = self.log_density.is_none() && self.density.is_none();
+        if is_flat && !keys.is_discrete() && !model.has_condition() {
+            let error = Error::input("there is no density to sample").in_config(0..0, None);
+            return Err(error.remedy("give `log_density` or `density`; `log_density = 0` is flat"));
+        }
+        let target = model.target(written)?;
+        Ok((model, target))
+    }
+}
+
+/// A variable's stated distribution given the rest.
+struct Conditional<'a> {
+    variable: &'a Variable,
+    family: Family,
+    parameters: Program,
+}
+
+impl SamplerKeys {
+    /// Refuses an option that the method would ignore.
+    fn check(&self) -> Result<()> {
+        let takes_scale = matches!(*self.method, Method::Box | Method::Normal);
+        if let Some(scale) = self.scale.as_ref().filter(|_| !takes_scale) {
+            let error = scale.error("this method has no `scale`");
+            return Err(error.remedy("drop it, or set `method` to \"normal\" or \"box\""));
+        }
+        match self.conditionals.first() {
+            Some((name, _)) if *self.method != Method::Gibbs => Err(name
+                .error("only Gibbs sampling uses conditionals")
+                .remedy("set `method = \"gibbs\"`, or drop them")),
+            _ => Ok(()),
+        }
+    }
+
+    fn compile_conditionals<'a>(&self, model: &'a Model) -> Result<Vec<Conditional<'a>>> {
+        let compile = |(name, text): &(Text, Text)| {
+            let variable = model.variable(name)?;
+            let (stated, parameters) = model.conditional(variable, text)?;
+            let Some(&(_, family)) = Family::NAMED.iter().find(|(name, _)| *name == stated) else {
+                let error = text.error(format!("a conditional can't be `{stated}`"));
+                return Err(error.suggest(&stated, Family::NAMED.map(|(name, _)| name)));
+            };
+            let (wanted, given) = (family.parameters(), parameters.outputs() / variable.len());
+            if given != wanted {
+                let wanted = digits::counted(wanted, "parameter");
+                return Err(text.error(format!("`{stated}` takes {wanted}, not {given}")));
+            }
+            Ok(Conditional { variable, family, parameters })
+        };
+        self.conditionals.iter().map(compile).collect()
+    }
+
+    fn proposal<'a>(&self, conditionals: &'a [Conditional]) -> Result<Proposal<'a>> {
+        Ok(match (*self.method, &self.scale) {
+            (Method::Auto, _) => Proposal::Auto,
+            (Method::Hmc, _) => Proposal::Hamiltonian,
+            (Method::Uniform, _) => Proposal::Uniform,
+            (Method::Box, None) => BoxStep::tuned().into(),
+            (Method::Normal, None) => Normal::tuned().into(),
+            (Method::Box, Some(scale)) => {
+                BoxStep::new(**scale).map_err(|bad| scale.error(bad))?.into()
+            }
+            (Method::Normal, Some(scale)) => {
+                Normal::new(**scale).map_err(|bad| scale.error(bad))?.into()
+            }
+            (Method::Gibbs, _) => conditionals.iter().fold(Gibbs::new(), Conditional::join).into(),
+            (Method::Flip | Method::Swap | Method::Neighbours, _) => {
+                let error = self.method.error("this method is for bits or permutations");
+                return Err(
+                    error.remedy("real variables take auto, hmc, normal, box, uniform or gibbs")
+                );
+            }
+        })
+    }
+}
+
+impl Conditional<'_> {
+    fn join<'a>(gibbs: Gibbs<'a>, it: &'a Self) -> Gibbs<'a> {
+        let parameters = Function::new(|| model::evaluator(&it.parameters));
+        gibbs.conditional(
+            it.variable.name.as_str(),
+            it.variable.coordinates.clone(),
+            it.family,
+            parameters,
+        )
+    }
 }

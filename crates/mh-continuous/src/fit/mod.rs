@@ -39,7 +39,7 @@ const MOST_REFITS: usize = 12;
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub(crate) trial: Trial,
-    /// The top of each mode, heaviest first.
+    /// The top of each smooth mode, heaviest first.
     pub(crate) modes: Vec<Point>,
     /// Whether so many modes were reached just once that others must have been missed.
     pub(crate) has_unseen_modes: bool,
@@ -112,7 +112,11 @@ impl Fit {
         Ok(Self {
             trial,
             has_unseen_modes: survey.dimension() > 2 && peaks.iter().filter(is_lone).count() >= 4,
-            modes: peaks.into_iter().map(|peak| peak.top.data.into()).collect(),
+            modes: peaks
+                .into_iter()
+                .filter(|peak| peak.is_smooth)
+                .map(|peak| peak.top.data.into())
+                .collect(),
             evaluations: survey.evaluations,
         })
     }

@@ -24,8 +24,9 @@ const ACCURACY: f64 = 0.82;
 const MOST_LEAPS: f64 = 1024.0;
 const WINDOW: usize = 8;
 const MOST_WINDOWS: usize = 60;
-/// How many times divergences may cut the step size.
-const MOST_CUTS: usize = 5;
+/// Divergences cut the step size no further than this share of what accuracy asks for. Those that
+/// outlast it come from a funnel, which no step size suits.
+const DEEPEST_CUT: f64 = 0.12;
 /// The share of a time limit after which tuning makes do with what it has.
 const TIME_SHARE: f64 = 0.35;
 
@@ -33,8 +34,8 @@ const TIME_SHARE: f64 = 0.35;
 pub(crate) struct Tuned {
     settings: Settings,
     jumps: Option<Mixture>,
-    /// Whether divergences went on while the step size was cut again and again.
-    is_treacherous: bool,
+    /// The factor by which divergences have cut the step size.
+    cut: f64,
 }
 
 impl Tuned {
@@ -49,6 +50,17 @@ impl Tuned {
         Box::new(mover)
     }
 
+    /// Halves the step size, unless it has been cut too far already.
+    pub(crate) fn take_more_care(&mut self) -> bool {
+        let can = self.cut / 2.0 > DEEPEST_CUT;
+        if can {
+            self.cut /= 2.0;
+            self.settings.step_sizes /= 2.0;
+            self.settings.longest = (2.0 * self.settings.longest).min(MOST_LEAPS);
+        }
+        can
+    }
+
     /// Judges the divergences among `trajectories`.
     pub(crate) fn warning(
         &self,
@@ -60,7 +72,7 @@ impl Tuned {
         // Leaving it out matters when that share nears the error bar, in standard deviations.
         let share = divergences as f64 / trajectories as f64;
         let ess = run.estimates.iter().filter_map(|it| it.ess).fold(trajectories as f64, f64::min);
-        let fatal = self.is_treacherous || share * ess.max(Plan::DEFAULT_ESS).sqrt() > 0.1;
+        let fatal = share * ess.max(Plan::DEFAULT_ESS).sqrt() > 0.1;
         let advice = if fatal {
             "the density has a region too sharply curved for the chains to enter, so the result \
              may be biased. If a scale such as `tau` governs other variables, write those as \
@@ -101,9 +113,9 @@ pub(crate) fn tune(
     };
     // Draws from several modes would make the gap between them look like a wide direction.
     pilot.travel(guide.is_none_or(|mixture| mixture.components().len() == 1));
-    let is_treacherous = pilot.settle();
+    let cut = pilot.settle();
     let settings = pilot.settings(0, MOST_LEAPS);
-    (Tuned { settings, jumps: jumps.cloned(), is_treacherous }, pilot.points)
+    (Tuned { settings, jumps: jumps.cloned(), cut }, pilot.points)
 }
 
 struct Pilot<'a> {
@@ -192,8 +204,8 @@ impl Pilot<'_> {
         change
     }
 
-    /// Finds one step size for all chains. Returns whether divergences resisted cuts in it.
-    fn settle(&mut self) -> bool {
+    /// Finds one step size for all chains. Returns the factor by which divergences cut it.
+    fn settle(&mut self) -> f64 {
         let mut step_size = quantile(self.step_sizes.iter().copied(), 0.4);
         for _ in 0..6 {
             self.step_sizes.fill(step_size);
@@ -211,17 +223,18 @@ impl Pilot<'_> {
         let affordable = 2e9 / (self.target.cost() as f64 * self.settings(0, MOST_LEAPS).longest);
         let trajectories = (25.0 * ess.sqrt()).min(affordable) as usize;
         let length = (trajectories / self.points.len()).max(WINDOW);
-        for cuts in 0..=MOST_CUTS {
-            self.step_sizes.fill(step_size);
-            if self.is_overdue() {
-                return false;
+        let mut cut = 1.0;
+        loop {
+            self.step_sizes.fill(step_size * cut);
+            let is_sound = |record: &Record| record.divergences == 0;
+            if cut < 0.4
+                || self.is_overdue()
+                || self.window(length, false, MOST_LEAPS).iter().all(is_sound)
+            {
+                return cut;
             }
-            if self.window(length, false, MOST_LEAPS).iter().all(|record| record.divergences == 0) {
-                return cuts >= 4;
-            }
-            step_size *= 0.7;
+            cut *= 0.65;
         }
-        true
     }
 
     fn is_overdue(&self) -> bool {
