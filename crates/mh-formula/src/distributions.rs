@@ -2,10 +2,10 @@
 
 use std::f64::consts::PI;
 
-use crate::graph::{Binary, Node, Op, Unary};
+use crate::graph::{Binary, Node, Op, Reduction, Unary, reach};
 
 /// ln √(2π).
-const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
+pub(crate) const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
 
 pub(crate) struct Family {
     pub(crate) name: &'static str,
@@ -83,7 +83,7 @@ impl Family {
         FAMILIES.iter().find(|family| family.name == name)
     }
 
-    pub(crate) fn is_discrete(&self) -> bool {
+    fn is_discrete(&self) -> bool {
         matches!(self.support, Domain::Count | Domain::Bit)
     }
 
@@ -124,15 +124,36 @@ impl Family {
         rules
     }
 
-    /// The least and greatest values that a continuous family can give.
-    pub(crate) fn extent(&self, parameters: &[Node<'_>]) -> (f64, f64) {
-        match (self.name, self.support) {
-            ("uniform", _) => (parameters[0].range().low, parameters[1].range().high),
-            (_, Domain::Real) => (f64::NEG_INFINITY, f64::INFINITY),
-            (_, Domain::Fraction) => (0.0, 1.0),
-            _ => (0.0, f64::INFINITY),
+    /// The least and greatest values that it can give, if it is continuous and these parameters
+    /// are sure to be in range almost everywhere.
+    pub(crate) fn extent(&self, parameters: &[Node<'_>]) -> Option<(f64, f64)> {
+        let is_valid = |(&x, &(_, domain)): (&Node, _)| domain == Domain::Real || is_positive(x);
+        if !parameters.iter().zip(self.parameters).all(is_valid) {
+            return None;
+        }
+        match (self.name, parameters, self.support) {
+            ("uniform", &[low, high], _) => {
+                is_positive(high - low).then(|| (low.range().low, high.range().high))
+            }
+            (.., Domain::Real) => Some((f64::NEG_INFINITY, f64::INFINITY)),
+            (.., Domain::Positive | Domain::NotNegative) => Some((0.0, f64::INFINITY)),
+            (.., Domain::Fraction | Domain::Chance) => Some((0.0, 1.0)),
+            (.., Domain::Count | Domain::Bit) => None,
         }
     }
+}
+
+/// Whether a node is above zero almost everywhere: never below, and with no flat stretch at zero.
+fn is_positive(node: Node<'_>) -> bool {
+    let may_be_flat = |node: &Node| match node.op() {
+        Op::Select(..) | Op::Binary(Binary::Min | Binary::Max, ..) => true,
+        Op::Reduce(reduction, _) => reduction == Reduction::Max,
+        _ => node.range().whole,
+    };
+    let least = node.range().low;
+    node.is_constant()
+        || least > 0.0
+        || (least == 0.0 && !reach(&[node], Node::varying_operands).iter().any(may_be_flat))
 }
 
 impl Domain {

@@ -17,6 +17,8 @@
 //! # Ok::<(), mh_formula::Error>(())
 //! ```
 
+#![allow(clippy::mutable_key_type, reason = "a node is hashed by its id, which never changes")]
+
 mod distributions;
 mod error;
 mod graph;

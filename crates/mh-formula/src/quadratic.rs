@@ -4,6 +4,9 @@ use mh_lanes::{Lanes, WIDTH};
 
 use crate::{Expression, Scope};
 
+/// Past this the pairs would cost more memory, and a flip more time, than the formula itself.
+const MOST_PAIRS: usize = 4_000_000;
+
 /// `constant + Σ linear[i]·x[i] + Σ weight·x[i]·x[j]`, for coordinates that are 0 or 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quadratic {
@@ -16,7 +19,8 @@ pub struct Quadratic {
 }
 
 impl Scope {
-    /// A scalar expression in bits as a [`Quadratic`], if it is written as one.
+    /// A scalar expression in bits as a [`Quadratic`], if it is written as one and has no
+    /// more than four million pairs.
     ///
     /// A flip then costs only as much as the bit has neighbours.
     pub fn quadratic(&self, expression: &Expression) -> Option<Quadratic> {
@@ -32,11 +36,15 @@ impl Scope {
             evaluator.point_mut().fill(Lanes::ZERO);
             batch.clone().for_each(|bit| evaluator.point_mut()[bit][bit - first] = 1.0);
             let slopes = &evaluator.run()[1..];
-            for bit in batch {
-                let change = |other: usize| slopes[other][bit - first] - origin[1 + other];
-                found.linear.push(origin[1 + bit] + 0.5 * change(bit));
-                let pairs = (bit + 1..bits).map(|other| (bit, other, change(other)));
+            let own = |bit: usize| 0.5 * (origin[1 + bit] + slopes[bit][bit - first]);
+            found.linear.extend(batch.clone().map(own));
+            for (other, slopes) in slopes.iter().enumerate().skip(first) {
+                let pair = |bit: usize| (bit, other, slopes[bit - first] - origin[1 + other]);
+                let pairs = (first..batch.end.min(other)).map(pair);
                 found.pairs.extend(pairs.filter(|&(.., weight)| weight != 0.0));
+            }
+            if found.pairs.len() > MOST_PAIRS {
+                return None;
             }
         }
         let weights = found.pairs.iter().map(|(.., weight)| weight);

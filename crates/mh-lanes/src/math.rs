@@ -23,7 +23,6 @@ const ONE_BITS: u64 = 1.0_f64.to_bits();
 
 /// ln 2 and π/2 in parts, the leading ones so short that their multiples are exact.
 const LN_2_PARTS: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
-#[expect(clippy::approx_constant, reason = "the first part is cut short on purpose")]
 const HALF_PI_PARTS: [f64; 3] =
     [1.5707963267923333, 2.5633441515839558e-12, 1.0562999066987428e-23];
 
@@ -209,11 +208,17 @@ impl Math {
         self.mul_add(power, LN_2_PARTS[0], excess + small)
     }
 
+    /// Horner's rule on pairs of coefficients, which halves the chain of dependent steps.
     #[inline(always)]
     fn polynomial<const N: usize>(self, x: f64, coefficients: &[f64; N]) -> f64 {
-        let mut total = coefficients[N - 1];
-        for power in (0..N - 1).rev() {
-            total = self.mul_add(total, x, coefficients[power]);
+        let pair = |first: usize| match coefficients.get(first + 1) {
+            Some(&next) => self.mul_add(next, x, coefficients[first]),
+            None => coefficients[first],
+        };
+        let last = (N - 1) / 2;
+        let mut total = pair(2 * last);
+        for step in (0..last).rev() {
+            total = self.mul_add(total, x * x, pair(2 * step));
         }
         total
     }

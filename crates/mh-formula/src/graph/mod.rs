@@ -28,8 +28,10 @@ pub(crate) type Array = Arc<Vec<f64>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Id(u32);
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Graph {
+    /// Says when optional work on the data should be abandoned.
+    pub(crate) hurry: Option<Box<dyn Fn() -> bool + Send>>,
     entries: RefCell<Vec<Entry>>,
     ids: RefCell<HashMap<(Op<Id>, usize), Id>>,
     arrays: RefCell<Vec<Array>>,
@@ -151,6 +153,10 @@ impl Graph {
                 self.pieces(list).iter().flat_map(|piece| [piece.values, piece.places]).collect()
             }
         }
+    }
+
+    fn should_hurry(&self) -> bool {
+        self.hurry.as_ref().is_some_and(|hurry| hurry())
     }
 
     pub(crate) fn pieces(&self, list: usize) -> Vec<Piece<'_>> {

@@ -1,9 +1,11 @@
 //! Sums of squares of a linear predictor, reduced to a few rows when the formula is compiled.
 //!
-//! If X = QR, then ‖Xc‖² = ‖Rc‖², and R has only as many rows as X has columns. Givens rotations
-//! find it in one pass over the data. Unlike XᵀX it doesn't square the condition number, so it is
-//! as accurate as summing the rows. A coefficient may also differ between groups of rows: each
-//! group then keeps its own top rows of R, and all groups share the rest.
+//! If X = QR, then ‖Xc‖² = ‖Rc‖², and R has only as many rows as X has columns. One pass over the
+//! data finds it. Unlike XᵀX it doesn't square the condition number, so it is as accurate as
+//! summing the rows. A coefficient may also differ between groups of rows: each group then keeps
+//! its own top rows of R, and all groups share the rest.
+
+use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
 use super::{Node, Unary};
 
@@ -77,23 +79,26 @@ impl<'g> Design<'g> {
 
     /// The rows of R, if all are finite: each group's own in turn, and then the shared ones.
     fn triangle(&self, scale: Node<'g>) -> Option<Vec<f64>> {
-        let width = self.predictors.len();
-        let own_rows = self.groups * self.varying;
-        let mut triangle = vec![0.0; (own_rows + width - self.varying) * width];
+        let (graph, width, varying) = (self.index.graph, self.predictors.len(), self.varying);
+        let mut triangle = vec![0.0; (self.groups * varying + width - varying) * width];
+        let (own, shared) = triangle.split_at_mut(self.groups * varying * width);
         let mut columns: Vec<Node> = self.predictors.iter().map(|p| p.column * scale).collect();
         columns.push(self.index);
-        let mut incoming = vec![0.0; width];
-        self.index.graph.scan(&columns, |_, tile| {
-            for (row, &group) in tile[width].iter().enumerate() {
-                incoming.iter_mut().zip(tile).for_each(|(value, column)| *value = column[row]);
-                let own = (group as usize - 1) * self.varying;
-                let rows = (own..own + self.varying).chain(own_rows..);
-                for (pivot, kept) in (0..width).zip(rows) {
-                    rotate(&mut triangle[kept * width..][pivot..width], &mut incoming[pivot..]);
+        let mut gave_up = false;
+        graph.scan(&columns, |_, tile| {
+            gave_up = gave_up || graph.should_hurry();
+            if !gave_up {
+                let mut incoming: Vec<Vec<f64>> =
+                    tile[..width].iter().map(|x| x.to_vec()).collect();
+                if varying > 0 {
+                    rotate_into_groups(own, varying, &mut incoming, tile[width]);
+                }
+                for (pivot, kept) in (varying..).zip(shared.chunks_mut(width)) {
+                    reflect(&mut kept[pivot..], &mut incoming[pivot..]);
                 }
             }
         });
-        triangle.iter().all(|value| value.is_finite()).then_some(triangle)
+        (!gave_up && triangle.iter().all(|value| value.is_finite())).then_some(triangle)
     }
 
     /// The sum of squares over some rows of R, whose columns before `first` are zero.
@@ -111,16 +116,55 @@ impl<'g> Design<'g> {
     }
 }
 
-/// Rotates two rows so that the first element of `incoming` becomes zero.
-fn rotate(kept: &mut [f64], incoming: &mut [f64]) {
-    let (a, b) = (kept[0], incoming[0]);
-    if b == 0.0 {
-        return;
+/// Clears the first `varying` of the incoming columns, by rotating each row against its group's.
+fn rotate_into_groups(own: &mut [f64], varying: usize, incoming: &mut [Vec<f64>], groups: &[f64]) {
+    let width = incoming.len();
+    for (row, &group) in groups.iter().enumerate() {
+        let kept_rows = own[(group as usize - 1) * varying * width..].chunks_mut(width);
+        for (pivot, kept) in (0..varying).zip(kept_rows) {
+            let length = kept[pivot].hypot(incoming[pivot][row]);
+            if length == 0.0 {
+                continue;
+            }
+            let (cosine, sine) = (kept[pivot] / length, incoming[pivot][row] / length);
+            for (kept, column) in kept.iter_mut().zip(incoming.iter_mut()).skip(pivot) {
+                (*kept, column[row]) =
+                    (cosine * *kept + sine * column[row], cosine * column[row] - sine * *kept);
+            }
+        }
     }
-    let square = a * a + b * b;
-    let length = if square.is_normal() { square.sqrt() } else { a.hypot(b) };
-    let (cosine, sine) = (a / length, b / length);
-    for (kept, incoming) in kept.iter_mut().zip(incoming) {
-        (*kept, *incoming) = (cosine * *kept + sine * *incoming, cosine * *incoming - sine * *kept);
+}
+
+/// Clears the first of the incoming columns, by a Householder reflection with the row `kept`.
+fn reflect(kept: &mut [f64], incoming: &mut [Vec<f64>]) {
+    let [pivot, others @ ..] = incoming else { return };
+    // Scaling first keeps the squares in range, whatever the data's units.
+    let scale =
+        pivot.iter().fold(kept[0].abs(), |largest, x| largest.max(x.abs())).max(f64::MIN_POSITIVE);
+    vectorised!(|math| {
+        pivot.iter_mut().for_each(|x| *x /= scale);
+        let (top, below) = (kept[0] / scale, dot(math, pivot, pivot));
+        if below == 0.0 {
+            return;
+        }
+        let length = (top * top + below).sqrt().copysign(top);
+        kept[0] = -length * scale;
+        for (kept, column) in kept[1..].iter_mut().zip(others) {
+            let share = (*kept + dot(math, pivot, column) / (top + length)) / length;
+            *kept -= share * (top + length);
+            for (x, &along) in column.iter_mut().zip(pivot.iter()) {
+                *x = math.mul_add(-share, along, *x);
+            }
+        }
+    });
+}
+
+#[inline(always)]
+fn dot(math: Math, a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<WIDTH>(), b.as_chunks::<WIDTH>());
+    let mut totals = Lanes::ZERO;
+    for (a, b) in a.iter().zip(b) {
+        totals = Lanes::from_fn(|lane| math.mul_add(a[lane], b[lane], totals[lane]));
     }
+    totals.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

@@ -23,7 +23,7 @@ pub use value::Levels;
 /// Variables, data and definitions, and every expression that has been built on them.
 ///
 /// A variable or a definition hides a column, and a column hides a constant such as `e`.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Scope {
     graph: Graph,
     declared: HashMap<String, Binding>,
@@ -105,6 +105,13 @@ impl Scope {
     /// A scope with no names but the built-in ones.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Makes it skip the slower optimisations over large data once `hurry` returns true.
+    ///
+    /// What it builds from then on is still right, but may run slowly.
+    pub fn hurry_when(&mut self, hurry: impl Fn() -> bool + Send + 'static) {
+        self.graph.hurry = Some(Box::new(hurry));
     }
 
     /// Adds the next column of the data.

@@ -3,6 +3,7 @@
 use super::lower::Lowering;
 use super::{Expression, Scope};
 use crate::Formula;
+use crate::distributions::Family;
 use crate::error::{Error, ErrorKind};
 use crate::graph::{Binary, Node, Op};
 use crate::syntax::Form;
@@ -14,7 +15,8 @@ pub struct Term {
     pub log: Expression,
     /// Whether it has the form `data ~ …`.
     pub is_observation: bool,
-    /// Present if it has the form `variable ~ …`, with a continuous distribution.
+    /// Present if it has the form `variable ~ …`, with a continuous distribution whose
+    /// parameters are sure to be in range.
     pub prior: Option<Prior>,
 }
 
@@ -47,19 +49,25 @@ impl Scope {
             let (family, arguments) = (lowering.family(name)?, lowering.arguments()?);
             let (subject, parameters) = (&arguments[0], &arguments[1..]);
             term.is_observation = self.node(subject).is_constant();
-            let is_parameter = |variable: usize, parameter: &Expression| {
-                parameter.len <= subject.len && !self.variables_in(parameter).contains(&variable)
-            };
-            let nodes: Vec<Node> =
-                parameters.iter().map(|parameter| self.node(parameter)).collect();
-            term.prior = (self.variables.binary_search(&subject.id).ok())
-                .filter(|_| !family.is_discrete() && self.node(subject).len() == subject.len)
-                .filter(|&variable| {
-                    parameters.iter().all(|parameter| is_parameter(variable, parameter))
-                })
-                .map(|variable| Prior { variable, support: family.extent(&nodes) });
+            term.prior = self.prior(family, subject, parameters);
         }
         Ok(term)
+    }
+
+    fn prior(
+        &self,
+        family: &Family,
+        subject: &Expression,
+        parameters: &[Expression],
+    ) -> Option<Prior> {
+        let variable = self.variables.binary_search(&subject.id).ok()?;
+        // A variable that is stretched to fit is counted more than once.
+        let is_plain = |other: &Expression| other.len <= self.node(subject).len();
+        let is_apart = |other: &Expression| !self.variables_in(other).contains(&variable);
+        let nodes: Vec<Node> = parameters.iter().map(|parameter| self.node(parameter)).collect();
+        let support = family.extent(&nodes)?;
+        (is_plain(subject) && parameters.iter().all(|other| is_plain(other) && is_apart(other)))
+            .then_some(Prior { variable, support })
     }
 
     /// The logarithm of an expression, which is NaN where the expression is negative.

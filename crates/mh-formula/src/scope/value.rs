@@ -29,7 +29,8 @@ impl Value {
         match self {
             Self::Numbers(expression) => Ok(expression.clone()),
             Self::Levels(column, levels, codes) => {
-                Err(not_numbers(column, levels, scope.node(codes)))
+                let numbers = levels_as_numbers(column, levels, scope.node(codes))?;
+                Ok(Expression::of(numbers, codes.len))
             }
             Self::Text(_) => {
                 refusal("text isn't a number", "compare it with a text column, using `==`")
@@ -41,16 +42,20 @@ impl Value {
     }
 }
 
-/// Points at the first cell that isn't a number, since one typing slip makes a column text.
-fn not_numbers(column: &Arc<str>, levels: &Levels, codes: Node<'_>) -> Error {
-    let level = levels.iter().position(|level| level.parse::<f64>().is_err()).unwrap_or(0);
-    let text = &levels[level];
-    let row = codes.position(|code| code == (level + 1) as f64).map(|(row, _)| row);
-    let error =
-        Error::new(ErrorKind::Value, format!("`{column}` is used as numbers, but holds `{text}`"));
+/// Levels that are all numbers may be used as such. Otherwise this points at the first cell that
+/// isn't one, since a typing slip may be all that made the column text.
+fn levels_as_numbers<'g>(column: &Arc<str>, levels: &Levels, codes: Node<'g>) -> Result<Node<'g>> {
+    let number = |level: &String| level.parse().ok().filter(|number: &f64| number.is_finite());
+    let numbers: Vec<f64> = levels.iter().map_while(number).collect();
+    let Some(text) = levels.get(numbers.len()) else {
+        return Ok(codes.graph.data(numbers).gather(codes));
+    };
+    let row = codes.position(|code| code == (numbers.len() + 1) as f64);
+    let cell = row.map(|(row, _)| Cell { column: column.clone(), row });
+    let message = format!("`{column}` is used as numbers, but holds `{text}`");
     let help =
         format!("correct it, or use the column as text: `{column} == '{text}'` or `a[{column}]`");
-    Error { cell: row.map(|row| Cell { column: column.clone(), row }), ..error.help(help) }
+    Err(Error { cell, ..Error::new(ErrorKind::Value, message).help(help) })
 }
 
 /// The position of `text` among `levels`, counted from 1.

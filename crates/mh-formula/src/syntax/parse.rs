@@ -218,12 +218,16 @@ impl Parser<'_> {
             return syntax(format!("the formula ends where {wanted} should be"))
                 .at(&(last..self.end));
         }
+        let is_draw = |part: &Part| matches!(part.form, Form::Draw(_)) && part.span.end == self.end;
         let found = &self.text[self.span.clone()];
         let error = syntax(format!("expected {wanted}, but found `{found}`")).at(&self.span);
         match self.token {
             Token::Number(_) | Token::Name | Token::Mark('(') => error.help(
                 "multiplication is written out, as in `2*x`; a call has brackets, as in `sin(x)`",
             ),
+            Token::Infix(_) | Token::Mark('~') if self.parts.last().is_some_and(is_draw) => {
+                error.help("put `x ~ …` in brackets, or make it a term of its own")
+            }
             Token::Dots => error.help("a range of numbers is written `1:10`"),
             Token::Mark(',') => {
                 error.help("decimals take a point, and a vector is written `[1, 2]`")

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
-use super::{Index, Instruction, Kernel, Place, Program, Term};
-use crate::graph::{Binary, Unary, log_gap, logistic};
+use super::{Index, Instruction, Kernel, Place, Program, special};
+use crate::graph::{Binary, Unary, logistic};
 
 /// Runs a [`Program`] at [`WIDTH`] points at once, one in each lane.
 ///
@@ -95,7 +95,7 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    fn set(&mut self, place: Place, row: usize, value: Lanes) {
+    pub(super) fn set(&mut self, place: Place, row: usize, value: Lanes) {
         self.memory[place.slot(self.start, row)] = value;
     }
 
@@ -103,15 +103,7 @@ impl Tile<'_> {
     fn execute(&mut self, instruction: &Instruction) {
         let target = instruction.target;
         match instruction.kernel {
-            Kernel::Combine(ref terms) => {
-                for row in 0..self.rows {
-                    let mut total = Lanes::ZERO;
-                    for term in terms {
-                        total = self.add_term(total, term, row);
-                    }
-                    self.set(target, row, total);
-                }
-            }
+            Kernel::Combine(ref terms) => self.combine(terms, target),
             Kernel::Unary(op, x) => self.unary(op, x, target),
             Kernel::Binary(op, a, b) => self.binary(op, a, b, target),
             Kernel::WholePower(base, power) => self.whole_power(base, power, target),
@@ -130,27 +122,6 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn add_term(&self, total: Lanes, term: &Term, row: usize) -> Lanes {
-        let math = self.math;
-        match *term {
-            Term::Number(value) => total + value,
-            Term::Data(scale, ref data) => total + scale * data[self.start + row],
-            Term::Scaled(scale, x) => {
-                let x = self.get(x, row);
-                Lanes::from_fn(|lane| math.mul_add(scale, x[lane], total[lane]))
-            }
-            Term::Weighted(scale, ref data, x) => {
-                let (weight, x) = (scale * data[self.start + row], self.get(x, row));
-                Lanes::from_fn(|lane| math.mul_add(weight, x[lane], total[lane]))
-            }
-            Term::Product(scale, a, b) => {
-                let (a, b) = (self.get(a, row), self.get(b, row));
-                Lanes::from_fn(|lane| math.mul_add(scale * a[lane], b[lane], total[lane]))
-            }
-        }
-    }
-
-    #[inline(always)]
     fn unary(&mut self, op: Unary, x: Place, target: Place) {
         let math = self.math;
         match op {
@@ -162,7 +133,7 @@ impl Tile<'_> {
             Unary::Logistic => each!(self, target, |x| logistic(x, math.exp(-x.abs()))),
             _ => {
                 for row in 0..self.rows {
-                    self.set(target, row, rare_unary(op, self.get(x, row)));
+                    self.set(target, row, special::unary(op, self.get(x, row)));
                 }
             }
         }
@@ -179,7 +150,8 @@ impl Tile<'_> {
             Binary::AtMost => each!(self, target, |a, b| Binary::AtMost.apply(a, b)),
             Binary::Equal => each!(self, target, |a, b| Binary::Equal.apply(a, b)),
             Binary::Pow | Binary::LogAddExp => {
-                let function = if op == Binary::Pow { power } else { log_add_exp };
+                let function =
+                    if op == Binary::Pow { special::power } else { special::log_add_exp };
                 for row in 0..self.rows {
                     self.set(target, row, function(self.get(a, row), self.get(b, row)));
                 }
@@ -253,40 +225,4 @@ fn scatter_by_lane(vector: &mut [Lanes], places: &Lanes, values: &Lanes) {
             vector[at][lane] += values[lane];
         }
     }
-}
-
-/// Kept out of the interpreter's loop, which is compiled once for each vector level.
-#[inline(never)]
-fn rare_unary(op: Unary, x: &Lanes) -> Lanes {
-    match op {
-        Unary::ExpM1 => x.exp_m1(),
-        Unary::Ln1p => x.ln_1p(),
-        Unary::Sin => x.sin_cos().0,
-        Unary::Cos => x.sin_cos().1,
-        _ => x.map(|x| op.apply(x)),
-    }
-}
-
-fn log_add_exp(a: &Lanes, b: &Lanes) -> Lanes {
-    vectorised!(|_| {
-        let excess =
-            Lanes::from_fn(|lane| log_gap(a[lane], b[lane], f64::NEG_INFINITY)).exp().ln_1p();
-        Lanes::from_fn(|lane| Binary::Max.apply(a[lane], b[lane]) + excess[lane])
-    })
-}
-
-fn power(base: &Lanes, exponent: &Lanes) -> Lanes {
-    vectorised!(|_| {
-        let logs = base.ln() * *exponent;
-        let mut result = logs.exp();
-        // A whole exponent may have an exact answer, or a negative base.
-        let is_special =
-            |lane: usize| !logs[lane].is_finite() | (exponent[lane].floor() == exponent[lane]);
-        if (0..WIDTH).fold(false, |any, lane| any | is_special(lane)) {
-            for lane in (0..WIDTH).filter(|&lane| is_special(lane)) {
-                result[lane] = base[lane].powf(exponent[lane]);
-            }
-        }
-        result
-    })
 }

@@ -4,9 +4,11 @@
 //! Then every scalar has a slot, as has each element of a vector that is indexed. Other vectors
 //! exist only a tile of rows at a time, in registers at the end that all loops share.
 
+mod combine;
 mod eval;
 mod kernels;
 mod schedule;
+mod special;
 mod totals;
 
 use std::ops::Range;
@@ -142,30 +144,26 @@ enum Index {
 #[derive(Clone, Copy, Debug, Default)]
 struct Place {
     first: u32,
-    /// 1 if each row of a tile has its own slot.
-    per_row: u8,
-    /// 1 if each tile has its own slots.
-    per_tile: u8,
+    /// All ones if each row of a tile has its own slot, and otherwise zero.
+    row_mask: u32,
+    /// Likewise, if each tile has its own slots.
+    tile_mask: u32,
 }
 
 impl Place {
-    fn scalar(slot: usize) -> Self {
-        Self { first: slot as u32, per_row: 0, per_tile: 0 }
-    }
-
     fn register(first: usize) -> Self {
-        Self { first: first as u32, per_row: 1, per_tile: 0 }
+        Self { first: first as u32, row_mask: u32::MAX, tile_mask: 0 }
     }
 
-    /// A vector that is held whole.
+    /// A scalar, or a vector that is held whole.
     fn held(first: usize, len: usize) -> Self {
-        let moves = u8::from(len > 1);
-        Self { first: first as u32, per_row: moves, per_tile: moves }
+        let mask = if len > 1 { u32::MAX } else { 0 };
+        Self { first: first as u32, row_mask: mask, tile_mask: mask }
     }
 
     /// The slot of a row of the tile that begins at row `start`.
     #[inline(always)]
     fn slot(self, start: usize, row: usize) -> usize {
-        self.first as usize + usize::from(self.per_tile) * start + usize::from(self.per_row) * row
+        self.first as usize + (start & self.tile_mask as usize) + (row & self.row_mask as usize)
     }
 }

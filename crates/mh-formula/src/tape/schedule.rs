@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use mh_lanes::Lanes;
 
+use super::combine::BLOCK;
 use super::kernels::Chooser;
 use super::{Instruction, Loop, Place, Program};
 use crate::error::{Error, ErrorKind, Result};
@@ -15,7 +16,6 @@ use crate::graph::{Node, Op, Piece, reach};
 
 /// A loop's registers should fit in a first-level cache of 32 kB, with room for its scalars.
 const CACHED_SLOTS: usize = 96;
-const FEWEST_TILE_ROWS: usize = 4;
 const MOST_TILE_ROWS: usize = 32;
 const MOST_SCRATCH_BYTES: usize = 1 << 30;
 
@@ -209,8 +209,9 @@ impl<'g> Layout<'g> {
         for ((_, rows), jobs) in std::mem::take(&mut self.jobs) {
             let jobs = self.with_transients(jobs);
             let (registers, count) = self.allocate(&jobs);
-            let tile_rows =
-                (CACHED_SLOTS / count.max(1)).clamp(FEWEST_TILE_ROWS, MOST_TILE_ROWS).min(rows);
+            let tile_rows = (CACHED_SLOTS / count.max(1) / BLOCK * BLOCK)
+                .clamp(BLOCK, MOST_TILE_ROWS)
+                .min(rows);
             scratch = scratch.max(count * tile_rows);
             let mut place = |node| match registers.get(&node) {
                 Some(register) => Place::register(self.program.slots + register * tile_rows),
@@ -218,7 +219,7 @@ impl<'g> Layout<'g> {
             };
             let mut body = Vec::new();
             for job in jobs {
-                let target = if let Job::Node(node) = job { place(node) } else { Place::scalar(0) };
+                let target = if let Job::Node(node) = job { place(node) } else { Place::default() };
                 body.push(self.instruction(job, target, &mut place));
             }
             self.program.loops.push(Loop { rows, tile_rows, body });

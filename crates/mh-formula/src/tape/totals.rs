@@ -13,13 +13,7 @@ impl Tile<'_> {
     #[inline(always)]
     pub(super) fn total(&mut self, total: &Total, target: Place) {
         let subtotal = match *total {
-            Total::Term(ref term) => {
-                let mut subtotal = Lanes::ZERO;
-                for row in 0..self.rows {
-                    subtotal = self.add_term(subtotal, term, row);
-                }
-                subtotal
-            }
+            Total::Term(ref term) => self.sum_of_term(term),
             Total::Ln(x) => self.sum_of_ln(x),
             Total::Ln1p(x) => self.sum_of_ln_1p(x),
             Total::LogAddExp(a, b) => self.sum_of_log_add_exp(a, b),

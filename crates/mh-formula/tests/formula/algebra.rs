@@ -27,12 +27,16 @@ fn cost(scope: &Scope, text: &str) -> usize {
 fn a_linear_regression_costs_the_same_for_any_rows_and_survives_a_large_offset() {
     let (x, noise) = (column(1, |u| 1e6 + u), column(2, |u| 1e-2 * u));
     let y: Vec<f64> = x.iter().zip(&noise).map(|(x, noise)| 3.0 + 2.0 * x + noise).collect();
-    let scope = with_columns(reals(&[("b", 2)]), &[("x", &x), ("y", &y)]);
+    let mut scope = with_columns(reals(&[("b", 2)]), &[("x", &x), ("y", &y)]);
     // The repeated column makes the design singular.
     let text = "sum((y - b[1] - b[2]*x + 0*b[1]*(x + 0*y))^2)";
     let expected = noise.iter().map(|noise| noise * noise).sum();
     assert_close(values(&scope, text, &[3.0, 2.0])[0], expected, 1e-7, text);
     assert!(cost(&scope, text) < 500);
+
+    scope.hurry_when(|| true);
+    assert_close(values(&scope, text, &[3.0, 2.0])[0], expected, 1e-7, text);
+    assert!(cost(&scope, text) > ROWS);
 }
 
 #[test]

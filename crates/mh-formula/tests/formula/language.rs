@@ -65,6 +65,22 @@ fn every_function_has_its_value_and_its_gradient() {
 }
 
 #[test]
+fn lgamma_and_its_slope_hold_at_every_scale() {
+    let scope = reals(&[("x", 1)]);
+    let program = scope.compile_with_gradient(&build(&scope, "lgamma(x)")).unwrap();
+    for x in (-320..320).map(|tenths| 1.26_f64.powi(tenths)).chain([2.0, -2.5, 1e-305, 1e300]) {
+        let found = program.at(&[x]);
+        assert_close(found[0], libm::lgamma(x), 2e-14, &format!("lgamma({x})"));
+        assert_close(
+            found[1],
+            statrs::function::gamma::digamma(x),
+            1e-10,
+            &format!("slope at {x}"),
+        );
+    }
+}
+
+#[test]
 fn an_unchosen_side_spoils_neither_value_nor_gradient() {
     let mut scope = reals(&[("x", 1), ("v", 2)]);
     scope.add_column("y", Column::Numbers(vec![0.0, 2.0, -1.0]));
@@ -104,6 +120,8 @@ fn text_picks_elements_by_name() {
     assert_eq!(at("home == 'Ayr'"), [1.0, 0.0, 0.0, 1.0]);
     assert_eq!(at("home != away"), [1.0, 0.0, 1.0, 1.0]);
     assert_eq!(build(&scope, "exp(skill) + 1").labels(), labels.as_ref());
+    scope.add_column("year", text_column(&["1990", "2000"], &[2.0, 1.0]));
+    assert_eq!(scope.constant(&parse("year - 1900")).unwrap(), [100.0, 90.0]);
 }
 
 #[test]
@@ -178,8 +196,13 @@ fn terms_say_what_they_are() {
     for text in ["z ~ normal(shifted, 1)", "mu ~ normal(y, 1)", "shifted ~ normal(0, 1)", "-mu^2"] {
         assert_eq!(term(text).prior, None, "{text}");
     }
+    assert!(term("z ~ normal(0, exp(mu))").prior.is_some());
+    for text in ["z ~ normal(0, mu)", "z ~ normal(0, max(mu, 0))", "z ~ uniform(0, mu)"] {
+        assert_eq!(term(text).prior, None, "{text}");
+    }
     assert_eq!(scope.variables_in(&term("y ~ normal(shifted, 1)").log), [1]);
-    let (family, parameters) = scope.distribution(&parse("normal(2*mu, y)")).unwrap();
+    let conditional = parse("normal(2*mu, y)");
+    let (family, parameters) = scope.distribution(&conditional).unwrap();
     assert_eq!(
         (family, scope.compile(&parameters).unwrap().at(&[2.0, 0.0, 0.0])),
         ("normal", vec![4.0, 1.0, 2.0])

@@ -33,6 +33,7 @@ fn mistakes_are_marked_and_explained() {
         ("1e999", "1", "10^400"),
         ("'Aitkin", "'", "never closed"),
         ("x ~ 3", "3", "distribution"),
+        ("x ~ normal(0, 1) + x", "+", "in brackets"),
         ("theta[1, 2]", "theta[1, 2]", "one index"),
         ("thta[1]", "thta", "`theta`"),
         ("Weight", "Weight", "`weight`"),

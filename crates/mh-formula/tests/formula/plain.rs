@@ -48,9 +48,10 @@ pub(crate) struct Trial<'a> {
 #[derive(Clone)]
 pub(crate) struct Plain {
     pub(crate) text: String,
-    pub(crate) evaluate: Rc<dyn Fn(&mut Trial) -> Vec<f64>>,
+    pub(crate) evaluate: Evaluate,
 }
 
+type Evaluate = Rc<dyn Fn(&mut Trial) -> Vec<f64>>;
 type Function = fn(&[f64]) -> f64;
 
 /// In each pattern, `#` stands for the next operand.
