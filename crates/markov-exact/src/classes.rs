@@ -123,8 +123,8 @@ impl Classes {
         let states = rows.len();
         // Most chains are irreducible, and showing so is several times quicker than a depth-first search.
         let mut depth = vec![UNSEEN; states];
-        let reaches_all = explore(rows, 0, states, &mut depth, |_| true).len() == states;
-        let irreducible = reaches_all && all_soon_reach_first(rows);
+        let reaches_all = || explore(rows, 0, states, &mut depth, |_| true).len() == states;
+        let irreducible = rayon::join(reaches_all, || all_soon_reach_first(rows)) == (true, true);
         let class_of = if irreducible { vec![0; states] } else { strong_components(rows) };
         let count = class_of.iter().max().map_or(0, |&last| last as usize + 1);
         let members = Lists::gather(

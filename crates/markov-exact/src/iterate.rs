@@ -7,12 +7,15 @@ use rayon::prelude::*;
 
 use crate::limits::Limits;
 use crate::lists::Lists;
+use crate::number::add_scaled;
 use crate::region::Region;
 use crate::table::{normalise, spans};
 use crate::{Error, Number};
 
 /// The relative error that every entry is taken to.
 const TOLERANCE: f64 = 1e-11;
+/// How closely a second start must come to the answer from the first.
+const AGREEMENT: f64 = 1e-8;
 /// Entries below this have lost digits to underflow, and are not judged.
 const NEGLIGIBLE: f64 = 1e-290;
 
@@ -83,41 +86,61 @@ impl Patience {
 /// The equations xᵢ = Σ wᵢⱼ xⱼ + sourceᵢ, each divided through by the chance of leaving its state.
 #[derive(Debug)]
 pub(crate) struct Equations {
-    terms: Lists<(u32, f64)>,
+    /// Listed by blocks of equations, and within a block in order of `other`. A block's sums stay in the cache
+    /// while the unknowns stream past, which is several times quicker than fetching each where it is needed.
+    terms: Lists<Term>,
+    block_length: usize,
     leaving: Vec<f64>,
     /// The chance of leaving the region in one step.
     leaks: Vec<f64>,
 }
 
+/// `weight` times the unknown of `other`, in the equation of `state`.
+#[derive(Clone, Copy, Debug, Default)]
+struct Term {
+    state: u32,
+    other: u32,
+    weight: f64,
+}
+
 impl Equations {
     /// Each state's weight in terms of the states that lead to it.
     pub(crate) fn of_inflow<T: Number>(class: &Region<'_, T>) -> Self {
-        Self::new(
-            class,
-            class.entries().map(|(from, to, chance)| (to, (from as u32, chance.to_f64()))),
-        )
+        Self::new(class, class.entries().map(|(from, to, chance)| (to, from, chance)))
     }
 
     /// Each state's cost in terms of the states that it leads to.
     pub(crate) fn of_outflow<T: Number>(region: &Region<'_, T>) -> Self {
         let inside = region.entries().filter(|(_, to, _)| *to < region.len());
-        Self::new(region, inside.map(|(from, to, chance)| (from, (to as u32, chance.to_f64()))))
+        let mut equations = Self::new(region, inside);
+        (0..equations.terms.len())
+            .for_each(|block| equations.terms.list_mut(block).sort_by_key(|term| term.other));
+        equations
     }
 
-    fn new<T: Number>(
+    fn new<'a, T: Number>(
         region: &Region<'_, T>,
-        terms: impl Iterator<Item = (usize, (u32, f64))> + Clone + Send,
+        terms: impl Iterator<Item = (usize, usize, &'a T)> + Clone + Send,
     ) -> Self {
         let states = region.len();
+        let shift = (states / 30).clamp(1, 1 << 18).ilog2();
+        let terms = terms.map(move |(state, other, chance)| {
+            (
+                state >> shift,
+                Term { state: state as u32, other: other as u32, weight: chance.to_f64() },
+            )
+        });
         let totals = |from| {
             let chances = region.row(from).map(|(to, chance)| (to == states, chance.to_f64()));
             chances.fold((0.0, 0.0), |(all, out), (leaks, chance)| {
                 (all + chance, if leaks { out + chance } else { out })
             })
         };
-        let (terms, (leaving, leaks)) =
-            rayon::join(|| Lists::gather(states, terms), || (0..states).map(totals).unzip());
-        Self { terms, leaving, leaks }
+        let (terms, (leaving, leaks)) = rayon::join(
+            || Lists::gather(states.div_ceil(1 << shift), terms),
+            || (0..states).map(totals).unzip(),
+        );
+        Self { terms, block_length: 1 << shift, leaving, leaks }
     }
 
     /// The stationary distribution. Two starts, one of them random, must arrive at the same answer.
@@ -126,23 +149,27 @@ impl Equations {
         patience: Patience,
         limits: &Limits,
     ) -> Result<(Vec<f64>, Convergence), Error> {
-        let mut weights: Vec<_> =
-            (0..self.terms.len()).map(|state| [1.0, scramble(state)]).collect();
+        // A little laziness stops the sweeps from going round in a cycle.
+        let lazy = |sweeps| if sweeps > 40 { 0.1 } else { 0.0 };
+        let mut chances: Vec<_> = (0..self.leaving.len()).map(scramble).collect();
         let mut convergence = patience.run(limits, |sweeps| {
-            // A little laziness stops the sweeps from going round in a cycle.
-            let lazy = if sweeps > 40 { 0.1 } else { 0.0 };
-            let [change, disagreement] = self.sweep(&mut weights, lazy, None, |old, new| {
-                (new[0] > NEGLIGIBLE).then(|| [new[0] / old[0], new[0] / new[1]])
-            });
+            let change = self.sweep(&mut chances, lazy(sweeps), None);
             // The longer it has taken, the more of the way there is left to go for each step made.
-            disagreement.spread().max(change.spread() * (sweeps as f64 / 20.0).max(1.0))
+            change.spread() * (sweeps as f64 / 20.0).max(1.0)
         })?;
-        let mut chances: Vec<_> = weights.iter().map(|weights| weights[0]).collect();
+        if convergence.converged {
+            let mut second = vec![1.0; chances.len()];
+            let check = patience.run(limits, |sweeps| {
+                self.sweep(&mut second, lazy(sweeps), None);
+                Extremes::of_ratios(&second, &chances).spread() * TOLERANCE / AGREEMENT
+            })?;
+            convergence.converged = check.converged;
+            convergence.sweeps += check.sweeps;
+        }
         normalise(&mut chances);
-        let imbalance =
-            |state| (self.inflow(state, &chances) - chances[state] * self.leaving[state]).abs();
+        let flows = self.sums(&chances).into_iter().zip(&chances).zip(&self.leaving);
         convergence.residual =
-            (0..chances.len()).into_par_iter().map(imbalance).collect::<Vec<_>>().iter().sum();
+            flows.map(|((inflow, chance), leaving)| (inflow - chance * leaving).abs()).sum();
         Ok((chances, convergence))
     }
 
@@ -158,92 +185,82 @@ impl Equations {
         limits: &Limits,
     ) -> Result<(Vec<f64>, Convergence), Error> {
         const LAZY: f64 = 0.05;
-        let sources: Vec<_> =
-            costs.iter().zip(&self.leaks).map(|(&cost, &leak)| [cost, leak, 0.0]).collect();
-        // For each state: this round's cost, this round's chance of leaving, and the chance of lasting until it.
-        let mut round = vec![[0.0; 3]; costs.len()];
-        self.sweep(&mut round, LAZY, Some(&sources), |_, _| None::<[f64; 0]>);
-        round.iter_mut().for_each(|[_, _, inside]| *inside = 1.0);
+        // From each state: this round's cost, the chance of leaving in it, and the chance of lasting until it.
+        let [mut cost, mut exit, mut inside] =
+            [0.0, 0.0, 1.0].map(|start| vec![start; costs.len()]);
+        self.sweep(&mut cost, LAZY, Some(costs));
+        self.sweep(&mut exit, LAZY, Some(&self.leaks));
 
-        let (mut totals, mut per_exit, mut paying) = (vec![0.0; costs.len()], Extremes::EMPTY, 0);
+        let (mut totals, mut least, mut paying) = (vec![0.0; costs.len()], 0.0, 0);
         let mut convergence = patience.run(limits, |_| {
-            totals.iter_mut().zip(&round).for_each(|(total, [cost, ..])| *total += cost);
-            [per_exit] = self.sweep(&mut round, LAZY, None, |_, [cost, exit, _]| {
-                (cost.max(*exit) > NEGLIGIBLE).then(|| [cost / exit])
-            });
-            per_exit.least = per_exit.least.min(per_exit.greatest);
-            // Once no more states have come to see a cost, the rest never will.
-            let paid = || totals.iter().zip(&round).filter(|(total, _)| **total > 0.0);
-            let still_spreading = std::mem::replace(&mut paying, paid().count()) != paying;
-            let weight = paid()
-                .map(|(total, [.., inside])| inside / (total + inside * per_exit.least))
-                .fold(0.0, f64::max);
-            if still_spreading {
-                f64::INFINITY
-            } else {
-                weight * (per_exit.greatest - per_exit.least)
+            add_scaled(&mut totals, &1.0, &cost);
+            for values in [&mut cost, &mut exit, &mut inside] {
+                self.sweep(values, LAZY, None);
             }
+            let per_exit = Extremes::of_ratios(&cost, &exit);
+            least = per_exit.least.min(per_exit.greatest);
+            // Once no more states have come to see a cost, the rest never will.
+            let paid = || totals.iter().zip(&inside).filter(|(total, _)| **total > 0.0);
+            let still_spreading = std::mem::replace(&mut paying, paid().count()) != paying;
+            let weight =
+                paid().map(|(total, inside)| inside / (total + inside * least)).fold(0.0, f64::max);
+            if still_spreading { f64::INFINITY } else { weight * (per_exit.greatest - least) }
         })?;
-        for (total, [.., inside]) in
-            totals.iter_mut().zip(&round).filter(|(total, _)| **total > 0.0)
-        {
-            *total += inside * per_exit.least;
+        for (total, inside) in totals.iter_mut().zip(&inside).filter(|(total, _)| **total > 0.0) {
+            *total += inside * least;
         }
+        let onward = self.sums(&totals);
         let mismatch = |state: usize| {
-            let implied = (costs[state] + self.inflow(state, &totals)) / self.leaving[state];
+            let implied = (costs[state] + onward[state]) / self.leaving[state];
             (implied - totals[state]).abs() / implied.max(NEGLIGIBLE)
         };
         convergence.residual = (0..totals.len()).map(mismatch).fold(0.0, f64::max);
         Ok((totals, convergence))
     }
 
-    fn inflow(&self, state: usize, values: &[f64]) -> f64 {
-        self.terms[state].iter().map(|&(other, weight)| weight * values[other as usize]).sum()
+    /// Σ wᵢⱼ xⱼ for each state.
+    fn sums(&self, values: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; values.len()];
+        let blocks = sums.par_chunks_mut(self.block_length).enumerate();
+        blocks.for_each(|(block, sums)| self.write_sums(block, values, sums));
+        sums
     }
 
-    /// Updates `N` vectors at once, keeping the share `lazy` of each old value. Returns the extremes of what
-    /// `measure` makes of the old and new values.
+    fn write_sums(&self, block: usize, values: &[f64], sums: &mut [f64]) {
+        let first = block * self.block_length;
+        sums.fill(0.0);
+        for term in &self.terms[block] {
+            sums[term.state as usize - first] += term.weight * values[term.other as usize];
+        }
+    }
+
+    /// Updates every value, keeping the share `lazy` of the old one. Returns the extremes of new over old.
     ///
-    /// A stage of states is updated in parallel from the values before it, so threads don't change the numbers.
-    fn sweep<const N: usize, const M: usize>(
-        &self,
-        values: &mut [[f64; N]],
-        lazy: f64,
-        sources: Option<&[[f64; N]]>,
-        measure: impl Fn(&[f64; N], &[f64; N]) -> Option<[f64; M]> + Sync,
-    ) -> [Extremes; M] {
-        const TASK: usize = 2048;
-        let stage_length = (values.len() / 16).clamp(1, 1 << 16);
-        let mut updated = vec![[0.0; N]; stage_length];
-        let mut extremes = [Extremes::EMPTY; M];
-        let merge = |a: [Extremes; M], b: [Extremes; M]| {
-            std::array::from_fn(|index| a[index].merge(b[index]))
-        };
+    /// A stage of blocks is updated in parallel from the values before it, so threads don't change the numbers.
+    fn sweep(&self, values: &mut [f64], lazy: f64, sources: Option<&[f64]>) -> Extremes {
+        const STAGES: usize = 8;
+        let stage_length = self.block_length * self.terms.len().div_ceil(STAGES);
+        let mut updated = vec![0.0; stage_length];
+        let mut change = Extremes::EMPTY;
         for stage in spans(values.len(), stage_length) {
-            let update = |(task, updated): (usize, &mut [[f64; N]])| {
-                let mut extremes = [Extremes::EMPTY; M];
-                for (state, new) in (stage.start + task * TASK..).zip(updated) {
-                    let mut sum = sources.map_or([0.0; N], |sources| sources[state]);
-                    for &(other, weight) in &self.terms[state] {
-                        let other = &values[other as usize];
-                        sum = std::array::from_fn(|lane| sum[lane] + weight * other[lane]);
-                    }
-                    let (old, scale) = (&values[state], (1.0 - lazy) / self.leaving[state]);
-                    *new = std::array::from_fn(|lane| lazy * old[lane] + scale * sum[lane]);
-                    if let Some(measures) = measure(old, new) {
-                        extremes = merge(
-                            extremes,
-                            measures.map(|value| Extremes { least: value, greatest: value }),
-                        );
-                    }
+            let update = |(task, updated): (usize, &mut [f64])| {
+                let first = stage.start + task * self.block_length;
+                self.write_sums(first / self.block_length, values, updated);
+                if let Some(sources) = sources {
+                    add_scaled(updated, &1.0, &sources[first..]);
                 }
-                extremes
+                for ((new, old), leaving) in
+                    updated.iter_mut().zip(&values[first..]).zip(&self.leaving[first..])
+                {
+                    *new = lazy * old + (1.0 - lazy) * *new / leaving;
+                }
+                Extremes::of_ratios(updated, &values[first..])
             };
-            let tasks = updated[..stage.len()].par_chunks_mut(TASK).enumerate();
-            extremes = merge(extremes, tasks.map(update).reduce(|| [Extremes::EMPTY; M], merge));
+            let tasks = updated[..stage.len()].par_chunks_mut(self.block_length).enumerate();
+            change = change.merge(tasks.map(update).reduce(|| Extremes::EMPTY, Extremes::merge));
             values[stage.clone()].copy_from_slice(&updated[..stage.len()]);
         }
-        extremes
+        change
     }
 }
 
@@ -256,6 +273,16 @@ struct Extremes {
 
 impl Extremes {
     const EMPTY: Self = Self { least: f64::INFINITY, greatest: 0.0 };
+
+    fn of_ratios(above: &[f64], below: &[f64]) -> Self {
+        let judged = above
+            .iter()
+            .zip(below)
+            .filter(|(above, below)| **above > NEGLIGIBLE || **below > NEGLIGIBLE);
+        let ratios = judged.map(|(above, below)| above / below);
+        ratios
+            .fold(Self::EMPTY, |so_far, ratio| so_far.merge(Self { least: ratio, greatest: ratio }))
+    }
 
     #[inline]
     fn merge(self, other: Self) -> Self {

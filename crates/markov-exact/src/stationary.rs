@@ -4,6 +4,7 @@ use crate::chain::cached;
 use crate::eliminate::Fundamental;
 use crate::iterate::{Equations, Patience};
 use crate::limits::Limits;
+use crate::number::dot;
 use crate::region::Region;
 use crate::table::normalise;
 use crate::{Arithmetic, Chain, Convergence, DVector, Error, Number};
@@ -37,6 +38,20 @@ impl<T: Number> Chain<T> {
     /// Whether positive weights π exist with πᵢPᵢⱼ = πⱼPⱼᵢ for all i and j: to a relative 1e-9, in floating point.
     pub fn is_reversible(&self) -> Result<bool, Error> {
         Ok(self.transient_states().is_empty() && self.long_run()?.all_balanced)
+    }
+
+    /// The long-run mean cost of a step in each closed class, where a step begun in state `i` costs `costs[i]`.
+    pub fn cost_per_step(&self, costs: &[T]) -> Result<DVector<T>, Error> {
+        self.check_length(costs.len())?;
+        let classes = self.closed_regions().zip(self.stationary()?);
+        let means = classes.map(|(class, long_run)| {
+            dot(long_run
+                .chances
+                .iter()
+                .zip(class.states)
+                .map(|(chance, &state)| (chance, &costs[state])))
+        });
+        Ok(DVector::from_vec(means.collect()))
     }
 
     fn long_run(&self) -> Result<&LongRun<T>, Error> {

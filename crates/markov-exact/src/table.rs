@@ -1,5 +1,6 @@
 //! Dense matrices stored by rows, as the elimination wants them, and rectangles within them.
 
+use std::hint::black_box;
 use std::ops::{Index, IndexMut, Range};
 
 use rayon::prelude::*;
@@ -28,7 +29,7 @@ pub(crate) type BlockMut<'a, T> = Rectangle<&'a mut [T]>;
 
 impl<T: Arithmetic> Table<T> {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
-        Self { entries: vec![T::zero(); rows * columns], rows, columns }
+        Self::from_rows(rows, columns, |_, _| ())
     }
 
     pub(crate) fn column(entries: Vec<T>) -> Self {
@@ -45,8 +46,13 @@ impl<T: Arithmetic> Table<T> {
         columns: usize,
         fill: impl Fn(usize, &mut [T]) + Sync,
     ) -> Self {
-        let mut table = Self::zeros(rows, columns);
-        table.for_each_row(&fill);
+        let mut table = Self { entries: vec![T::zero(); rows * columns], rows, columns };
+        table.for_each_row(&|index, row| {
+            // A fresh page that is read before it is written faults twice, and stalls other threads.
+            row.iter_mut().step_by(512).for_each(|entry| *entry = black_box(T::zero()));
+            row.last_mut().into_iter().for_each(|entry| *entry = black_box(T::zero()));
+            fill(index, row);
+        });
         table
     }
 

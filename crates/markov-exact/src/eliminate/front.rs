@@ -41,19 +41,18 @@ impl<T: Arithmetic> Front<T> {
             if T::EXACT || rest > T::PANEL {
                 limits.check()?;
             }
-            let mut visits = table.block(panel.clone(), panel.clone()).to_table();
-            let mut leaks: Vec<_> =
-                panel.clone().map(|row| T::sum(table[row][panel.end..].iter())).collect();
-            T::vectorised(
-                #[inline(always)]
-                || invert(&mut visits, &mut leaks),
-            );
+            let visits = || panel_visits(&table, &panel);
+            let entering = || table.block(panel.end..size, panel.clone()).to_table();
+            let (visits, entering) = if rest > 4 * T::PANEL && !T::EXACT {
+                rayon::join(visits, entering)
+            } else {
+                (visits(), entering())
+            };
             limits.check_digits(&visits[0][0], rest * rest)?;
             for (offset, row) in panel.clone().enumerate() {
                 table[row][panel.clone()].clone_from_slice(&visits[offset]);
             }
 
-            let entering = table.block(panel.end..size, panel.clone()).to_table();
             let (mut leaving, others) =
                 table.block_mut(panel.start..size, panel.end..width).split_rows(panel.len());
             leaving.multiply_from_left(visits.all());
@@ -142,12 +141,38 @@ impl<T: Arithmetic> Front<T> {
     }
 }
 
+/// N for the states of a panel.
+fn panel_visits<T: Arithmetic>(table: &Table<T>, panel: &Range<usize>) -> Table<T> {
+    let mut visits = table.block(panel.clone(), panel.clone()).to_table();
+    T::vectorised(
+        #[inline(always)]
+        || {
+            let mut leaks = Vec::with_capacity(panel.len());
+            for row in panel.clone() {
+                leaks.push(sum_in_lanes(&table[row][panel.end..]));
+            }
+            invert(&mut visits, &mut leaks);
+        },
+    );
+    visits
+}
+
+#[inline(always)]
+fn sum_in_lanes<T: Arithmetic>(terms: &[T]) -> T {
+    let (chunks, tail) = terms.as_chunks::<8>();
+    let mut lanes = <[T; 8]>::default();
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, term)| *lane += term);
+    }
+    lanes.iter().chain(tail).fold(T::zero(), |sum, term| sum + term)
+}
+
 /// Replaces the moves among some states with their fundamental matrix, by Gauss–Jordan elimination.
 #[inline(always)]
 fn invert<T: Arithmetic>(moves: &mut Table<T>, leaks: &mut [T]) {
     let mut pivot_row = vec![T::zero(); moves.rows];
     for pivot in 0..moves.rows {
-        let leaving = T::sum(moves[pivot][pivot + 1..].iter()) + &leaks[pivot];
+        let leaving = sum_in_lanes(&moves[pivot][pivot + 1..]) + &leaks[pivot];
         moves[pivot][pivot] = T::one();
         moves[pivot].iter_mut().for_each(|entry| *entry /= &leaving);
         pivot_row.clone_from_slice(&moves[pivot]);
