@@ -161,6 +161,17 @@ impl<'g> Node<'g> {
         {
             return Some((-x).unary(Unary::Logistic));
         }
+        // A log weight joins the constant of a log density, inside the check on its parameters.
+        if let Op::Select(broken, impossible, possible) = other.op()
+            && self.is_scalar()
+            && broken.is_scalar()
+            && impossible.is(f64::NEG_INFINITY)
+            && let Op::Binary(Binary::Add, constant, rows) = possible.op()
+            && constant.is_scalar()
+            && !rows.is_scalar()
+        {
+            return Some(broken.select(impossible, (self + constant).verbatim(Binary::Add, rows)));
+        }
         None
     }
 

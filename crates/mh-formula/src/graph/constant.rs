@@ -3,8 +3,9 @@
 //! An expression in the data is computed a tile of rows at a time, and stored only if a program
 //! reads it, so that intermediate results never cost a column's memory.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Array, Binary, Graph, Node, Op, reach};
 

@@ -1,13 +1,13 @@
 //! Recognising polynomials.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Binary, Node, Op, Reduction, reach};
 
 impl Node<'_> {
     /// Its degree in the variables, if it is written as a polynomial in them.
     pub(crate) fn degree(self) -> Option<u32> {
-        let mut degrees: HashMap<Self, u32> = HashMap::new();
+        let mut degrees: HashMap<Self, u32> = HashMap::default();
         for node in reach(&[self], Self::varying_operands) {
             let of = |operand: Self| degrees.get(&operand).copied().unwrap_or(0);
             let degree = match node.op() {

@@ -1,7 +1,8 @@
 //! Reverse-mode differentiation, which adds the gradient to the graph as more nodes.
 
-use std::collections::HashMap;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+
+use foldhash::HashMap;
 
 use super::{Binary, Node, Op, Piece, Reduction, Unary, reach};
 
@@ -22,8 +23,8 @@ impl<'g> Node<'g> {
     pub(crate) fn gradient(self, variables: &[Self]) -> Vec<Self> {
         let graph = self.graph;
         let seed = Adjoint { whole: Some(graph.number(1.0)), ..Adjoint::default() };
-        let mut adjoints = HashMap::from([(self, seed)]);
-        let mut found = HashMap::new();
+        let mut adjoints = HashMap::from_iter([(self, seed)]);
+        let mut found = HashMap::default();
         for node in reach(&[self], Self::varying_operands).into_iter().rev() {
             let Some(Adjoint { whole, pieces, optional }) = adjoints.remove(&node) else {
                 continue;
@@ -112,8 +113,10 @@ impl<'g> Sweep<'_, 'g> {
                 self.chain(b, || 1.0 - a.equal(node));
             }
             Binary::LogAddExp => {
-                self.chain(a, || (a - b).unary(Unary::Logistic));
-                self.chain(b, || (b - a).unary(Unary::Logistic));
+                let share = (a - b).unary(Unary::Logistic);
+                self.chain(a, || share);
+                // Written so that it isn't simplified into a second exponential.
+                self.chain(b, || if a.is_constant() { 1.0 - share } else { -(share - 1.0) });
             }
             Binary::Less | Binary::AtMost | Binary::Equal => {}
         }

@@ -1,6 +1,6 @@
 //! Logarithms taken term by term, so that exponentials never overflow or underflow.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Binary, Node, Op, Reduction, Unary, reach};
 
@@ -66,7 +66,7 @@ impl<'g> Node<'g> {
     /// The logarithm of its absolute value, and its sign.
     pub(crate) fn signed_log(self) -> SignedLog<'g> {
         let operands = |x: Self| if x.expands() { logged_operands(x.op()) } else { Vec::new() };
-        let mut logs = HashMap::new();
+        let mut logs = HashMap::default();
         for node in reach(&[self], operands) {
             let log = if node.expands() {
                 node.log_from(|operand| logs[&operand])

@@ -15,9 +15,10 @@ mod sum;
 mod vector;
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 pub(crate) use ops::{Binary, Op, Reduction, Unary, log_gap, logistic};
 pub(crate) use range::Interval;
@@ -27,6 +28,12 @@ pub(crate) type Array = Arc<Vec<f64>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Id(u32);
+
+impl Id {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Graph {
@@ -175,7 +182,7 @@ pub(crate) fn reach<'g>(
     roots: &[Node<'g>],
     mut next: impl FnMut(Node<'g>) -> Vec<Node<'g>>,
 ) -> Vec<Node<'g>> {
-    let (mut seen, mut found, mut pending) = (HashSet::new(), Vec::new(), roots.to_vec());
+    let (mut seen, mut found, mut pending) = (HashSet::default(), Vec::new(), roots.to_vec());
     while let Some(node) = pending.pop() {
         if seen.insert(node.id) {
             found.push(node);
@@ -188,7 +195,7 @@ pub(crate) fn reach<'g>(
 
 impl<'g> Node<'g> {
     fn entry(self) -> Entry {
-        self.graph.entries.borrow()[self.id.0 as usize]
+        self.graph.entries.borrow()[self.id.index()]
     }
 
     pub(crate) fn op(self) -> Op<Self> {

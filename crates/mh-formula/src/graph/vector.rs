@@ -1,6 +1,6 @@
 //! Picking elements out of vectors, and putting vectors together.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Entry, Graph, Interval, Node, Op, Piece, Reduction, joint_dependence, reach};
 
@@ -87,7 +87,7 @@ impl<'g> Node<'g> {
             return self.graph.raw(Op::Gather(self, index));
         }
         let inputs = |node: Self| if is_element_wise(node) { node.operands() } else { Vec::new() };
-        let mut moved: HashMap<Self, Self> = HashMap::new();
+        let mut moved: HashMap<Self, Self> = HashMap::default();
         for node in reach(&[self], inputs) {
             let picked = match is_element_wise(node).then(|| node.op().map(|input| moved[&input])) {
                 Some(Op::Unary(op, x)) => x.unary(op),

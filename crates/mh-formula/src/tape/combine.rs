@@ -76,6 +76,15 @@ impl Tile<'_> {
                 let (a, b) = (self.get(a, row), self.get(b, row));
                 Lanes::from_fn(|lane| math.mul_add(scale * a[lane], b[lane], total[lane]))
             }),
+            Term::Triple(scale, factor, a, b) => {
+                let factor = *self.get(factor, 0) * scale;
+                update!(|row, total| {
+                    let (a, b) = (self.get(a, row), self.get(b, row));
+                    Lanes::from_fn(|lane| {
+                        math.mul_add(factor[lane], a[lane] * b[lane], total[lane])
+                    })
+                });
+            }
         }
     }
 }

@@ -107,6 +107,11 @@ impl Tile<'_> {
             Kernel::Unary(op, x) => self.unary(op, x, target),
             Kernel::Binary(op, a, b) => self.binary(op, a, b, target),
             Kernel::WholePower(base, power) => self.whole_power(base, power, target),
+            // A check on a distribution's parameters nearly always leaves the rows as they are.
+            Kernel::Select(test, _, b)
+                if b == target
+                    && test.row_mask == 0
+                    && !self.get(test, 0).any(|test| test != 0.0) => {}
             Kernel::Select(test, a, b) => {
                 each!(self, target, |test, a, b| if test == 0.0 { b } else { a })
             }

@@ -1,6 +1,5 @@
 //! Choosing the instruction for a node, folding into it the operands that nothing else uses.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::{Index, Kernel, Place, Term, Total};
@@ -10,8 +9,8 @@ use crate::graph::{Binary, Node, Op, Reduction, Unary};
 const LARGEST_WHOLE_POWER: f64 = 64.0;
 
 pub(super) struct Chooser<'a, 'g> {
-    /// How many nodes and outputs use each node.
-    pub(super) uses: &'a HashMap<Node<'g>, usize>,
+    /// How many nodes and outputs use each node, by its id.
+    pub(super) uses: &'a [usize],
     /// Called for each node that the instruction reads, to find where it lies.
     pub(super) place: &'a mut dyn FnMut(Node<'g>) -> Place,
 }
@@ -84,7 +83,7 @@ impl<'g> Chooser<'_, 'g> {
 
     /// Whether the one instruction that uses `node`, on `len` rows, may as well compute it.
     fn is_private(&self, node: Node<'g>, len: usize) -> bool {
-        !node.is_constant() && node.len() == len && self.uses[&node] == 1
+        !node.is_constant() && node.len() == len && self.uses[node.id.index()] == 1
     }
 
     fn total(&mut self, node: Node<'g>) -> Total {
@@ -157,6 +156,11 @@ impl<'g> Chooser<'_, 'g> {
                 self.pair(scale, c, d)
             }
             (Some(scale), _) => self.plain_term(scale, b),
+            (None, Op::Binary(Binary::Mul, c, d))
+                if a.is_scalar() && !c.is_constant() && self.is_private(b, node.len()) =>
+            {
+                Term::Triple(scale, (self.place)(a), (self.place)(c), (self.place)(d))
+            }
             (None, _) => self.pair(scale, a, b),
         }
     }

@@ -121,6 +121,8 @@ enum Term {
     Scaled(f64, Place),
     Weighted(f64, Array, Place),
     Product(f64, Place, Place),
+    /// The first operand is a scalar.
+    Triple(f64, Place, Place, Place),
 }
 
 /// What is summed over the rows.
@@ -141,7 +143,7 @@ enum Index {
 }
 
 /// Where the rows of an operand lie in memory.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Place {
     first: u32,
     /// All ones if each row of a tile has its own slot, and otherwise zero.

@@ -4,8 +4,9 @@
 //! work of one stage and length shares a loop. Element-wise vectors are recomputed in each loop
 //! that needs them, which is cheaper than fetching them from beyond the cache.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use mh_lanes::Lanes;
 
 use super::combine::BLOCK;
@@ -54,11 +55,12 @@ enum Job<'g> {
 
 struct Layout<'g> {
     program: Program,
-    uses: HashMap<Node<'g>, usize>,
+    /// How often each node is used, by its id.
+    uses: Vec<usize>,
     /// Vectors that are indexed, and so are held whole.
     held: HashSet<Node<'g>>,
-    /// The stage from which each node can be read.
-    ready: HashMap<Node<'g>, usize>,
+    /// The stage from which each node can be read, by its id.
+    ready: Vec<usize>,
     /// The first slot of each node that has its own.
     homes: HashMap<Node<'g>, usize>,
     /// Nodes that some instruction reads, and those of them that are yet to be planned.
@@ -70,25 +72,21 @@ struct Layout<'g> {
 
 impl<'g> Layout<'g> {
     fn new(inputs: usize, order: &[Node<'g>], roots: &[Node<'g>]) -> Self {
-        let (mut uses, mut held, mut ready) = (HashMap::new(), HashSet::new(), HashMap::new());
+        let ids = order.last().map_or(0, |last| last.id.index() + 1);
+        let (mut uses, mut ready, mut held) = (vec![0; ids], vec![0; ids], HashSet::default());
+        roots.iter().for_each(|root| uses[root.id.index()] += 1);
+        held.extend(order.iter().filter_map(|node| match node.op() {
+            Op::Gather(source, _) if !source.is_constant() => Some(source),
+            _ => None,
+        }));
         for &node in order {
-            for operand in node.varying_operands() {
-                *uses.entry(operand).or_default() += 1;
-            }
-            if let Op::Gather(source, _) = node.op()
-                && !source.is_constant()
-            {
-                held.insert(source);
-            }
-        }
-        for &root in roots {
-            *uses.entry(root).or_default() += 1;
-        }
-        for &node in order {
-            let start = node.varying_operands().iter().map(|operand| ready[operand]).max();
             let waits =
                 held.contains(&node) || matches!(node.op(), Op::Reduce(..) | Op::Assemble { .. });
-            ready.insert(node, start.map_or(0, |start| start + usize::from(waits)));
+            for operand in node.varying_operands() {
+                uses[operand.id.index()] += 1;
+                let earliest = ready[operand.id.index()] + usize::from(waits);
+                ready[node.id.index()] = earliest.max(ready[node.id.index()]);
+            }
         }
         let (constants, cleared, loops) = Default::default();
         let program = Program { inputs, outputs: 0, slots: inputs, constants, cleared, loops };
@@ -108,7 +106,7 @@ impl<'g> Layout<'g> {
             Job::Node(node) => (node.operands(), node.len()),
             Job::Piece { piece, .. } => (vec![piece.values, piece.places], piece.places.len()),
         };
-        let stage = inputs.iter().filter_map(|input| self.ready.get(input)).max();
+        let stage = inputs.iter().filter_map(|input| self.ready.get(input.id.index())).max();
         self.jobs.entry((stage.copied().unwrap_or(0), len)).or_default().push(job);
         self.need(self.reads(job));
     }
@@ -243,7 +241,7 @@ impl<'g> Layout<'g> {
 
     /// A register for each transient vector, reused after its last reader, and how many there are.
     fn allocate(&self, jobs: &[Job<'g>]) -> (HashMap<Node<'g>, usize>, usize) {
-        let (mut registers, mut free, mut count) = (HashMap::new(), Vec::new(), 0);
+        let (mut registers, mut free, mut count) = (HashMap::default(), Vec::new(), 0);
         // Going backwards, a register is claimed by its last reader and freed by its writer.
         for &job in jobs.iter().rev() {
             if let Job::Node(node) = job {
