@@ -241,12 +241,14 @@ impl<'g> Node<'g> {
             Binary::Less => a.low >= b.high || self == other,
             _ => a.low > b.high,
         };
+        let are_bits = op == Binary::Equal && a.is_yes_no() && b.is_yes_no();
         match self.number() {
             _ if never => Some(self.graph.number(0.0)),
-            // Arithmetic on bits can be recognised as a polynomial.
-            Some(0.0) if op == Binary::Equal && b.is_yes_no() => Some(1.0 - other),
-            Some(1.0) if op == Binary::Equal && b.is_yes_no() => Some(other),
-            _ => None,
+            _ if !are_bits => None,
+            // As arithmetic, a comparison of bits can be recognised as part of a polynomial.
+            Some(0.0) => Some(1.0 - other),
+            Some(_) => Some(other),
+            None => Some(1.0 - (self - other).square()),
         }
     }
 }

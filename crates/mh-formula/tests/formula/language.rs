@@ -213,9 +213,14 @@ fn terms_say_what_they_are() {
 fn yes_no_quantities_are_recognised() {
     let mut scope = reals(&[("x", 1)]);
     scope.declare("bits", Variable::whole(3, 0.0, 1.0));
-    for text in
-        ["x > 0", "not x", "x > 0 or x != 3", "bits", "1 - prod(bits)", "max(bits) * (x < 1)"]
-    {
+    for text in [
+        "x > 0",
+        "not x",
+        "x > 0 or x != 3",
+        "bits != bits[1]",
+        "1 - prod(bits)",
+        "max(bits) * (x < 1)",
+    ] {
         assert!(scope.is_yes_no(&build(&scope, text)), "{text}");
     }
     for text in ["x", "sum(bits)", "mean(bits)", "inv_logit(x)", "2 * (x > 0)"] {
@@ -235,6 +240,7 @@ fn quadratics_in_bits_give_up_their_coefficients() {
         Some(Quadratic { constant: 3.0, linear, pairs: vec![(0, 39, 4.0)] })
     );
     assert_eq!(quadratic("x ~ bernoulli((1:40) / 50)").unwrap().pairs, []);
+    assert_eq!(quadratic("x[1] == x[2]").unwrap().pairs, [(0, 1, 2.0)]);
     assert_eq!(quadratic("x[1] * x[2] * x[3]"), None);
     assert_eq!(quadratic("exp(sum(x))"), None);
 }
