@@ -1,9 +1,9 @@
 //! The columns of a data file that formulas name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
-use mh_formula::{Cell, Column, Formula, MAX_ELEMENTS, Scope, is_name};
+use mh_formula::{Cell, Column, Formula, Levels, MAX_ELEMENTS, Scope, is_name};
 
 use super::Config;
 use crate::error::{Error, Result};
@@ -36,9 +36,11 @@ pub(super) fn read(
     };
     let (path, names) = (table.path().to_owned(), table.column_names());
     let mut sheet = Sheet { path, header, names, runs: Vec::new() };
+    let wanted = undeclared_names(formulas, config);
+    sheet.adopt_letter_case(&wanted, job);
     let reader = |column: usize| Reader::new(column, table.holds_text(column));
     let mut readers: Vec<Reader> =
-        sheet.named_by(formulas, config)?.into_iter().map(reader).collect();
+        sheet.named_by(formulas, &wanted)?.into_iter().map(reader).collect();
     let mut rows = 0;
     while let Some(row) = table.next_row()? {
         if rows == MAX_ELEMENTS {
@@ -64,14 +66,39 @@ pub(super) fn read(
     Ok(sheet)
 }
 
+/// The names in formulas that only a column or a built-in constant could explain.
+fn undeclared_names<'a>(formulas: &'a [Formula], config: &Config) -> HashSet<&'a str> {
+    let ends = formulas.iter().flat_map(Formula::runs).flat_map(<[&str; 2]>::from);
+    let mut names: HashSet<&str> = formulas.iter().flat_map(Formula::names).chain(ends).collect();
+    let variables = config.variables.iter().map(|(name, _)| name);
+    for declared in variables.chain(config.define.iter().map(|(name, _)| name)) {
+        names.remove(declared.as_str());
+    }
+    names
+}
+
 impl Sheet {
-    /// The columns that formulas use, in order.
-    fn named_by(&self, formulas: &[Formula], config: &Config) -> Result<Vec<usize>> {
-        let mut wanted: HashSet<&str> = formulas.iter().flat_map(Formula::names).collect();
-        let variables = config.variables.iter().map(|(name, _)| name);
-        for hidden in variables.chain(config.define.iter().map(|(name, _)| name)) {
-            wanted.remove(hidden.as_str());
+    /// Lets a name stand for the one column whose header differs from it only in letter case.
+    ///
+    /// Single letters are left alone, since `N` and `n` are usually meant to differ.
+    fn adopt_letter_case(&mut self, wanted: &HashSet<&str>, job: &Job) {
+        let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
+        for (column, name) in self.names.iter().enumerate() {
+            alike.entry(name.to_lowercase()).or_default().push(column);
         }
+        let may_adopt = |name: &&str| name.chars().count() > 1 && !["pi", "inf"].contains(name);
+        for name in wanted.iter().copied().filter(may_adopt).collect::<BTreeSet<_>>() {
+            if let Some(&[column]) = alike.get(&name.to_lowercase()).map(Vec::as_slice)
+                && !wanted.contains(self.names[column].as_str())
+            {
+                let header = std::mem::replace(&mut self.names[column], name.to_owned());
+                job.warn("column-case", format!("`{name}` is taken to mean the column `{header}`"));
+            }
+        }
+    }
+
+    /// The columns that formulas use, in order.
+    fn named_by(&self, formulas: &[Formula], wanted: &HashSet<&str>) -> Result<Vec<usize>> {
         let mut is_used: Vec<bool> =
             self.names.iter().map(|name| wanted.contains(name.as_str())).collect();
         for (first, last) in formulas.iter().flat_map(Formula::runs) {
@@ -153,16 +180,25 @@ impl Reader {
                 Column::Numbers(self.values)
             };
         };
-        if levels.contains_key("NA") {
-            job.warn(
-                "missing-level",
-                format!("`NA` in the column `{name}` is taken as a level like any other"),
-            );
-        }
         let mut levels: Vec<(String, usize)> = levels.into_iter().collect();
         levels.sort_unstable_by_key(|&(_, position)| position);
-        Column::Text(levels.into_iter().map(|(level, _)| level).collect(), self.values)
+        let levels: Levels = levels.into_iter().map(|(level, _)| level).collect();
+        if let Some(doubt) = doubt_about(&levels) {
+            job.warn("doubtful-level", format!("in the column `{name}`, {doubt}"));
+        }
+        Column::Text(levels, self.values)
     }
+}
+
+/// A sign that the levels aren't the groups that were meant.
+fn doubt_about(levels: &[String]) -> Option<String> {
+    let mut seen = HashMap::new();
+    levels.iter().find_map(|level| {
+        match seen.insert(level.trim_end_matches('.').to_lowercase(), level) {
+            Some(other) => Some(format!("`{other}` and `{level}` are taken as different levels")),
+            None => (level == "NA").then(|| "`NA` is taken as a level like any other".to_owned()),
+        }
+    })
 }
 
 /// A column of group numbers as levels, in increasing order, so that 1, 2, 3… index as numbers do.
