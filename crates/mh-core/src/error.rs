@@ -1,6 +1,6 @@
-//! What can go wrong before a chain runs.
+//! Why there may be no result.
 
-use crate::MAX_AUDIT_STATES;
+use crate::{MAX_AUDIT_STATES, Stopped};
 
 /// A problem with what was asked for.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -39,6 +39,9 @@ pub enum Error {
     /// One step can go too many ways for the audit to follow them all.
     #[error("one step can go too many ways to follow; avoid loops that redraw until they succeed")]
     TooManyBranches,
+    /// Time ran out, or the caller interrupted, before there was a result.
+    #[error("stopped before there was a result")]
+    Stopped(Stopped),
 }
 
 /// Returns `value` if it is `allowed`.

@@ -5,10 +5,11 @@ mod reach;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
-use crate::{Error, Kernel, Position};
+use crate::{Driver, Error, Kernel, Plan, Position};
 
 /// The most states of positive weight that [`audit`] takes.
 pub const MAX_AUDIT_STATES: usize = 100_000;
@@ -32,40 +33,61 @@ pub fn audit<K>(
 where
     K: Kernel<State: Clone + Eq + Hash + Send + Sync> + Sync,
 {
-    let mut numbers = HashMap::new();
-    let mut starts = Vec::new();
-    for state in states {
-        if kernel.log_weight(&state) != f64::NEG_INFINITY && !numbers.contains_key(&state) {
-            if starts.len() == MAX_AUDIT_STATES {
-                return Err(Error::TooManyStates);
-            }
-            numbers.insert(state.clone(), starts.len());
-            starts.push(kernel.start(state)?);
-        }
-    }
-    if starts.is_empty() {
-        return Err(Error::NoStates);
-    }
-    let (rows, escapes): (Vec<Row>, Vec<_>) =
-        starts.par_iter().map(|start| row(kernel, start, &numbers)).collect::<Result<_, _>>()?;
-    let (states, log_weights): (Vec<_>, Vec<_>) =
-        starts.into_iter().map(|start| (start.state, start.log_weight)).unzip();
+    Driver::start(&Plan { time: Some(Duration::MAX), ..Plan::default() }).audit(kernel, states)
+}
 
-    let (balance_error, imbalance) = check_balance(&states, &log_weights, &rows);
-    let period = reach::period(&rows);
-    let unreachable = period.err().map(|(from, to)| Failure::Unreachable {
-        from: states[from].clone(),
-        to: states[to].clone(),
-    });
-    let escape = escapes.into_iter().flatten().next();
-    Ok(Audit {
-        failures: [escape, imbalance, unreachable].into_iter().flatten().collect(),
-        states,
-        target: log_shares(&log_weights).into_iter().map(f64::exp).collect(),
-        matrix: rows.iter().map(chances).collect(),
-        balance_error,
-        period: period.ok(),
-    })
+impl Driver {
+    /// An [`audit`] that heeds the plan's time limit and interrupt.
+    ///
+    /// # Errors
+    /// As for [`audit`], or if it is stopped.
+    pub fn audit<K>(
+        &self,
+        kernel: &K,
+        states: impl IntoIterator<Item = K::State>,
+    ) -> Result<Audit<K::State>, Error>
+    where
+        K: Kernel<State: Clone + Eq + Hash + Send + Sync> + Sync,
+    {
+        let in_time = || self.stopped().map_or(Ok(()), |why| Err(Error::Stopped(why)));
+        let mut numbers = HashMap::new();
+        let mut starts = Vec::new();
+        for state in states {
+            in_time()?;
+            if kernel.log_weight(&state) != f64::NEG_INFINITY && !numbers.contains_key(&state) {
+                if starts.len() == MAX_AUDIT_STATES {
+                    return Err(Error::TooManyStates);
+                }
+                numbers.insert(state.clone(), starts.len());
+                starts.push(kernel.start(state)?);
+            }
+        }
+        if starts.is_empty() {
+            return Err(Error::NoStates);
+        }
+        let (rows, escapes): (Vec<Row>, Vec<_>) = starts
+            .par_iter()
+            .map(|start| in_time().and_then(|()| row(kernel, start, &numbers)))
+            .collect::<Result<_, _>>()?;
+        let (states, log_weights): (Vec<_>, Vec<_>) =
+            starts.into_iter().map(|start| (start.state, start.log_weight)).unzip();
+
+        let (balance_error, imbalance) = check_balance(&states, &log_weights, &rows);
+        let period = reach::period(&rows);
+        let unreachable = period.err().map(|(from, to)| Failure::Unreachable {
+            from: states[from].clone(),
+            to: states[to].clone(),
+        });
+        let escape = escapes.into_iter().flatten().next();
+        Ok(Audit {
+            failures: [escape, imbalance, unreachable].into_iter().flatten().collect(),
+            states,
+            target: log_shares(&log_weights).into_iter().map(f64::exp).collect(),
+            matrix: rows.iter().map(chances).collect(),
+            balance_error,
+            period: period.ok(),
+        })
+    }
 }
 
 /// What [`audit`] found.
