@@ -113,11 +113,6 @@ impl<'a> State<'a> {
         let highest = (0..self.active).max_by(|a, b| height(a).total_cmp(&height(b)))?;
         harmful_nan(&mut self.evaluator, &point_in(&self.points, highest), &undefined)
     }
-
-    /// Each chain's point.
-    pub(crate) fn each_point(&self) -> impl Iterator<Item = Point> {
-        (0..self.active).map(|lane| point_in(&self.points, lane))
-    }
 }
 
 /// Up to [`WIDTH`] chains that advance together.

@@ -5,6 +5,7 @@ use mh_lanes::WIDTH;
 
 use crate::chains::{Block, Move, State};
 use crate::proposal::{Fitted, Redraw};
+use crate::rows::point_in;
 use crate::setup::{Method, Setup};
 use crate::{Bounds, Density, Error, Unconstrained};
 
@@ -84,8 +85,14 @@ impl<'s> Ensemble<'s> {
 
     /// Where each chain is.
     pub fn points(&self) -> Vec<Vec<f64>> {
-        let points = self.blocks.iter().flat_map(|block| block.state.each_point());
-        points.map(|point| self.on_own_scale(point)).collect()
+        let of_block = |block: &Block| {
+            let mut rows = block.state.points.clone();
+            if self.method.is_free() {
+                self.target.bounds().constrain(&block.state.points, &mut rows);
+            }
+            (0..block.chains()).map(move |lane| point_in(&rows, lane))
+        };
+        self.blocks.iter().flat_map(of_block).collect()
     }
 
     /// Samples for as long as the plan says.
@@ -112,11 +119,19 @@ impl<'s> Ensemble<'s> {
             Method::Gibbs(gibbs) => gibbs.warning(&mishaps, steps),
             _ => None,
         };
-        if warning.as_ref().is_some_and(|warning| warning.fatal) && self.take_more_care() {
+        let can_be_saved = run.warnings.iter().all(|warning| warning.code != "heavy-tails");
+        if warning.as_ref().is_some_and(|warning| warning.fatal)
+            && can_be_saved
+            && self.take_more_care()
+        {
             self.driver.count_warm_up(steps);
             return self.judge(sample);
         }
         self.warnings.extend(warning);
+        if self.is_pressed_against_a_bound() {
+            let message = "The density piles up closer to a bound than floating point can tell apart, so its total may be infinite. Give the variable a prior that falls away there.";
+            self.warnings.push(Warning::fault("at-bound", message));
+        }
         if run.effort.acceptance == 0.0 && run.trusted() {
             let message =
                 "No proposal was ever accepted. Try a smaller scale, or the default method.";
@@ -163,9 +178,22 @@ impl<'s> Ensemble<'s> {
         run
     }
 
+    /// Whether several chains have come as near to a bound as they can.
+    fn is_pressed_against_a_bound(&self) -> bool {
+        let bounds = self.target.bounds();
+        let touches =
+            |point: &&Vec<f64>| (0..point.len()).any(|index| bounds.touches(index, point));
+        self.method.is_free()
+            && !bounds.is_whole_space()
+            && self.points().iter().filter(touches).count() > self.chains() / 32
+    }
+
     fn check_defined(&mut self) -> Result<(), Error> {
         match self.blocks.iter_mut().find_map(|block| block.state.harmful_nan()) {
-            Some(point) => Err(Error::Undefined { point: self.on_own_scale(point) }),
+            Some(free) if self.method.is_free() => {
+                Err(Error::Undefined { point: self.target.bounds().point(&free) })
+            }
+            Some(point) => Err(Error::Undefined { point }),
             None => Ok(()),
         }
     }
@@ -178,10 +206,6 @@ impl<'s> Ensemble<'s> {
             .map(|block| block.mover.take_mishaps())
             .reduce(add)
             .unwrap_or_default()
-    }
-
-    fn on_own_scale(&self, point: Vec<f64>) -> Vec<f64> {
-        if self.method.is_free() { self.target.bounds().point(&point) } else { point }
     }
 
     fn chains(&self) -> usize {

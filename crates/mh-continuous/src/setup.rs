@@ -17,7 +17,7 @@ pub(crate) const PILOT_STREAMS: u64 = 1 << 40;
 /// How many chains tune a proposal, and by default how many sample.
 const CHAINS: usize = 2 * WIDTH;
 
-/// Past this many variables no fit is tried.
+/// Past this many variables a fit is tried only if the density costs more than its matrices do.
 const MOST_FITTED: usize = 200;
 
 /// A proposal with nothing left to choose.
@@ -68,7 +68,7 @@ impl<'s> Planner<'s> {
             Survey::new(Unconstrained::new(density, bounds), driver, driver.plan().seed);
         let fixed = survey.free_start(start)?;
         let is_given = fixed.iter().any(Option::is_some);
-        let given = is_given.then(|| survey.starts(CHAINS, 1.0, &fixed)).transpose();
+        let given = is_given.then(|| survey.modest_starts(CHAINS, &fixed)).transpose();
         let planner = |given| Self { density, bounds, survey, start, given, warnings: Vec::new() };
         // The start is named as it was given, and not as rounding brought it back.
         let as_given = |point: Point| restore(point, start);
@@ -121,8 +121,11 @@ impl<'s> Planner<'s> {
 
     /// Draws from a fit if it is good and `may_draw`; Hamiltonian moves otherwise.
     fn automatic(&mut self, may_draw: bool) -> Result<(Method<'s>, Vec<Point>), Error> {
-        let fit = self.fit()?;
-        if let Some(fit) = fit.as_ref().filter(|fit| may_draw && is_good(fit)) {
+        let mut fit = self.fit()?;
+        if let Some(fit) = fit.as_mut().filter(|_| may_draw) {
+            fit.grow(&mut self.survey)?;
+        }
+        if let Some(fit) = fit.as_ref().filter(|fit| may_draw && fit.trial.is_good()) {
             let chains = self.chains(false);
             let starts =
                 self.given.clone().unwrap_or_else(|| fit.trial.resample(&mut self.survey, chains));
@@ -133,14 +136,16 @@ impl<'s> Planner<'s> {
         let can_jump = |fit: &&Fit| fit.modes.len() > 1 || (may_draw && fit.efficiency() > 0.1);
         let jumps = guide.filter(can_jump).map(Fit::mixture);
         let Survey { target, driver, .. } = self.survey;
-        let (tuned, reached) = tune(target, starts, guide.map(Fit::mixture), jumps, driver);
+        let (tuned, reached) = tune(target, starts, guide, jumps, driver);
         let counted_from_start = self.given.clone().filter(|_| driver.plan().warmup.is_some());
         Ok((Method::Hamiltonian(tuned), counted_from_start.unwrap_or(reached)))
     }
 
     /// A fit, unless there are too many variables or there is no peak to put it on.
     fn fit(&mut self) -> Result<Option<Fit>, Error> {
-        if self.density.dimension() > MOST_FITTED {
+        let dimension = self.density.dimension();
+        let is_dear = dimension <= Fit::MOST_VARIABLES && self.density.cost() > dimension.pow(2);
+        if dimension > MOST_FITTED && !is_dear {
             return Ok(None);
         }
         let hints = self.given.iter().flat_map(|points| points.first()).cloned().collect();
@@ -165,12 +170,12 @@ impl<'s> Planner<'s> {
             return Ok(given.clone());
         }
         let mut starts = fit.map_or(Vec::new(), |fit| fit.trial.resample(&mut self.survey, CHAINS));
-        if let Some(fit) = fit.filter(|fit| fit.modes.len() > 1 && !is_good(fit)) {
+        if let Some(fit) = fit.filter(|fit| fit.modes.len() > 1 && !fit.trial.is_good()) {
             // A poor fit may misjudge the modes' weights. If chains can't leave them, R-hat shows it.
             starts.iter_mut().zip(&fit.modes).for_each(|(start, mode)| start.clone_from(mode));
         }
         if starts.is_empty() {
-            return self.survey.starts(CHAINS, 1.0, &vec![None; self.density.dimension()]);
+            return self.survey.modest_starts(CHAINS, &vec![None; self.density.dimension()]);
         }
         Ok(starts)
     }
@@ -238,18 +243,14 @@ impl<'s> Planner<'s> {
     }
 }
 
-/// Whether independent draws from a fit will mix well: its weights are even, or at least bounded.
-fn is_good(fit: &Fit) -> bool {
-    let (efficiency, stickiness) = (fit.efficiency(), fit.trial.stickiness());
-    (efficiency > 0.5 && stickiness < 40.0) || (efficiency > 0.15 && stickiness * efficiency < 4.0)
-}
-
 /// Whether a fit says more about where the mass lies than random points do. One that sits in the
 /// neck of a funnel doesn't.
 fn is_informative(fit: &Fit) -> bool {
     match &fit.modes[..] {
         [] => fit.efficiency() > 0.05,
-        [mode] => fit.trial.roughness() < 8.0 + 0.25 * mode.len() as f64,
+        // In many dimensions even a useful fit has next to no efficiency.
+        [mode] if mode.len() > 30 => fit.trial.roughness() < 8.0 + 0.25 * mode.len() as f64,
+        [_] => fit.efficiency() > 0.01,
         _ => true,
     }
 }

@@ -5,7 +5,7 @@ use mh_lanes::{Generator, Lanes, WIDTH};
 use rayon::prelude::*;
 
 use crate::error::check_length;
-use crate::rows::{pack, point_in};
+use crate::rows::{pack, point_in, quantile};
 use crate::{Density, Error, Evaluator, Unconstrained};
 
 /// A point in free coordinates.
@@ -21,17 +21,36 @@ pub(crate) struct Survey<'a> {
     pub(crate) generator: Generator,
     /// How many points have been evaluated.
     pub(crate) evaluations: u64,
+    /// Roughly how much arithmetic they took.
+    pub(crate) work: f64,
+    /// Whether the log density has been concave wherever that was measured.
+    pub(crate) is_concave: bool,
 }
 
 impl<'a> Survey<'a> {
     pub(crate) fn new(target: Unconstrained<'a>, driver: &'a Driver, seed: u64) -> Self {
         // Chains count their streams up from zero, so these are never theirs.
         let generator = Generator::new(|lane| stream(seed, (1 << 62) + lane as u64));
-        Self { target, driver, generator, evaluations: 0 }
+        Self { target, driver, generator, evaluations: 0, work: 0.0, is_concave: true }
     }
 
     pub(crate) fn dimension(&self) -> usize {
         self.target.dimension()
+    }
+
+    /// The work that one stage of set-up may take: a fraction of what sampling will, or a few
+    /// milliseconds if that is more. A density that may have several modes gets more.
+    pub(crate) fn allowance(&self) -> f64 {
+        let cost = self.target.cost() as f64;
+        let extra = if self.is_concave { 0.0 } else { (6000.0 * cost).min(2e10) };
+        (3000.0 * cost + extra).max(2e8)
+    }
+
+    /// Keeps the points at which the density is positive.
+    pub(crate) fn feasible(&mut self, mut points: Vec<Point>) -> Result<Vec<Point>, Error> {
+        let mut heights = self.values(&points)?.into_iter();
+        points.retain(|_| heights.next().is_some_and(f64::is_finite));
+        Ok(points)
     }
 
     /// The log density at each point.
@@ -85,6 +104,7 @@ impl<'a> Survey<'a> {
             },
         )?;
         self.evaluations += count as u64;
+        self.work += (count.next_multiple_of(WIDTH) * outputs.min(3) * self.target.cost()) as f64;
         Ok(values)
     }
 
@@ -115,16 +135,16 @@ impl<'a> Survey<'a> {
         (0..start.len()).map(checked).collect()
     }
 
-    /// `count` random points where the density is positive, with `fixed` coordinates kept.
+    /// Random points where the density is positive, with `fixed` coordinates kept.
     ///
-    /// Their scales run from 1 to `widest`. If too few turn up there the search widens, and
-    /// in the end repeats those that it has.
+    /// There is one at each of `scales`. If too few turn up there the search widens, and in the
+    /// end repeats those that it has.
     pub(crate) fn starts(
         &mut self,
-        count: usize,
-        widest: f64,
+        scales: &[f64],
         fixed: &[Option<f64>],
     ) -> Result<Vec<Point>, Error> {
+        let count = scales.len();
         let is_given = fixed.iter().all(Option::is_some);
         let patience =
             (2_000_000_000 / (self.target.cost() + 100 * fixed.len())).clamp(256, 1 << 18);
@@ -132,10 +152,7 @@ impl<'a> Survey<'a> {
         while found.len() < count && tried < if found.is_empty() { patience } else { 64 * count } {
             let size = if is_given { 1 } else { count.max(WIDTH).max(tried.min(1024)) };
             let candidates: Vec<Point> = (0..size)
-                .map(|index| {
-                    let scale = widest.powf(((index % count) as f64 / count as f64).powi(2));
-                    self.candidate(scale, tried > 0, fixed)
-                })
+                .map(|index| self.candidate(scales[index % count], tried > 0, fixed))
                 .collect();
             let values = self.values(&candidates)?;
             failure.get_or_insert_with(|| (candidates[0].clone(), values[0]));
@@ -158,6 +175,27 @@ impl<'a> Survey<'a> {
             }
             _ => Ok(found.into_iter().cycle().take(count).collect()),
         }
+    }
+
+    /// `count` random points near the origin: at scale 1, unless that is far out in the tails.
+    pub(crate) fn modest_starts(
+        &mut self,
+        count: usize,
+        fixed: &[Option<f64>],
+    ) -> Result<Vec<Point>, Error> {
+        let (mut best, mut best_height) = (Vec::new(), f64::NEG_INFINITY);
+        for scale in [1.0, 0.1, 0.01, 0.001] {
+            let starts = self.starts(&vec![scale; count], fixed)?;
+            if fixed.iter().all(Option::is_some) {
+                return Ok(starts);
+            }
+            let height = quantile(self.values(&starts)?, 0.1);
+            if height < best_height + 10.0 * fixed.len() as f64 {
+                break;
+            }
+            (best, best_height) = (starts, height);
+        }
+        Ok(best)
     }
 
     /// A random point. A `desperate` one takes any scale, and may have coordinates that are

@@ -51,12 +51,21 @@ pub(crate) fn cases() -> Vec<Case> {
         case("curved: a parabolic ridge", Calibrated, 1.0, || {
             Sampler::new(2, |x| normal(x[1], 0.0, 1.0) + normal(x[0], x[1] * x[1], 0.5))
         }),
+        case("curved: Rosenbrock's valley", Calibrated, 2.0, || {
+            Sampler::new(2, |x| normal(x[1], 1.0, 1.0) + normal(x[0], x[1] * x[1], 0.1))
+        }),
         case("heavy-tailed: Student's t with 5", Calibrated, 0.0, || {
             Sampler::new(1, |x| -3.0 * (x[0] * x[0] / 5.0).ln_1p())
         }),
         case("two modes, 20 apart", Calibrated, 14.0, || {
             Sampler::new(1, |x| {
                 (0.3 * normal(x[0], 0.0, 1.0).exp() + 0.7 * normal(x[0], 20.0, 1.0).exp()).ln()
+            })
+        }),
+        case("many modes: a lattice in the plane", Calibrated, 1.0, || {
+            // The ripples are too fine to move the mean by as much as 1e-7.
+            Sampler::new(2, |x| {
+                x.iter().map(|&x| normal(x, 1.0, 2.0) + 6.0 * (3.0 * x).cos()).sum()
             })
         }),
         case("badly scaled: sd 1e-3 beside 1e4", Calibrated, 1e6, || {
@@ -94,19 +103,6 @@ fn planned(name: &str, expect: Expect, truth: f64, problem: Problem, plan: Plan)
     let run = move |seed| match problem().plan(Plan { seed, ..plan.clone() }).run() {
         Ok(run) => {
             let estimate = run.estimate("rare").unwrap_or(&run.estimates[0]);
-            if std::env::var("V").is_ok() {
-                eprintln!(
-                    "z {:.2} ess {:.0} steps {} acc {:.2} {:?}",
-                    (estimate.mean - truth) / estimate.se,
-                    estimate.ess.unwrap_or(0.0),
-                    run.effort.total_steps,
-                    run.effort.acceptance,
-                    run.warnings
-                        .iter()
-                        .map(|w| (w.fatal, w.message.chars().take(60).collect::<String>()))
-                        .collect::<Vec<_>>()
-                );
-            }
             Verdict::of(run.trusted(), estimate.low, estimate.high, truth)
         }
         Err(_) => Verdict::Untrusted,

@@ -8,10 +8,14 @@ use crate::Error;
 use crate::survey::{Point, Survey};
 
 /// The multiples of a step that are tried at once.
-const LADDER: [f64; 8] = [1.0, 0.5, 2.0, 0.2, 6.0, 0.05, 0.01, 0.001];
+const LADDER: [f64; 8] = [LONGEST, 2.0, 1.0, 0.5, 0.2, 0.05, 0.01, 0.001];
+const LONGEST: f64 = 6.0;
 
-/// A climb that gains fewer nats than this in a step has arrived.
-const ARRIVED: f64 = 0.005;
+/// A climb with fewer nats than this left to gain is as good as at the top.
+const NEAR: f64 = 0.005;
+
+/// It goes on to this, where it can, since the floor of a curved valley can look like a top.
+const ARRIVED: f64 = 1e-6;
 
 /// Where a climb ended.
 pub(super) struct Summit {
@@ -21,45 +25,45 @@ pub(super) struct Summit {
     pub(super) axes: DMatrix<f64>,
     /// Whether it is a smooth maximum, and not a wall, a kink or a plateau.
     pub(super) is_smooth: bool,
-    /// How many climbs ended here.
-    pub(super) visits: usize,
 }
 
-/// Climbs from each start. A climb that meets a `known` peak is counted there and dropped.
+/// Climbs from each start. Returns the new summits, and how many climbs met a `known` peak.
 pub(super) fn climb(
     survey: &mut Survey,
     starts: &[Point],
-    known: &mut [Peak],
-) -> Result<Vec<Summit>, Error> {
+    known: &[Peak],
+) -> Result<(Vec<Summit>, usize), Error> {
     let mut climbers: Vec<Climber> = starts.iter().map(|start| Climber::new(start)).collect();
     let mut summits: Vec<Summit> = Vec::new();
-    let dimension = survey.dimension();
-    let mut patience = (2500 / dimension).clamp(25, 150);
-    let mut iteration = 0;
+    let mut highest = known.iter().map(|peak| peak.height).fold(f64::NEG_INFINITY, f64::max);
+    let mut patience = (2500 / survey.dimension()).clamp(25, 150);
+    let work_before = survey.work;
+    let (mut iteration, mut repeats) = (0, 0);
     while !climbers.is_empty() && iteration < patience {
         aim(survey, &mut climbers)?;
+        survey.is_concave &= climbers.iter().all(|climber| climber.is_concave);
+        let spent_at = work_before + survey.allowance();
         advance(survey, &mut climbers)?;
         iteration += 1;
-        for climber in climbers.extract_if(.., |climber| climber.has_arrived) {
-            let summit = climber.summit;
+        for Climber { summit, .. } in climbers.extract_if(.., |climber| climber.has_arrived) {
             if summit.is_smooth {
+                highest = highest.max(summit.height);
                 // Stragglers are mostly on their slow way to a mode that is already known.
                 patience = patience.min(2 * iteration + 20);
             }
-            match summits.iter_mut().find(|other| other.is_same_as(&summit)) {
-                Some(other) => other.visits += 1,
-                None => summits.push(summit),
+            if !summits.iter().any(|other| other.is_same_as(&summit)) {
+                summits.push(summit);
             }
         }
         climbers.retain(|Climber { summit, .. }| {
-            let peak = known.iter_mut().find(|peak| peak.covers(&summit.point, summit.height));
-            peak.map(|peak| peak.visits += 1).is_none()
+            let is_known = known.iter().any(|peak| peak.covers(&summit.point, summit.height));
+            repeats += usize::from(is_known);
+            !is_known && (survey.work < spent_at || summit.height > highest + 1.0)
         });
     }
-    let highest = summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max);
     let unfinished = climbers.into_iter().map(|climber| climber.summit);
     summits.extend(unfinished.filter(|summit| summit.height > highest));
-    Ok(summits)
+    Ok((summits, repeats))
 }
 
 impl Summit {
@@ -90,6 +94,8 @@ fn aim(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
 fn advance(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
     let mut searching: Vec<&mut Climber> =
         climbers.iter_mut().filter(|it| !it.has_arrived).collect();
+    // A climber has arrived unless it finds a higher rung.
+    searching.iter_mut().for_each(|climber| climber.has_arrived = true);
     for _ in 0..6 {
         if searching.is_empty() {
             break;
@@ -99,7 +105,7 @@ fn advance(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
         let mut heights = heights.chunks(LADDER.len());
         searching.retain_mut(|climber| !climber.take_best(heights.next().unwrap_or_default()));
     }
-    searching.into_iter().for_each(|climber| climber.has_arrived = true);
+
     Ok(())
 }
 
@@ -117,7 +123,7 @@ impl Climber {
         let point = DVector::from_column_slice(start);
         let axes = DMatrix::from_diagonal(&point.map(|value| 0.01 + 1e-4 * value.abs()));
         let step = DVector::zeros(start.len());
-        let summit = Summit { point, height: f64::NEG_INFINITY, axes, is_smooth: false, visits: 1 };
+        let summit = Summit { point, height: f64::NEG_INFINITY, axes, is_smooth: false };
         Self { summit, step, nudge: 1e-3, is_concave: false, has_arrived: false }
     }
 
@@ -150,29 +156,33 @@ impl Climber {
         self.step = &*axes * &standard_step;
         // Far from a mode the slopes are huge, and a small nudge would be lost in their rounding.
         self.nudge = (1e-6 * standard_step.norm()).max(1e-3);
-        self.summit.is_smooth = self.is_concave && 0.5 * standard_step.norm_squared() < ARRIVED;
-        self.has_arrived = self.summit.is_smooth || !self.step.iter().all(|it| it.is_finite());
+        let left_to_gain = 0.5 * standard_step.norm_squared();
+        self.summit.is_smooth = self.is_concave && left_to_gain < NEAR;
+        self.has_arrived = left_to_gain < ARRIVED || !self.step.iter().all(|it| it.is_finite());
     }
 
     fn rungs(&self) -> [Point; LADDER.len()] {
         LADDER.map(|multiple| (&self.summit.point + &self.step * multiple).data.into())
     }
 
-    /// Moves to the highest rung. If none is higher, shortens the step and returns false.
+    /// Moves to the highest rung. Returns false if a longer or shorter ladder should be tried.
     fn take_best(&mut self, heights: &[f64]) -> bool {
         let higher =
             |&(_, &height): &(f64, &f64)| height.is_finite() && height > self.summit.height;
         let best = LADDER.into_iter().zip(heights).filter(higher).max_by(|a, b| a.1.total_cmp(b.1));
         let Some((multiple, &height)) = best else {
             self.step *= 1e-4;
-            return false;
+            return !self.has_arrived;
         };
         self.summit.point += &self.step * multiple;
-        // A full step that gains little is only slow; a short one has met a wall or a kink.
-        let least_gain = if multiple >= 0.5 { 0.01 * ARRIVED } else { ARRIVED };
-        self.has_arrived = height - self.summit.height < least_gain;
+        // Creeping up to a wall would leave no room to measure the density beside it.
+        let is_at_wall = multiple < 0.5 && heights.iter().any(|height| !height.is_finite());
+        let least_gain = if is_at_wall { NEAR } else { ARRIVED };
+        self.has_arrived &= height - self.summit.height < least_gain;
         self.summit.height = height;
-        true
+        // Newton's steps are far too short on the side of an exponential.
+        self.step *= 4.0 * multiple;
+        multiple < LONGEST
     }
 }
 

@@ -19,8 +19,6 @@ pub(super) struct Peak {
     pub(super) top: DVector<f64>,
     pub(super) height: f64,
     pub(super) is_smooth: bool,
-    /// How many climbs ended here.
-    pub(super) visits: usize,
 }
 
 impl Peak {
@@ -28,7 +26,7 @@ impl Peak {
     /// That mends the curvature's verdict at walls, kinks, plateaus and skewed modes.
     pub(super) fn new(survey: &mut Survey, summit: Summit) -> Result<Self, Error> {
         let reaches = reaches(survey, &summit)?;
-        let Summit { point: top, height, mut axes, is_smooth, visits } = summit;
+        let Summit { point: top, height, mut axes, is_smooth } = summit;
         let mut mean = top.clone();
         for (mut axis, sides) in axes.column_iter_mut().zip(reaches.chunks(2)) {
             mean += &axis * (0.25 * (sides[0] - sides[1]));
@@ -38,7 +36,7 @@ impl Peak {
         if !component.log_width().is_finite() {
             return Err(Error::NoMode);
         }
-        Ok(Self { component, top, height, is_smooth, visits })
+        Ok(Self { component, top, height, is_smooth })
     }
 
     /// Laplace's estimate of the log of its mass.

@@ -76,6 +76,11 @@ impl Trial {
         blocks.iter().map(|&block| ((Lanes(block) - largest) * power).exp()).collect()
     }
 
+    /// How many draws there are.
+    pub(super) fn len(&self) -> usize {
+        self.log_weights.len()
+    }
+
     /// The effective share of the draws: 1 for a perfect fit.
     pub(crate) fn efficiency(&self) -> f64 {
         effective_size(&self.weights(1.0)) / self.log_weights.len() as f64
@@ -84,6 +89,13 @@ impl Trial {
     /// The largest weight over the mean: about how many steps a chain would stick there.
     pub(crate) fn stickiness(&self) -> f64 {
         self.log_weights.len() as f64 / total(&self.weights(1.0))
+    }
+
+    /// Whether independent draws will mix well: their weights are even, or at least bounded.
+    pub(crate) fn is_good(&self) -> bool {
+        let (efficiency, stickiness) = (self.efficiency(), self.stickiness());
+        (efficiency > 0.5 && stickiness < 25.0)
+            || (efficiency > 0.15 && stickiness * efficiency < 4.0)
     }
 
     /// The log of the mean weight, which estimates the target's integral.
@@ -100,9 +112,12 @@ impl Trial {
     /// The `count` draws of greatest weight.
     pub(super) fn heaviest(&self, count: usize) -> Vec<Point> {
         let mut order: Vec<usize> = (0..self.log_weights.len()).collect();
-        order.sort_by(|&a, &b| self.log_weights[b].total_cmp(&self.log_weights[a]));
+        let heavier = |a: &usize, b: &usize| self.log_weights[*b].total_cmp(&self.log_weights[*a]);
+        order.select_nth_unstable_by(count, heavier);
+        order.truncate(count);
+        order.sort_by(heavier);
         order.retain(|&index| self.log_weights[index].is_finite());
-        order.into_iter().take(count).map(|index| self.point(index)).collect()
+        order.into_iter().map(|index| self.point(index)).collect()
     }
 
     /// Draws picked independently by weight: nearly draws from the target, if the fit is good.
@@ -133,6 +148,26 @@ impl Trial {
             }
             power *= if power > 0.05 { 0.7 } else { 0.3 };
         }
+    }
+
+    /// The mixture with up to `count` more components, at heavy draws that lie apart.
+    pub(super) fn grown(&self, count: usize) -> Mixture {
+        let mut components = self.mixture.components().to_vec();
+        let known = components.len();
+        for point in self.heaviest(16 * count).into_iter().map(DVector::from_vec) {
+            let distance = |component: &Component| component.squared_distance(&point);
+            if components.len() == known + count
+                || components[known..].iter().any(|new| distance(new) < 4.0)
+            {
+                continue;
+            }
+            let misfit = |component: &&Component| 0.5 * distance(component) + component.log_width();
+            let nearest = components[..known].iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
+            let factor = nearest.unwrap_or(&components[0]).factor() * 0.6;
+            components.push(Component::new(0.2 / count as f64, point, &factor));
+        }
+
+        Mixture::new(components, self.mixture.tail_share())
     }
 
     /// The mixture after one step of EM on these draws.

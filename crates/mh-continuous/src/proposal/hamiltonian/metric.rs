@@ -3,10 +3,10 @@
 use mh_lanes::{Lanes, Math};
 use nalgebra::{DMatrix, DVector};
 
-use crate::rows::{add_scaled, combine};
+use crate::rows::{add_scaled, combine, quantile};
 
 /// Up to this many coordinates every direction is examined; past it, only the most extreme.
-const DENSE: usize = 200;
+pub(super) const DENSE: usize = 200;
 /// How many of the widest directions, and of the stiffest, are examined past that.
 const EXTREMES: usize = 16;
 /// A direction whose variance is within this factor of 1 isn't worth its cost in each step.
@@ -81,7 +81,16 @@ impl Metric {
         directions: &DMatrix<f64>,
         variances: &DVector<f64>,
     ) -> Self {
-        let matters = |&index: &usize| variances[index].ln().abs() > TOLERANCE.ln();
+        // If only some directions were examined, the rest are about as extreme as the mildest of
+        // these, and nothing is gained by mending those that are no worse.
+        let (low, high) = if variances.len() < scales.len() {
+            let at = |share: f64| quantile(variances.iter().copied(), share);
+            (at(0.3).min(1.0), at(0.7).max(1.0))
+        } else {
+            (1.0, 1.0)
+        };
+        let matters =
+            |&index: &usize| !(low / TOLERANCE..high * TOLERANCE).contains(&variances[index]);
         let kept: Vec<usize> = (0..variances.len()).filter(matters).collect();
         let directions = directions.select_columns(&kept);
         let stretches = variances.select_rows(&kept).map(|variance| variance.max(1e-14).sqrt());

@@ -11,13 +11,14 @@ use mh_lanes::{Lanes, WIDTH};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::metric::DENSE;
 use super::{Hamiltonian, Metric, Settings};
 use crate::chains::{Move, State};
 use crate::proposal::Fitted;
 use crate::rows::{point_in, quantile};
 use crate::setup::PILOT_STREAMS;
 use crate::survey::Point;
-use crate::{Density, Mixture, Unconstrained};
+use crate::{Density, Fit, Mixture, Unconstrained};
 
 /// The chance of acceptance that step sizes aim for.
 const ACCURACY: f64 = 0.82;
@@ -91,12 +92,12 @@ impl Tuned {
 pub(crate) fn tune(
     target: Unconstrained,
     starts: Vec<Point>,
-    guide: Option<&Mixture>,
+    guide: Option<&Fit>,
     jumps: Option<&Mixture>,
     driver: &Driver,
 ) -> (Tuned, Vec<Point>) {
     let metric = match guide {
-        Some(mixture) => Metric::from_factor(mixture.components()[0].factor()),
+        Some(fit) => Metric::from_factor(fit.mixture().components()[0].factor()),
         None => Metric::diagonal(DVector::repeat(target.dimension(), 1.0)),
     };
     let first_step = if guide.is_some() { 0.5 } else { 0.05 };
@@ -111,8 +112,14 @@ pub(crate) fn tune(
         reach: 1.0,
         windows: 0,
     };
-    // Draws from several modes would make the gap between them look like a wide direction.
-    pilot.travel(guide.is_none_or(|mixture| mixture.components().len() == 1));
+    // Draws from several modes would make the gap between them look like a wide direction, and
+    // the pilot has too few draws to improve on a large fit that is nearly right.
+    let is_final = |fit: &Fit| match target.dimension() {
+        _ if fit.modes.len() > 1 => true,
+        dimension if dimension > DENSE => true,
+        dimension => dimension > 30 && fit.trial.roughness() < 8.0,
+    };
+    pilot.travel(!guide.is_some_and(is_final));
     let cut = pilot.settle();
     let settings = pilot.settings(0, MOST_LEAPS);
     (Tuned { settings, jumps: jumps.cloned(), cut }, pilot.points)
@@ -172,7 +179,7 @@ impl Pilot<'_> {
                     self.step_sizes[chain] = donor.step_size;
                 }
                 if learns_metric {
-                    is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 }) < 2.0;
+                    is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 });
                 }
             }
             is_calm &= sound.len() >= records.len() * 9 / 10;
@@ -183,8 +190,8 @@ impl Pilot<'_> {
         }
     }
 
-    /// Learns the metric and the length. Returns the factor by which a scale changed most.
-    fn learn(&mut self, records: &[&Record], boldness: f64) -> f64 {
+    /// Learns the metric and the length. Returns whether they are much as they were.
+    fn learn(&mut self, records: &[&Record], boldness: f64) -> bool {
         let dimension = self.target.dimension();
         let gather = |part: fn(&Record) -> &[f64]| {
             let values: Vec<f64> =
@@ -199,9 +206,11 @@ impl Pilot<'_> {
             // The old step sizes made up for the old metric.
             self.step_sizes.iter_mut().for_each(|size| *size = size.clamp(0.01, 0.5));
         }
-        self.widest = metric.widest(draws).clamp(1.0, 1e3).max(1.0);
+        // Measured by the old metric, this shows whether the chains are still spreading.
+        let growth = self.metric.widest(draws.clone()) / self.widest;
+        self.widest = metric.widest(draws).max(1.0).min(MOST_LEAPS);
         self.metric = Arc::new(metric);
-        change
+        change < 2.0 && growth < 1.4
     }
 
     /// Finds one step size for all chains. Returns the factor by which divergences cut it.
