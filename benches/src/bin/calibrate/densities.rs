@@ -63,7 +63,7 @@ pub(crate) fn cases() -> Vec<Case> {
             })
         }),
         case("many modes: a lattice in the plane", Calibrated, 1.0, || {
-            // The ripples are too fine to move the mean by as much as 1e-7.
+            // The ripples are too fine to move the mean by as much as 1e-6.
             Sampler::new(2, |x| {
                 x.iter().map(|&x| normal(x, 1.0, 2.0) + 6.0 * (3.0 * x).cos()).sum()
             })
