@@ -1,6 +1,6 @@
 //! What can be wrong with a problem on bits or permutations.
 
-use crate::{Method, Space};
+use crate::Method;
 
 /// A problem that can't be solved as it is stated. Items and variables are counted from 1 in
 /// messages, and from 0 in fields.
@@ -51,9 +51,6 @@ pub enum Error {
     /// A state's log-weight is NaN or positive infinity.
     #[error("the weight is undefined or infinite at {0:?}")]
     UndefinedWeight(Vec<usize>),
-    /// A space has too many states to list.
-    #[error("only spaces of up to {} states can be listed in full", Space::MAX_LISTED)]
-    TooManyToList,
     /// The run or the audit couldn't be set up.
     #[error(transparent)]
     Core(#[from] mh_core::Error),

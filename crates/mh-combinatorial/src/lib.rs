@@ -16,7 +16,7 @@
 //!
 //! // A named method really walks, and its exact transition matrix can be checked.
 //! let sampler = sampler.method(Method::Neighbours);
-//! assert!(sampler.audit()?.passed());
+//! assert!(sampler.audit(&Plan::default())?.passed());
 //! let last = &sampler.run(&Plan::default())?.run.estimates[0];
 //! assert!((last.mean - exact).abs() < 4.0 * last.se);
 //! # Ok::<(), mh_combinatorial::Error>(())

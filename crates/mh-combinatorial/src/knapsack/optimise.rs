@@ -116,10 +116,12 @@ impl Knapsack {
         &self,
         cooling: Cooling,
         method: Method,
+        plan: &Plan,
     ) -> Result<Audit<Packing>, Error> {
         self.audit(
             Target::Boltzmann { beta: cooling.first_positive(self.typical_value())?.recip() },
             method,
+            plan,
         )
     }
 

@@ -46,7 +46,12 @@ impl Knapsack {
     ///
     /// # Errors
     /// As for [`Knapsack::sample`], or if too many sets fit.
-    pub fn audit(&self, target: Target, method: Method) -> Result<Audit<Packing>, Error> {
+    pub fn audit(
+        &self,
+        target: Target,
+        method: Method,
+        plan: &Plan,
+    ) -> Result<Audit<Packing>, Error> {
         let chain = Chain::new(self, target, method)?;
         let mut sets = vec![self.pack([])];
         for (index, item) in self.items.iter().enumerate() {
@@ -62,7 +67,7 @@ impl Knapsack {
                 }
             }
         }
-        Ok(mh_core::audit(&chain, sets)?)
+        Ok(mh_core::audit(/*TMP*/ &chain, sets)?)
     }
 
     fn sum(&self, chain: &Chain, driver: &Driver) -> Result<Option<Sampled>, Error> {

@@ -30,12 +30,12 @@ impl Quadratic {
     ///
     /// # Errors
     /// If there are too many states, or the temperature isn't positive.
-    pub fn audit(&self, cooling: Cooling) -> Result<Audit<Vec<bool>>, Error> {
-        let temperature = cooling.first_positive(self.temperatures(1).hot)?;
+    pub fn audit(&self, cooling: Cooling, plan: &Plan) -> Result<Audit<Vec<bool>>, Error> {
+        let temperature = cooling.first_positive(self.temperatures(plan.seed).hot)?;
         let kernel = Flip::new(self, temperature.recip());
         let count = kernel.space.states().ok_or(mh_core::Error::TooManyStates)?;
         let bits = |number: usize| (0..self.size()).map(|bit| number >> bit & 1 == 1).collect();
-        Ok(mh_core::audit(&kernel, (0..count).map(bits))?)
+        Ok(mh_core::audit(/*TMP*/ &kernel, (0..count).map(bits))?)
     }
 
     /// The range to anneal over, read off the costs of leaving a local optimum.

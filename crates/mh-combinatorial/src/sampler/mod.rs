@@ -141,13 +141,16 @@ impl<M: Model> Sampler<M> {
     ///
     /// # Errors
     /// If there are too many states or none, the method doesn't suit them, or a weight is undefined.
-    pub fn audit(&self) -> Result<Audit<Vec<usize>>, Error> {
+    pub fn audit(&self, plan: &Plan) -> Result<Audit<Vec<usize>>, Error> {
         self.check()?;
-        let unlimited = Driver::start(&Plan { steps: Some(u64::MAX), ..Plan::default() });
-        let table =
-            Table::new(&self.space, &self.model, &unlimited)?.ok_or(Error::TooManyToList)?;
+        let driver = Driver::start(plan);
+        self.space.states().ok_or(mh_core::Error::TooManyStates)?;
+        let table = Table::new(&self.space, &self.model, &driver)?.ok_or(Error::NoStartFound)?;
         let kernel = table.kernel(self.method, self.model.quadratic());
-        Ok(mh_core::audit(&kernel, table.support().map(|number| self.space.state(number)))?)
+        Ok(mh_core::audit(
+            /*TMP*/ &kernel,
+            table.support().map(|number| self.space.state(number)),
+        )?)
     }
 
     /// Sums over every state, unless there are too many or the driver stops first.

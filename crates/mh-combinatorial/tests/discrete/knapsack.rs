@@ -124,7 +124,7 @@ fn plain_annealing_improves_on_greedy() {
 fn every_target_and_method_is_audited_and_sampled() {
     for (target, mean) in TARGETS {
         for method in [Method::Auto, Method::Flip, Method::Gibbs] {
-            let audit = six_items().audit(target, method).unwrap();
+            let audit = six_items().audit(target, method, &quick()).unwrap();
             assert_proved(&audit);
             assert!((audit.expectation(|packing| packing.value as f64) - mean).abs() < 1e-9);
             let run = six_items().sample(target, method, &quick()).unwrap().run;
@@ -132,15 +132,17 @@ fn every_target_and_method_is_audited_and_sampled() {
             assert_near(&run.estimates[0], mean);
         }
     }
-    assert_proved(&six_items().audit_annealing(Cooling::default(), Method::Flip).unwrap());
+    assert_proved(
+        &six_items().audit_annealing(Cooling::default(), Method::Flip, &quick()).unwrap(),
+    );
 }
 
 #[test]
 fn flips_cannot_pass_through_an_empty_set_of_no_weight() {
     let pair = knapsack([(3, 2), (5, 2)], 3);
-    let failures = pair.audit(Target::Value, Method::Flip).unwrap().failures;
+    let failures = pair.audit(Target::Value, Method::Flip, &quick()).unwrap().failures;
     assert!(matches!(failures[..], [Failure::Unreachable { .. }]));
-    assert_proved(&pair.audit(Target::Value, Method::Auto).unwrap());
+    assert_proved(&pair.audit(Target::Value, Method::Auto, &quick()).unwrap());
 
     let many = knapsack((1..=24).map(|value| (value, 2)), 3);
     let run = many.sample(Target::Value, Method::Auto, &quick()).unwrap().run;
@@ -162,7 +164,7 @@ proptest! {
         let plan = Plan { steps: Some(10), chains: Some(1), draws: Some(0), ..Plan::default() };
         let warnings = knapsack.sample(Target::Value, Method::Flip, &plan)?.run.warnings;
         let reducible = warnings.iter().any(|warning| warning.code == "reducible");
-        prop_assert_eq!(reducible, !knapsack.audit(Target::Value, Method::Flip)?.irreducible());
-        prop_assert!(knapsack.audit(Target::Value, Method::Auto)?.passed());
+        prop_assert_eq!(reducible, !knapsack.audit(Target::Value, Method::Flip, &quick())?.irreducible());
+        prop_assert!(knapsack.audit(Target::Value, Method::Auto, &quick())?.passed());
     }
 }

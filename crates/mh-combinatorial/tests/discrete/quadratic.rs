@@ -4,7 +4,7 @@ use mh_core::{Choices, stream};
 use mh_lanes::Level;
 use proptest::prelude::*;
 
-use crate::{all_bits, assert_proved, seeded};
+use crate::{all_bits, assert_proved, quick, seeded};
 
 fn cut(edges: &[Term], sides: &[bool]) -> f64 {
     edges.iter().map(|&(i, j, weight)| f64::from(sides[i] != sides[j]) * weight).sum()
@@ -50,9 +50,9 @@ proptest! {
 #[test]
 fn plain_flips_pass_the_audit_and_find_the_best_cut() {
     let problem = spin_glass(3, 0.7);
-    assert_proved(&problem.audit(Cooling::default()).unwrap());
+    assert_proved(&problem.audit(Cooling::default(), &quick()).unwrap());
     let qubo = Quadratic::qubo(3, &[(0, 0, -2.0), (0, 1, 3.5), (2, 1, -1.0)]).unwrap();
-    assert_proved(&qubo.audit(Cooling { temperature: Some(0.3), factor: None }).unwrap());
+    assert_proved(&qubo.audit(Cooling { temperature: Some(0.3), factor: None }, &quick()).unwrap());
     let best = all_bits(9).map(|sides| problem.value(&sides)).fold(0.0, f64::max);
     assert!(
         (problem.anneal(Cooling::default(), &Plan::default()).unwrap().value - best).abs() < 1e-12

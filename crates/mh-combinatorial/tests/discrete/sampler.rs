@@ -63,7 +63,7 @@ proptest! {
         let code = |bits: &[bool]| bits.iter().fold(0, |code, &bit| 2 * code + usize::from(bit));
         for method in [Method::Auto, Method::Flip, Method::Exchange, Method::Gibbs] {
             let sampler = Sampler::bits(5, |bits| *weights.get(code(bits)).unwrap_or(&0.0))?;
-            let audit = sampler.method(method).audit()?;
+            let audit = sampler.method(method).audit(&quick())?;
             prop_assert!(audit.balance_error < 1e-12);
             let unreachable = |failure| matches!(failure, &Failure::Unreachable { .. });
             prop_assert!(audit.failures.iter().all(unreachable));
@@ -97,12 +97,12 @@ fn every_method_on_bits_passes_the_audit() {
         |bits: &[bool]| (0..7).filter(|&i| bits[i]).map(|i| (i as f64).sin()).product::<f64>();
     for method in [Method::Auto, Method::Flip, Method::Gibbs] {
         let sampler = Sampler::bits(7, weight).unwrap().condition(|bits| ones(bits) <= 4);
-        assert_proved(&sampler.method(method).audit().unwrap());
-        assert_proved(&ring(7, 0.8, 0.8).method(method).audit().unwrap());
+        assert_proved(&sampler.method(method).audit(&quick()).unwrap());
+        assert_proved(&ring(7, 0.8, 0.8).method(method).audit(&quick()).unwrap());
     }
     for method in [Method::Auto, Method::Exchange] {
         let sampler = Sampler::bits(7, weight).unwrap().condition(|bits| ones(bits) == 3);
-        assert_proved(&sampler.method(method).audit().unwrap());
+        assert_proved(&sampler.method(method).audit(&quick()).unwrap());
     }
 }
 
@@ -110,7 +110,7 @@ fn every_method_on_bits_passes_the_audit() {
 fn every_method_on_permutations_passes_the_audit() {
     for method in [Method::Auto, Method::Swap, Method::Neighbours] {
         let sampler = Sampler::permutations(7, |x| 0.1 * (x[0] * x[4]) as f64).unwrap();
-        let audit = sampler.condition(is_nearly_sorted).method(method).audit().unwrap();
+        let audit = sampler.condition(is_nearly_sorted).method(method).audit(&quick()).unwrap();
         assert_eq!(audit.states.len(), 420);
         assert_proved(&audit);
     }
@@ -130,7 +130,7 @@ fn the_audit_catches_neighbours_without_their_correction() {
     let states = Sampler::permutations(7, |_| 0.0)
         .unwrap()
         .condition(is_nearly_sorted)
-        .audit()
+        .audit(&quick())
         .unwrap()
         .states;
     let audit = audit(&Metropolis::new(|_: &Vec<usize>| 0.0, uncorrected), states).unwrap();
@@ -142,7 +142,7 @@ fn the_audit_catches_neighbours_without_their_correction() {
 #[test]
 fn a_mispriced_flip_fails_the_audit_and_the_run() {
     let sampler = ring(6, 0.8, 0.5).method(Method::Flip);
-    assert!(matches!(sampler.audit().unwrap().failures[..], [Failure::Imbalance { .. }]));
+    assert!(matches!(sampler.audit(&quick()).unwrap().failures[..], [Failure::Imbalance { .. }]));
     assert_faulted(&sampler.run(&quick()).unwrap().run, "stuck");
 }
 

@@ -1,0 +1,103 @@
+//! Compiled formulas, in the form that the discrete sampler calls.
+
+use mh_combinatorial::quadratic::Quadratic;
+use mh_combinatorial::{Lanes, Quantity, Sampler, Space, WIDTH};
+use mh_formula::{Evaluator, Program};
+
+use crate::error::{Error, Result};
+use crate::model::{Model, Quantities, Target, Type};
+
+pub(super) struct Formulas<'a> {
+    log_weight: &'a Program,
+    quantities: &'a Quantities,
+    violation: &'a Program,
+    quadratic: Option<Quadratic>,
+}
+
+/// What [`Formulas`] borrows, beside the target.
+pub(super) struct Programs {
+    pub(super) quantities: Quantities,
+    violation: Program,
+}
+
+impl Programs {
+    pub(super) fn new(model: &Model, quantities: Quantities) -> Result<Self> {
+        Ok(Self { quantities, violation: model.violation()? })
+    }
+
+    pub(super) fn sampler<'a>(
+        &'a self,
+        model: &Model,
+        target: &'a Target,
+    ) -> Result<Sampler<Formulas<'a>>> {
+        let space = space(model);
+        let quadratic = model.quadratic(target).and_then(|form| {
+            let linear = form.linear.iter().enumerate().map(|(bit, &weight)| (bit, bit, weight));
+            let terms: Vec<_> = linear.chain(form.pairs).collect();
+            Quadratic::maximising(space.size(), &terms).ok()
+        });
+        let (quantities, violation) = (&self.quantities, &self.violation);
+        let formulas = Formulas { log_weight: target.program(), quantities, violation, quadratic };
+        Sampler::with_model(space, formulas).map_err(Error::input)
+    }
+}
+
+pub(super) fn space(model: &Model) -> Space {
+    model.variables().iter().fold(Space::default(), |space, variable| match variable.kind {
+        Type::Permutation => space.with_permutation(variable.len()),
+        _ => space.with_bits(variable.len()),
+    })
+}
+
+pub(super) struct Evaluators<'a> {
+    log_weight: Evaluator<'a>,
+    quantities: Evaluator<'a>,
+    violation: Evaluator<'a>,
+    values: Vec<Lanes>,
+}
+
+impl<'a> mh_combinatorial::Model for Formulas<'a> {
+    type Scratch = Evaluators<'a>;
+
+    fn scratch(&self) -> Evaluators<'a> {
+        Evaluators {
+            log_weight: self.log_weight.evaluator(),
+            quantities: self.quantities.program.evaluator(),
+            violation: self.violation.evaluator(),
+            values: vec![Lanes::ZERO; self.quantities.program.outputs()],
+        }
+    }
+
+    fn log_weights(&self, scratch: &mut Evaluators<'a>, states: &[Lanes], _: usize) -> Lanes {
+        only_output(&mut scratch.log_weight, states)
+    }
+
+    fn quantities(&self) -> &[Quantity] {
+        &self.quantities.reported
+    }
+
+    fn observe(
+        &self,
+        scratch: &mut Evaluators<'a>,
+        states: &[Lanes],
+        _: usize,
+        values: &mut [[f64; WIDTH]],
+    ) {
+        scratch.quantities.evaluate(states, &mut scratch.values);
+        values.iter_mut().zip(&scratch.values).for_each(|(value, lanes)| *value = lanes.0);
+    }
+
+    fn violations(&self, scratch: &mut Evaluators<'a>, states: &[Lanes], _: usize) -> Lanes {
+        only_output(&mut scratch.violation, states)
+    }
+
+    fn quadratic(&self) -> Option<&Quadratic> {
+        self.quadratic.as_ref()
+    }
+}
+
+fn only_output(evaluator: &mut Evaluator, states: &[Lanes]) -> Lanes {
+    let mut output = [Lanes::ZERO];
+    evaluator.evaluate(states, &mut output);
+    output[0]
+}
