@@ -67,7 +67,7 @@ impl Knapsack {
                 }
             }
         }
-        Ok(mh_core::audit(/*TMP*/ &chain, sets)?)
+        Ok(Driver::start(plan).audit(&chain, sets)?)
     }
 
     fn sum(&self, chain: &Chain, driver: &Driver) -> Result<Option<Sampled>, Error> {

@@ -35,7 +35,7 @@ impl Quadratic {
         let kernel = Flip::new(self, temperature.recip());
         let count = kernel.space.states().ok_or(mh_core::Error::TooManyStates)?;
         let bits = |number: usize| (0..self.size()).map(|bit| number >> bit & 1 == 1).collect();
-        Ok(mh_core::audit(/*TMP*/ &kernel, (0..count).map(bits))?)
+        Ok(Driver::start(plan).audit(&kernel, (0..count).map(bits))?)
     }
 
     /// The range to anneal over, read off the costs of leaving a local optimum.

@@ -8,7 +8,7 @@ mod states;
 mod sum;
 mod table;
 
-use mh_core::{Audit, Driver, Plan, Quantity, Run, Warning, stream};
+use mh_core::{Audit, Driver, Plan, Quantity, Run, Stopped, Warning, stream};
 use mh_lanes::{Lanes, WIDTH};
 
 pub use closures::{Closures, Entry};
@@ -145,12 +145,10 @@ impl<M: Model> Sampler<M> {
         self.check()?;
         let driver = Driver::start(plan);
         self.space.states().ok_or(mh_core::Error::TooManyStates)?;
-        let table = Table::new(&self.space, &self.model, &driver)?.ok_or(Error::NoStartFound)?;
+        let table =
+            Table::new(&self.space, &self.model, &driver)?.ok_or_else(|| stopped(&driver))?;
         let kernel = table.kernel(self.method, self.model.quadratic());
-        Ok(mh_core::audit(
-            /*TMP*/ &kernel,
-            table.support().map(|number| self.space.state(number)),
-        )?)
+        Ok(driver.audit(&kernel, table.support().map(|number| self.space.state(number)))?)
     }
 
     /// Sums over every state, unless there are too many or the driver stops first.
@@ -187,7 +185,9 @@ impl<M: Model> Sampler<M> {
             None => start::search(&self.space, &self.model, wanted, generator, driver)?,
         };
         let own = self.start.as_ref().map_or(&found[..], std::slice::from_ref);
-        let first = own.first().ok_or(Error::NoStartFound)?;
+        let first = own
+            .first()
+            .ok_or_else(|| driver.stopped().map_or(Error::NoStartFound, |_| stopped(driver)))?;
         let cut_off = match table {
             Some(table) => table.unreachable_from(first, self.method),
             None if own.len().min(chains) >= DISPERSED => None,
@@ -205,4 +205,9 @@ impl<M: Model> Sampler<M> {
         let run = driver.sample(&mut blocks, self.model.quantities());
         blocks.into_iter().find_map(Lockstep::into_error).map_or(Ok(run), Err)
     }
+}
+
+/// The error of work that was cut short before it had anything to show.
+fn stopped(driver: &Driver) -> Error {
+    mh_core::Error::Stopped(driver.stopped().unwrap_or(Stopped::Time)).into()
 }

@@ -87,7 +87,7 @@ pub(super) fn total(model: &Model, target: &Target, job: &Job) -> Result<Total> 
 /// A failure that has no more to say in terms of the config.
 pub(super) fn refusal(failure: Failure, job: &Job) -> Error {
     match failure {
-        Failure::NoStartFound => stopped(job),
+        Failure::Core(mh_core::Error::Stopped(_)) => stopped(job),
         failure => Error::input(failure).in_config(0..0, None),
     }
 }
@@ -151,7 +151,6 @@ impl<'a> Problem<'a> {
                 explain(&self.start(), "and no state has any weight; for instance")
                     .remedy("loosen the condition, or check the density")
             }
-            Failure::NoStartFound if job.check().is_err() => stopped(job),
             Failure::NoStartFound => explain(&self.start(), "at every state tried, such as"),
             Failure::WrongMethod { .. } | Failure::TooLarge { .. } => self
                 .config
