@@ -171,7 +171,7 @@ pub(crate) struct Flags {
     seed: Option<String>,
     /// A budget for the whole command, such as 500ms, 1.5s or 2m
     #[arg(long, global = true)]
-    time: Option<String>,
+    pub(crate) time: Option<String>,
     /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,

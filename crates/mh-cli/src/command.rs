@@ -13,7 +13,10 @@ use crate::config::{Config, Sources};
 use crate::error::{Error, Result, Status};
 use crate::experiment::Action;
 use crate::job::{Job, Session};
+use crate::merge::merge;
 use crate::output::{self, Destination, ProgressBar, Report};
+use crate::schema::schema;
+use crate::sweep::Sweep;
 
 const LARGEST_CONFIG: usize = 16 << 20;
 const MOST_THREADS: usize = 1024;
@@ -23,7 +26,12 @@ pub(crate) fn run(Args { command, flags }: Args) -> Result<Status> {
     let session = start_session(&flags)?;
     let experiment = |sources: Sources, action: Action| {
         let sources = sources.with(flags.settings()?);
-        solve(&session, &sources, action, started)
+        match &flags.sweep {
+            Some(sweep) => {
+                Sweep::parse(sweep)?.run(&session, &sources, action, flags.time.is_some(), started)
+            }
+            None => solve(&session, &sources, action, started),
+        }
     };
     let report = match command {
         Command::Run { config } => experiment(read_config(&session, &config)?, Action::Run),
@@ -31,7 +39,10 @@ pub(crate) fn run(Args { command, flags }: Args) -> Result<Status> {
         Command::Quick(quick) => {
             experiment(Sources::default().with(quick.settings()?), Action::Run)
         }
-        Command::Merge { .. } | Command::Schema => Err(Error::failure("not built yet")),
+        Command::Merge { runs } => merge(&session, &runs),
+        Command::Schema => {
+            return output::print(|out| writeln!(out, "{:#}", schema())).map(|()| Status::Trusted);
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "mh", &mut script);
@@ -62,8 +73,7 @@ pub(crate) fn solve(
 }
 
 fn read_config(session: &Session, path: &Path) -> Result<Sources> {
-    let job = Job::new(session, Sources::default(), Default::default(), Instant::now());
-    let text = job.open_path(path)?.into_text(LARGEST_CONFIG)?;
+    let text = Job::bare(session).open_path(path)?.into_text(LARGEST_CONFIG)?;
     Ok(Sources::from_file(path, &text))
 }
 
@@ -73,6 +83,7 @@ fn start_session(flags: &Flags) -> Result<Session> {
         progress: if flags.quiet { None } else { ProgressBar::on_terminal().map(Arc::new) },
         destination: flags.out.as_deref().map(Destination::new).transpose()?,
         prints_json: flags.json,
+        is_sweep: flags.sweep.is_some(),
     };
     let interrupt = Arc::clone(&session.interrupt);
     ctrlc::set_handler(move || {

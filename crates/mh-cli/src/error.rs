@@ -110,6 +110,12 @@ impl Error {
         self.remedy(format!("the choices are `{listed}`{more}"))
     }
 
+    /// Says in which of several runs it happened.
+    pub(crate) fn during(mut self, circumstance: impl fmt::Display) -> Self {
+        self.0.cause = format!("{circumstance}: {}", self.0.cause);
+        self
+    }
+
     /// Places the error in a file.
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         self.0.place = Place::File { path: path.to_owned(), line: None, column: None };

@@ -20,6 +20,8 @@ pub(crate) struct Session {
     pub(crate) progress: Option<Arc<ProgressBar>>,
     pub(crate) destination: Option<Destination>,
     pub(crate) prints_json: bool,
+    /// A sweep reads each run's fields, and has no use for its plots or files.
+    pub(crate) is_sweep: bool,
 }
 
 impl Session {
@@ -55,6 +57,11 @@ impl Job {
     ) -> Self {
         let (computing_since, notes) = Default::default();
         Self { session: session.clone(), sources, common, started, computing_since, notes }
+    }
+
+    /// A job with no config, which is enough to read files.
+    pub(crate) fn bare(session: &Session) -> Self {
+        Self::new(session, Sources::default(), Common::default(), Instant::now())
     }
 
     /// Opens a file that the config names.
@@ -145,12 +152,12 @@ impl Job {
 
     /// Whether `--out` was given. Without it nobody will see plots or files.
     pub(crate) fn wants_files(&self) -> bool {
-        self.session.destination.is_some()
+        self.session.destination.is_some() && !self.session.is_sweep
     }
 
     /// Whether anything will read the result's fields: `--json` or `--out`.
     pub(crate) fn wants_json(&self) -> bool {
-        self.session.prints_json || self.wants_files()
+        self.session.prints_json || self.session.is_sweep || self.wants_files()
     }
 
     pub(crate) fn columns(&self) -> &Entries<Text> {
@@ -175,6 +182,6 @@ impl Job {
 impl Default for Job {
     /// A job with no config, no time limit and no output, which is enough to read a file.
     fn default() -> Self {
-        Self::new(&Session::default(), Sources::default(), Common::default(), Instant::now())
+        Self::bare(&Session::default())
     }
 }

@@ -18,8 +18,12 @@ mod error;
 mod experiment;
 mod input;
 mod job;
+mod measures;
+mod merge;
 mod model;
 mod output;
+mod schema;
+mod sweep;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -7,6 +7,7 @@ mod values;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub(crate) use keys::Keys;
 pub(crate) use run::RunKeys;
@@ -55,19 +56,21 @@ impl Config {
     }
 
     /// The config as a result records it: with defaults filled in, and absent keys left out.
-    pub(crate) fn to_json(&self) -> serde_json::Value {
-        fn prune(value: &mut serde_json::Value) {
-            match value {
-                serde_json::Value::Object(entries) => {
-                    entries.retain(|_, value| !value.is_null());
-                    entries.values_mut().for_each(prune);
-                }
-                serde_json::Value::Array(items) => items.iter_mut().for_each(prune),
-                _ => {}
-            }
-        }
+    pub(crate) fn to_json(&self) -> Value {
         let mut value = serde_json::to_value(self).expect("every key of a config is text");
-        prune(&mut value);
+        drop_nulls(&mut value);
         value
+    }
+}
+
+/// Removes every key whose value is null, at any depth.
+pub(crate) fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(entries) => {
+            entries.retain(|_, value| !value.is_null());
+            entries.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
     }
 }

@@ -17,9 +17,24 @@ const MOST_LAGS: usize = 30;
 pub(crate) fn describe_run(job: &Job, run: Run) -> Outcome {
     let Run { estimates, draws, warnings, effort, .. } = run;
     let mut outcome = describe_estimates(job, &estimates);
-    outcome.effort(&effort).warnings(warnings);
+    outcome.warnings(warnings);
+    // An exact sum runs no chains, and its draws are independent.
+    if effort.chains > 0 {
+        outcome.effort(&effort);
+    }
+    describe_draws(job, &mut outcome, estimates, draws);
+    outcome
+}
+
+/// Adds histograms, plots and `draws.csv` to what [`describe_estimates`] began.
+pub(crate) fn describe_draws(
+    job: &Job,
+    outcome: &mut Outcome,
+    estimates: Vec<Estimate>,
+    draws: Draws,
+) {
     if draws.chains() * draws.per_chain() == 0 {
-        return outcome;
+        return;
     }
     let table = &mut outcome.grids[0];
     let shown = if job.wants_files() { table.rows.len() } else { super::terminal::MOST_ROWS };
@@ -29,10 +44,9 @@ pub(crate) fn describe_run(job: &Job, run: Run) -> Outcome {
     };
     table.histograms = (0..table.rows.len().min(shown)).map(histogram).collect();
     if job.wants_files() {
-        add_plots(&mut outcome, &estimates, &draws);
-        add_draws(&mut outcome, estimates, draws);
+        add_plots(outcome, &estimates, &draws);
+        add_draws(outcome, estimates, draws);
     }
-    outcome
 }
 
 /// Describes estimates that come with no draws, such as exact sums: `estimates` and their table.
@@ -113,10 +127,11 @@ fn add_plots(outcome: &mut Outcome, estimates: &[Estimate], draws: &Draws) {
         outcome.plot(Plot::scatter(title, Axis::linear(x), Axis::linear(y), &points));
     }
     for (quantity, name) in plotted {
+        let has_chains = estimates[quantity].se != 0.0;
         let plots = [
-            Some(trace(draws, quantity)),
+            has_chains.then(|| trace(draws, quantity)),
             histogram(draws, quantity),
-            autocorrelation(draws, quantity),
+            autocorrelation(draws, quantity).filter(|_| has_chains),
         ];
         for plot in plots.into_iter().flatten() {
             outcome.plot(plot.in_section(name));

@@ -6,11 +6,19 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 
-pub(super) const RESULT: &str = "result.json";
-pub(super) const REPORT: &str = "report.html";
+pub(crate) const RESULT: &str = "result.json";
+pub(crate) const REPORT: &str = "report.html";
 /// Every file that any kind writes.
-const NAMES: [&str; 7] =
-    [RESULT, REPORT, "draws.csv", "tour.csv", "tour.tour", "solution.csv", "sweep.csv"];
+const NAMES: [&str; 8] = [
+    RESULT,
+    REPORT,
+    "draws.csv",
+    "tour.csv",
+    "tour.tour",
+    "solution.csv",
+    "sweep.csv",
+    "best.html",
+];
 
 pub(super) type Writer<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 

@@ -29,6 +29,15 @@ impl Json {
     }
 }
 
+/// Reads back a number that a result holds. Anything else is NaN.
+pub(crate) fn number(value: &serde_json::Value) -> f64 {
+    match value.as_str() {
+        Some("inf") => f64::INFINITY,
+        Some("-inf") => f64::NEG_INFINITY,
+        _ => value.as_f64().unwrap_or(f64::NAN),
+    }
+}
+
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {

@@ -12,6 +12,7 @@ pub(crate) mod digits;
 mod estimates;
 mod files;
 mod grid;
+mod html;
 mod json;
 mod outcome;
 mod plot;
@@ -19,14 +20,14 @@ mod progress;
 mod report;
 mod terminal;
 
-pub(crate) use estimates::{describe_estimates, describe_run};
-pub(crate) use files::Destination;
+pub(crate) use estimates::{describe_draws, describe_estimates, describe_run};
+pub(crate) use files::{Destination, REPORT, RESULT};
 pub(crate) use grid::Grid;
-pub(crate) use json::Json;
+pub(crate) use json::{Json, number};
 pub(crate) use outcome::Outcome;
 pub(crate) use plot::{Axis, Plot, Series};
 pub(crate) use progress::ProgressBar;
-pub(crate) use report::Report;
+pub(crate) use report::{FORMAT, Report};
 pub(crate) use terminal::{print, printable};
 
 pub(crate) use self::csv::Csv;

@@ -1,5 +1,6 @@
 //! What an experiment found: fields for programs; facts, tables and plots for people; and files.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -17,7 +18,7 @@ pub(crate) struct Outcome {
     pub(super) seconds: f64,
     pub(super) effort: Option<Effort>,
     pub(super) warnings: Vec<Warning>,
-    pub(super) fields: Vec<(&'static str, Json)>,
+    pub(super) fields: Vec<(Cow<'static, str>, Json)>,
     pub(super) facts: Vec<(String, String)>,
     pub(super) grids: Vec<Grid>,
     pub(super) plots: Vec<Plot>,
@@ -27,11 +28,7 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// Begins a description with the answer in one line, and stops the clock for `seconds`.
     pub(crate) fn new(job: &Job, headline: impl Display) -> Self {
-        Self::timed(job.seconds(), headline)
-    }
-
-    pub(crate) fn timed(seconds: f64, headline: impl Display) -> Self {
-        Self { headline: headline.to_string(), seconds, ..Self::default() }
+        Self { headline: headline.to_string(), seconds: job.seconds(), ..Self::default() }
     }
 
     /// Replaces the line that gives the answer.
@@ -41,7 +38,12 @@ impl Outcome {
     }
 
     /// Sets a key of the JSON result.
-    pub(crate) fn field(&mut self, key: &'static str, value: impl Into<Json>) -> &mut Self {
+    pub(crate) fn field(
+        &mut self,
+        key: impl Into<Cow<'static, str>>,
+        value: impl Into<Json>,
+    ) -> &mut Self {
+        let key = key.into();
         self.fields.retain(|(known, _)| *known != key);
         self.fields.push((key, value.into()));
         self
@@ -108,6 +110,12 @@ impl Outcome {
             write(&mut csv)?;
             csv.finish()
         })
+    }
+
+    /// Replaces the time spent computing, for a result made of several runs.
+    pub(crate) fn seconds(&mut self, seconds: f64) -> &mut Self {
+        self.seconds = seconds;
+        self
     }
 
     pub(crate) fn trusted(&self) -> bool {

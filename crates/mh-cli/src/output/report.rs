@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::files::{self, Writer};
-use super::{Json, Outcome, print, printable, terminal};
+use super::{Json, Outcome, html, print, printable, terminal};
 use crate::config::Config;
 use crate::error::{Result, Status};
 use crate::experiment::{Action, Kind};
 use crate::job::{Notes, Session};
 
 /// The version of the layout of `result.json`.
-const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
 /// A whole result. It serialises as `result.json`.
 pub(crate) struct Report {
@@ -54,7 +54,7 @@ impl Report {
         let mut written = Ok(());
         if let Some(destination) = &session.destination {
             self.outcome.field("files", &names[..]);
-            let page = |_out: &mut dyn Write| Ok(());
+            let page = |out: &mut dyn Write| out.write_all(html::page(&self).as_bytes());
             let json = |out: &mut dyn Write| self.write_json(out);
             let own = self.outcome.files.iter().map(|(_, write)| -> Writer { write.as_ref() });
             let writers = own.chain([&page as Writer, &json]);

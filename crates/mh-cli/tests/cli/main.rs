@@ -4,11 +4,16 @@
 
 mod audit;
 mod chain;
+mod command;
 mod discrete;
+mod examples;
 mod formula;
 mod harness;
 mod integrate;
 mod knapsack;
+mod merge;
 mod quadratic;
+mod report;
 mod sample;
+mod sweep;
 mod tsp;

@@ -17,6 +17,8 @@ mod number;
 mod row;
 mod split;
 mod square;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::fmt;
