@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Checks what a user outside this checkout gets from the last commit: `mh` installed from Git and
+# from packaged crates, and each library's front-page example in a project that has only it.
+#
+# usage: scripts/check-packages.sh
+set -euo pipefail
+
+repository=$(realpath "$(dirname "$0")/..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Every build shares its dependencies, and none is optimised: this checks contents, not speed.
+export CARGO_TARGET_DIR=$work/target CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
+
+printf 'name,x,y\na,0,0\nb,3,4\nc,3,0\nd,0,4\n' > cities.csv
+solves_a_tour() { "$1/bin/mh" tsp cities.csv --json | grep '"length": 14'; }
+
+git clone --quiet "$repository" clone
+git -C clone switch --quiet --create checked
+cargo install --quiet --debug --locked --git "file://$work/clone" --branch checked --root from-git mh-cli
+solves_a_tour from-git
+
+mapfile -t crates < <(ls clone/crates)
+(cd clone && cargo package --quiet --no-verify --exclude-lockfile "${crates[@]/#/--package=}")
+mkdir packages .cargo
+for crate in "${crates[@]}"; do
+    mkdir "packages/$crate"
+    tar --extract --strip-components=1 --directory="packages/$crate" --file target/package/"$crate"-*.crate
+    grep --quiet 'Apache License' "packages/$crate/LICENSE-APACHE"
+    grep --quiet 'Permission is hereby granted' "packages/$crate/LICENSE-MIT"
+done
+
+# The unpacked crates stand in for a registry.
+{
+    echo '[patch.crates-io]'
+    for crate in "${crates[@]}"; do echo "$crate = { path = '$work/packages/$crate' }"; done
+} > .cargo/config.toml
+cargo install --quiet --debug --path packages/mh-cli --root from-packages
+solves_a_tour from-packages
+
+for crate in "${crates[@]}"; do
+    [ "$crate" != mh-cli ] || continue
+    cargo new --quiet --lib --vcs none "uses-$crate"
+    echo "$crate = '*'" >> "uses-$crate/Cargo.toml"
+    # The first block of code in the crate's front page, run as rustdoc runs it.
+    awk '/^\/\/! ```/ { fences++ } fences { print } fences == 2 { exit }' \
+        "packages/$crate/src/lib.rs" > "uses-$crate/src/lib.rs"
+    echo -n "$crate: "
+    (cd "uses-$crate" && cargo test --quiet --doc | grep 'ok. 1 passed')
+done
