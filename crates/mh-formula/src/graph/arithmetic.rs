@@ -154,12 +154,16 @@ impl<'g> Node<'g> {
         if self.is(0.0) {
             return Some(other);
         }
-        // The subtraction would lose every digit where the logistic function nears 1.
-        if self.is(1.0)
-            && let Op::Binary(Binary::Mul, factor, rest) = other.op()
-            && let (true, Op::Unary(Unary::Logistic, x)) = (factor.is(-1.0), rest.op())
-        {
-            return Some((-x).unary(Unary::Logistic));
+        // These subtractions would lose every digit where the function nears 1.
+        let (factor, rest) = other.factored(|x| x.is(-1.0));
+        match (self.number(), factor.number(), rest.op()) {
+            (Some(1.0), Some(-1.0), Op::Unary(Unary::Logistic, x)) => {
+                return Some((-x).unary(Unary::Logistic));
+            }
+            (Some(one), Some(sign), Op::Unary(Unary::Exp, x)) if one == -sign => {
+                return Some(sign * x.unary(Unary::ExpM1));
+            }
+            _ => {}
         }
         // A log weight joins the constant of a log density, inside the check on its parameters.
         if let Op::Select(broken, impossible, possible) = other.op()

@@ -163,7 +163,7 @@ fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
         Unary::Abs => x.sign(),
         Unary::Sqrt => 0.5 / value,
         Unary::Exp => value,
-        Unary::ExpM1 => value + 1.0,
+        Unary::ExpM1 => x.exp(),
         Unary::Ln => 1.0 / x,
         Unary::Ln1p => 1.0 / (1.0 + x),
         Unary::Log2 => LN_2.recip() / x,

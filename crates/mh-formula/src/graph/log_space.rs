@@ -6,6 +6,8 @@ use super::{Binary, Node, Op, Reduction, Unary, reach};
 
 /// A fixed power up to this is computed as it stands.
 const LARGEST_TAME_POWER: f64 = 8.0;
+/// So is eˣ − 1, if x can't pass this.
+const LARGEST_TAME_EXPONENT: f64 = 50.0;
 
 /// `sign * exp(log)`. The sign is 1 or −1, and the log is NaN wherever the value is.
 #[derive(Clone, Copy)]
@@ -18,6 +20,7 @@ pub(crate) struct SignedLog<'g> {
 pub(super) fn is_extreme(op: Op<Node<'_>>) -> bool {
     match op {
         Op::Unary(Unary::Exp | Unary::Logistic, _) | Op::Reduce(Reduction::Product, _) => true,
+        Op::Unary(Unary::ExpM1, x) => x.range().high > LARGEST_TAME_EXPONENT,
         // Arithmetic on plain numbers is left unfolded only when it leaves the range of a double.
         Op::Binary(_, a, b) if a.number().is_some() && b.number().is_some() => true,
         Op::Binary(Binary::Pow, base, power) => {
@@ -112,6 +115,10 @@ impl<'g> Node<'g> {
         let one = self.graph.number(1.0);
         let (log, sign) = match self.op() {
             Op::Unary(Unary::Exp, x) => (x, one),
+            Op::Unary(Unary::ExpM1, x) => {
+                let fraction = -(-x.abs()).unary(Unary::ExpM1);
+                (x.binary(Binary::Max, 0.0) + fraction.unary(Unary::Ln), x.sign())
+            }
             Op::Unary(Unary::Logistic, x) => (-(-x).binary(Binary::LogAddExp, 0.0), one),
             Op::Unary(Unary::Abs, x) => (of(x).log, one),
             Op::Unary(Unary::Sqrt, x) => return of(x).power(self.graph.number(0.5)),

@@ -157,6 +157,9 @@ fn densities_are_logged_without_underflow() {
         ("prod((1:2000 > 0) / x)", -2000.0 * LN_2, 1.0),
         ("if(x > 0, exp(900), 0)", 900.0, 1.0),
         ("(x < 0) * exp(x) + 0 * exp(x)", f64::NEG_INFINITY, 1.0),
+        ("1e-30 / (1 - exp(1e-30 * x))", -LN_2, -1.0),
+        ("1 / (exp(500*x) - 1)", -1000.0, 1.0),
+        ("sinh(-500*x)", 1000.0 - LN_2, -1.0),
         ("1 - inv_logit(400*x)", -800.0, 1.0),
     ];
     for (text, expected_log, expected_sign) in cases {
