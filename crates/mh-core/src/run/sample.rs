@@ -41,11 +41,13 @@ impl Driver {
     /// warm-up until the chains have forgotten their start.
     pub fn warm_up<C: Chains>(&self, blocks: &mut [C], quantities: &[Quantity]) {
         let plan = self.plan();
-        let most = plan.steps.map_or(u64::MAX, |steps| (steps / 8).max(1_000));
+        let shortest = shortest_stage(blocks);
+        let most = plan.steps.map_or(u64::MAX, |steps| (steps / 8).max(32 * shortest));
         let deadline = self.spent() + WARM_UP_SHARE;
         let overdue =
             || (plan.warmup.is_none() && self.spent() > deadline).then_some(Stopped::Time);
-        let mut length = plan.warmup.unwrap_or(32);
+        let mut length = plan.warmup.unwrap_or(shortest);
+        let mut earlier: Option<Moments> = None;
         loop {
             let mut stage = Stage::new(blocks, quantities, plan, Keeping::sums_only);
             let stopped = stage.advance(self, length, |done| {
@@ -59,9 +61,12 @@ impl Driver {
             let moments = stage.moments();
             let needed = SETTLED_ESS * moments.batches.len() as f64;
             // Where nothing has moved yet, the first stages are too short to say that nothing will.
-            if moments.least_ess().map_or(length >= 512, |ess| ess >= needed) {
+            let mixed = moments.least_ess().map_or(length >= 16 * shortest, |ess| ess >= needed);
+            // Chains that all slide away from one start agree with each other, and look mixed.
+            if mixed && earlier.is_some_and(|earlier| !moments.drifted_from(&earlier)) {
                 return;
             }
+            earlier = Some(moments);
             length *= 2;
         }
     }
@@ -94,9 +99,10 @@ impl Driver {
         shortfall: impl Fn(&Moments) -> f64,
     ) -> Run {
         let plan = self.plan();
+        let shortest = shortest_stage(blocks);
         let mut stage = Stage::new(blocks, quantities, plan, Keeping::for_plan);
         let (stopped, findings) = if let Some(total) = first_look {
-            let steps = (total / stage.chains as f64).ceil().max(32.0) as u64;
+            let steps = shortest.max((total / stage.chains as f64).ceil() as u64);
             self.reach_precision(&mut stage, steps, shortfall)
         } else {
             let stopped = stage.advance(self, plan.steps.unwrap_or(u64::MAX).max(1), |done| {
@@ -169,6 +175,11 @@ impl Driver {
             length = forecast.min(4.0 * length as f64) as u64;
         }
     }
+}
+
+/// The fewest steps that leave enough records to judge by.
+fn shortest_stage(blocks: &[impl Chains]) -> u64 {
+    blocks.iter().map(|block| 8 * block.stride()).fold(32, u64::max)
 }
 
 /// Blocks of chains, and what has been recorded of them since some step.

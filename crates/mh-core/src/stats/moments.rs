@@ -74,6 +74,14 @@ impl Moments {
         self.least_ess().is_some_and(|ess| ess < 3.0 * self.batches.len() as f64)
     }
 
+    /// Whether some mean has moved since an `earlier` stage, by more than chance explains and
+    /// by enough to matter.
+    pub(crate) fn drifted_from(&self, earlier: &Self) -> bool {
+        self.each.iter().zip(&earlier.each).any(|(now, then)| {
+            (now.mean - then.mean).abs() > f64::max(4.5 * now.se.hypot(then.se), 0.1 * now.sd)
+        })
+    }
+
     /// The number of independent trials behind an event that never varied.
     pub(super) fn trials(&self) -> f64 {
         self.least_ess().unwrap_or(self.chains as f64).max(1.0)

@@ -76,6 +76,28 @@ fn an_interruption_gives_the_result_so_far() {
 }
 
 #[test]
+fn warm_up_outlasts_a_slide_that_all_chains_share() {
+    // The number of set bits out of 300, each redrawn in turn with chance 1/20, from all set.
+    let row = |set: usize| {
+        let (ones, zeros) = (set as f64, (300 - set) as f64);
+        let stay = 0.05 * ones + 0.95 * zeros;
+        [(set.max(1) - 1, 0.95 * ones), (set, stay), (set.min(299) + 1, 0.05 * zeros)]
+    };
+    let kernel = Finite::new((0..=300).map(row)).unwrap();
+    let bias = |warmup| {
+        let score = |seed| {
+            let driver = Driver::start(&Plan { warmup, ess: Some(2_000.0), ..seeded(seed) });
+            let observe = |&set: &usize, values: &mut [f64]| values[0] = set as f64;
+            let run = driver.walk(&kernel, |_| 300, &[Quantity::discrete("set")], observe).unwrap();
+            (run.estimates[0].mean - 15.0) / run.estimates[0].se
+        };
+        (0..4).map(score).sum::<f64>() / 2.0
+    };
+    assert!(bias(None).abs() < 4.0);
+    assert!(bias(Some(64)) > 4.0);
+}
+
+#[test]
 fn thinning_does_not_alias_a_periodic_chain() {
     // Sixteen quantities are recorded every other step, and draws are stored at powers of two.
     let run = ring(&Plan { chains: Some(1), steps: Some(1 << 20), ..seeded(1) }, 2, 16);
