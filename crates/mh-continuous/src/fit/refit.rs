@@ -171,7 +171,7 @@ impl Trial {
     }
 
     /// The mixture after one step of EM on these draws.
-    pub(super) fn refitted(&self) -> Mixture {
+    pub(crate) fn refitted(&self) -> Mixture {
         let weights = self.tempered_weights();
         let total_weight = total(&weights);
         if total_weight == 0.0 {

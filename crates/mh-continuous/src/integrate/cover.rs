@@ -5,9 +5,7 @@ use mh_lanes::{Lanes, vectorised};
 use super::pole::{Pole, size};
 use super::shape::{Flare, SPIKE_DEPTH, Shape};
 use crate::Bounds;
-
-/// The share of a fitted peak that goes to its heavy-tailed twin.
-const HEAVY_SHARE: f64 = 0.12;
+use crate::rows::splat;
 
 /// The share of the part that knows nothing of the fit, and so can meet what the fit missed.
 const BLIND_SHARE: f64 = 0.03;
@@ -15,11 +13,28 @@ const BLIND_SHARE: f64 = 0.03;
 /// The share of all the poles together.
 const POLE_SHARE: f64 = 0.3;
 
-/// A mixture `q = Σ aₖ qₖ`. The integral of `f` is the sum over parts of the mean of `aₖ f / q`
-/// under `qₖ`, and each of those is as smooth as `f` (Veach's balance heuristic).
+/// Where frames overlap, each takes a share in proportion to this power of its density.
+const SHARPNESS: f64 = 3.0;
+
+/// A mixture whose parts each integrate a share of the integrand, as in Veach's multiple
+/// importance sampling. The shares vary smoothly, and add up to one at every point.
+///
+/// Between frames they follow a power of the density. Plain proportion would give a broad frame a
+/// sliver of a narrow peak that its own points never meet: a bias that no error bar would show.
 pub(super) struct Cover {
     frames: Vec<Frame>,
     parts: Vec<Part>,
+    /// At each frame's centre, the log density of every frame.
+    at_centres: Vec<Vec<f64>>,
+}
+
+/// One bump of the integrand.
+pub(super) struct Peak {
+    /// Its mass, relative to the others.
+    pub(super) weight: f64,
+    /// The share of its points that go to its heavy-tailed twin.
+    pub(super) tail_share: f64,
+    pub(super) frame: Frame,
 }
 
 /// A centre and axes: `free = mean + factor * standard`.
@@ -48,7 +63,7 @@ impl Cover {
 
     /// A bell and a heavy-tailed twin on each weighted peak, a spike on each pole, and some of the
     /// blind part.
-    pub(super) fn around(bounds: &Bounds, peaks: Vec<(f64, Frame)>, poles: &[Pole]) -> Self {
+    pub(super) fn around(bounds: &Bounds, peaks: Vec<Peak>, poles: &[Pole]) -> Self {
         let dimension = bounds.dimension();
         let ends = bounds.lower().iter().zip(bounds.upper());
         let blind_shapes =
@@ -64,18 +79,22 @@ impl Cover {
             (false, false) => POLE_SHARE,
         };
         let per_weight =
-            (1.0 - blind_share - pole_share) / peaks.iter().map(|(weight, _)| weight).sum::<f64>();
-        let mut cover = Self { frames: vec![Frame::standard(dimension)], parts: Vec::new() };
+            (1.0 - blind_share - pole_share) / peaks.iter().map(|peak| peak.weight).sum::<f64>();
+        let mut cover = Self {
+            frames: vec![Frame::standard(dimension)],
+            parts: Vec::new(),
+            at_centres: Vec::new(),
+        };
         cover.add_part(blind_share, 1.0, blind_shapes.collect());
 
         // A bell wider than the peak makes the weights fade towards the cube's faces, which
         // lattices like. In many dimensions that, or a heavy tail, would waste most points.
         let widening = 1.0 + 1.5 / (dimension as f64).powf(1.5);
-        for (weight, frame) in peaks {
+        for Peak { weight, tail_share, frame } in peaks {
             let share = weight * per_weight;
             cover.frames.push(frame);
-            cover.add_part(share * (1.0 - HEAVY_SHARE), widening, vec![Shape::Bell; dimension]);
-            cover.add_part(share * HEAVY_SHARE, widening, vec![Shape::Bell; dimension]).flare =
+            cover.add_part(share * (1.0 - tail_share), widening, vec![Shape::Bell; dimension]);
+            cover.add_part(share * tail_share, widening, vec![Shape::Bell; dimension]).flare =
                 Some(Flare::new(dimension));
         }
         for Pole { place, .. } in poles {
@@ -84,6 +103,11 @@ impl Cover {
             let shapes = vec![Shape::Spike; dimension];
             cover.add_part(pole_share / poles.len() as f64, 2.0 * (-SPIKE_DEPTH).exp(), shapes);
         }
+        let mut standard = vec![Lanes::ZERO; dimension];
+        let at_centre = |frame: &Frame| {
+            cover.log_densities(&splat(&frame.mean), &mut standard).map(|log| log[0]).collect()
+        };
+        cover.at_centres = cover.frames.iter().map(at_centre).collect();
         cover
     }
 
@@ -92,7 +116,7 @@ impl Cover {
         self.parts.iter().map(|part| part.share)
     }
 
-    /// Maps `cube` to draws from one part, and returns the log of `aₖ / q` there.
+    /// Maps `cube` to draws from one part, and returns the log of its share over its density there.
     /// The cube is overwritten.
     pub(super) fn draw(&self, part: usize, cube: &mut [Lanes], free: &mut [Lanes]) -> Lanes {
         let part = &self.parts[part];
@@ -104,19 +128,42 @@ impl Cover {
             *coordinate *= stretch * part.scale;
         });
         self.frames[part.frame].place(cube, free);
-        part.share.ln() - self.log_density(free, cube)
+        part.share.ln() + self.log_weight(part.frame, free, cube)
     }
 
-    fn log_density(&self, free: &[Lanes], standard: &mut [Lanes]) -> Lanes {
-        let mut total: Option<Lanes> = None;
-        for parts in self.parts.chunk_by(|one, next| one.frame == next.frame) {
+    /// Roughly the share of a part's points that fall where the narrowest frame within it takes
+    /// over. That leaves a hole in the part's integrand. It is one if there is no such frame.
+    pub(super) fn hole(&self, part: usize) -> f64 {
+        let own = self.parts[part].frame;
+        let dimension = self.frames[own].mean.len() as f64;
+        // The first frame is the blind one, which is everywhere.
+        let edge =
+            if own == 0 { f64::NEG_INFINITY } else { self.at_centres[own][own] - dimension - 6.0 };
+        let others =
+            self.at_centres.iter().enumerate().skip(1).filter(|(_, logs)| logs[own] >= edge);
+        others.map(|(other, logs)| (logs[own] - logs[other]).exp()).fold(1.0, f64::min)
+    }
+
+    /// The log of a frame's share of the integrand, over the frame's part of the mixture.
+    fn log_weight(&self, frame: usize, free: &[Lanes], standard: &mut [Lanes]) -> Lanes {
+        let mut own = Lanes::ZERO;
+        let sharpened =
+            self.log_densities(free, standard).enumerate().map(|(index, log_density)| {
+                if index == frame {
+                    own = log_density;
+                }
+                log_density * SHARPNESS
+            });
+        let total = log_sum(sharpened);
+        own * (SHARPNESS - 1.0) - total
+    }
+
+    /// The log of each frame's part of the mixture. `standard` is scratch space.
+    fn log_densities(&self, free: &[Lanes], standard: &mut [Lanes]) -> impl Iterator<Item = Lanes> {
+        self.parts.chunk_by(|one, next| one.frame == next.frame).map(move |parts| {
             self.frames[parts[0].frame].standardise(free, standard);
-            for part in parts {
-                let term = part.log_density(standard);
-                total = Some(total.map_or(term, |total| log_add_exp(&total, &term)));
-            }
-        }
-        total.unwrap_or_default()
+            log_sum(parts.iter().map(|part| part.log_density(standard)))
+        })
     }
 
     /// Adds a part in the newest frame.
@@ -183,6 +230,10 @@ fn dot(row: &[f64], coordinates: &[Lanes]) -> Lanes {
         total += *coordinate * *entry;
     }
     total
+}
+
+fn log_sum(logs: impl Iterator<Item = Lanes>) -> Lanes {
+    logs.reduce(|total, log| log_add_exp(&total, &log)).unwrap_or_default()
 }
 
 fn log_add_exp(one: &Lanes, other: &Lanes) -> Lanes {

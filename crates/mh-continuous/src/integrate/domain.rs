@@ -98,7 +98,7 @@ impl Span {
 /// A point just inside the low end of a range, or far down it if it has no low end.
 fn inside(low: f64, high: f64, reach: f64, steps: f64) -> f64 {
     if low.is_finite() {
-        let margin = (steps * (low.next_up() - low)).max((high - low).min(1.0) / reach);
+        let margin = if low == 0.0 { high.min(1.0) / reach } else { steps * (low.next_up() - low) };
         low + margin.min((high - low) / 2.0)
     } else if high.is_finite() {
         (-reach * high.abs().max(1.0)).max(f64::MIN)

@@ -28,6 +28,7 @@ mod lattice;
 mod outcome;
 mod peaks;
 mod pole;
+mod polish;
 mod race;
 mod rule;
 mod shape;

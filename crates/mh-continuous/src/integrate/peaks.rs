@@ -1,7 +1,8 @@
 //! Where the integrand's mass lies: the peaks of the sampler's fit, and any poles.
 
-use super::cover::{Cover, Frame};
+use super::cover::{Cover, Frame, Peak};
 use super::pole::Pole;
+use super::polish::polished;
 use super::task::{Halt, Task};
 use crate::{Component, Error, Fit};
 
@@ -17,34 +18,35 @@ const MOST_PROBES: usize = 12;
 /// A cover of the peaks and poles, if there are any. The search also climbs from `leads`.
 ///
 /// An integrand that defeats the fit is left to the other rules, which find out for themselves
-/// whether it is undefined or diverges.
-pub(super) fn cover(task: &Task, leads: &[Vec<f64>]) -> Result<Option<Cover>, Halt> {
+/// whether it is undefined or diverges, unless they are `is_lost` too.
+pub(super) fn cover(task: &Task, leads: &[Vec<f64>], is_lost: bool) -> Result<Option<Cover>, Halt> {
     let Task { integrand, domain, driver, .. } = task;
-    let mut peaks = match Fit::new(*integrand, domain.bounds, leads, driver, driver.plan().seed) {
-        Ok(fit) => {
-            task.count_evaluations(fit.evaluations());
-            // The fit finds each axis's reach alone. Where a condition cuts the peak off, a
-            // typical point, which moves along all the axes at once, may always fall outside.
-            let always_misses = !fit.log_mass().is_finite();
-            let scale =
-                if always_misses { (domain.dimension() as f64).sqrt().recip() } else { 1.0 };
-            fit.mixture()
-                .components()
-                .iter()
-                .map(|peak| (peak.weight, frame(peak, scale)))
-                .collect()
+    // A second search should start from other places than the first.
+    let seed = driver.plan().seed ^ (task.evaluations() << 20);
+    let fit = Fit::new(*integrand, domain.bounds, leads, driver, seed);
+    let fit = fit.inspect(|fit| task.count_evaluations(fit.evaluations()));
+    let mut peaks = match fit.and_then(|fit| polished(task, fit, seed)) {
+        Ok(trial) => {
+            // The worse the fit, the more is left to the heavy tails.
+            let tail_share = (0.4 * (1.0 - trial.efficiency())).clamp(0.02, 0.25);
+            let peak =
+                |peak: &Component| Peak { weight: peak.weight, tail_share, frame: frame(peak) };
+            trial.mixture.components().iter().map(peak).collect()
         }
         // A warp can still learn each axis's place and scale from a standard bell.
-        Err(Error::TooManyVariables { .. }) => vec![(1.0, Frame::standard(domain.dimension()))],
+        Err(Error::TooManyVariables { .. }) => {
+            vec![Peak { weight: 1.0, tail_share: 0.1, frame: Frame::standard(domain.dimension()) }]
+        }
+        Err(Error::Improper { .. }) if is_lost => return Err(Halt::Unbounded),
         Err(_) => Vec::new(),
     };
     let leads = leads.iter().map(|lead| domain.bounds.unconstrain(lead));
-    let poles = poles(task, leads.chain(peaks.iter().map(|(_, frame)| frame.mean.clone())));
+    let poles = poles(task, leads.chain(peaks.iter().map(|peak| peak.frame.mean.clone())));
     if poles.iter().any(|pole| pole.shape >= DIVERGENT) {
         return Err(Halt::Infinite);
     }
-    peaks.retain(|(_, frame)| !poles.iter().any(|pole| pole.is_at(&frame.mean)));
-    if poles.is_empty() && peaks.iter().any(|(_, frame)| is_endless(frame)) {
+    peaks.retain(|peak| !poles.iter().any(|pole| pole.is_at(&peak.frame.mean)));
+    if poles.is_empty() && peaks.iter().any(|peak| is_endless(&peak.frame)) {
         return Err(Halt::Unbounded);
     }
     if let Some(steepest) = poles.iter().map(|pole| pole.shape).reduce(f64::max) {
@@ -71,8 +73,8 @@ fn is_endless(frame: &Frame) -> bool {
     frame.factor.iter().any(is_thin)
 }
 
-fn frame(peak: &Component, scale: f64) -> Frame {
-    let factor = peak.factor() * scale;
+fn frame(peak: &Component) -> Frame {
+    let factor = peak.factor();
     let row = |index: usize| {
         let entries = (0..=index).map(|column| factor[(index, column)]);
         let first = entries.clone().position(|entry| entry != 0.0).unwrap_or(index);

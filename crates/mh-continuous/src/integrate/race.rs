@@ -11,8 +11,9 @@ use super::task::{Halt, Task};
 use super::{Method, Tolerance, peaks};
 use crate::Error;
 
-/// The first rule does about this much work whatever it finds, so as to meet narrow features.
-const FIRST_WORK: f64 = 2e6;
+/// The first rule does this much work whatever it finds, so as to meet narrow features. That is
+/// for one dimension: in more, fewer such features could be met at any price.
+const FIRST_WORK: f64 = 1e7;
 
 /// Later rules begin with this many points in each lane.
 const PILOT_POINTS: u64 = 128;
@@ -28,6 +29,8 @@ pub(super) struct Race<'a> {
     entrants: Vec<Entrant>,
     /// The methods not yet tried, cheapest last.
     untried: Vec<Method>,
+    /// The work that had been done by the end of the last fit.
+    fitted_at: f64,
     history: Vec<Milestone>,
 }
 
@@ -49,7 +52,15 @@ enum Ending {
 impl<'a> Race<'a> {
     pub(super) fn new(task: Task<'a>, tolerance: Tolerance, lead: Option<Vec<f64>>) -> Self {
         let untried = vec![Method::Fitted, Method::Tapered];
-        Self { task, tolerance, lead, entrants: Vec::new(), untried, history: Vec::new() }
+        Self {
+            task,
+            tolerance,
+            lead,
+            entrants: Vec::new(),
+            untried,
+            fitted_at: 0.0,
+            history: Vec::new(),
+        }
     }
 
     pub(super) fn run(mut self) -> Result<Integrated, Error> {
@@ -69,8 +80,9 @@ impl<'a> Race<'a> {
             let standings = self.standings();
             let best = best(&standings);
             self.note(&standings[best]);
+
             if !standings[best].is_tame() && !self.untried.is_empty() {
-                self.try_next_method()?;
+                self.try_next_method(PILOT_POINTS)?;
             } else if let Some(ending) = self.ending(&standings[best], &self.entrants[best].rule) {
                 return Ok(ending);
             } else {
@@ -81,17 +93,17 @@ impl<'a> Race<'a> {
 
     /// A finite box starts with even points. Anything else could hide a peak far from its middle.
     fn open(&mut self) -> Result<(), Halt> {
-        let cost = self.task.integrand.cost() + 40 + 10 * self.task.domain.dimension();
-        let points = ((FIRST_WORK / (cost * WIDTH) as f64) as u64).max(PILOT_POINTS / 2);
+        let dimension = self.task.domain.dimension();
+        let cost = (self.task.integrand.cost() + 40 + 10 * dimension) * dimension * WIDTH;
+        let points = ((FIRST_WORK / cost as f64) as u64).max(PILOT_POINTS / 2);
         let points = points.min(self.task.driver.plan().steps.unwrap_or(u64::MAX));
-        if let Some(log_volume) = self.task.domain.log_volume() {
-            self.enter(Rule::even(&self.task, log_volume), points, 0.0)?;
-            if self.lead.is_none() {
-                return Ok(());
-            }
+        match self.task.domain.log_volume() {
+            Some(log_volume) => self.enter(Rule::even(&self.task, log_volume), points, 0.0)?,
+            None => self.try_next_method(points)?,
         }
-        while !self.untried.is_empty() {
-            self.try_next_method()?;
+        let must_search = self.lead.is_some() || self.task.domain.log_volume().is_none();
+        while must_search && !self.untried.is_empty() {
+            self.try_next_method(PILOT_POINTS)?;
         }
         Ok(())
     }
@@ -133,7 +145,9 @@ impl<'a> Race<'a> {
         let Entrant { rule, taught_at } = &self.entrants[leader];
         let dimension = self.task.domain.dimension() as u64;
         let lesson = (rule.points() / 16).clamp((8 * dimension).clamp(64, 1024), 1 << 15);
-        let lesson = lesson.next_power_of_two();
+        // A lesson must be long enough to meet the mass.
+        let meeting = (0.5 / standings[leader].reading.efficiency) as u64;
+        let lesson = lesson.max(meeting.min(rule.points()).min(1 << 17)).next_power_of_two();
         let lessons_price = 4.0 * lesson as f64 * rule.work(&self.task) / rule.points() as f64;
         let interval = if standings[leader].is_tame() { 16.0 } else { 3.0 };
         if done > interval * taught_at
@@ -145,10 +159,27 @@ impl<'a> Race<'a> {
             self.entrants[leader].taught_at = done;
             self.enter(pupil, points, done)
         } else if self.untried.last().is_some_and(|&method| is_worth(self.price(method))) {
-            self.try_next_method()
+            self.try_next_method(PILOT_POINTS)
+        } else if standings[leader].reading.is_heavy
+            && self.untried.is_empty()
+            && done > 16.0 * self.fitted_at
+        {
+            // The large weights may lie on a peak that the last fit had no lead to.
+            self.untried.push(Method::Fitted);
+            self.try_next_method(PILOT_POINTS)
         } else {
-            self.entrants[leader].rule.grow(&self.task)
+            let next = self.neglected().unwrap_or(leader);
+            self.entrants[next].rule.grow(&self.task)
         }
+    }
+
+    /// An unwarped rule that has had too small a share of the work. In few dimensions, one that
+    /// starts badly can suddenly converge, and any may meet mass that the leader misses.
+    fn neglected(&self) -> Option<usize> {
+        let due = self.work() / (24 * self.task.domain.dimension()) as f64;
+        self.entrants
+            .iter()
+            .position(|Entrant { rule, .. }| !rule.is_warped() && rule.work(&self.task) < due)
     }
 
     /// Roughly the work of trying a method.
@@ -164,19 +195,21 @@ impl<'a> Race<'a> {
         pilots * point * (PILOT_POINTS * WIDTH as u64) as f64
     }
 
-    fn try_next_method(&mut self) -> Result<(), Halt> {
+    fn try_next_method(&mut self, points: u64) -> Result<(), Halt> {
         let bounds = self.task.domain.bounds;
         let (method, cover) = match self.untried.pop() {
             Some(Method::Fitted) => {
                 let heaviest = self.entrants.iter().flat_map(|entrant| entrant.rule.heaviest());
                 let middle = bounds.point(&vec![0.0; bounds.dimension()]);
                 let leads: Vec<_> = heaviest.chain(&self.lead).chain([&middle]).cloned().collect();
-                let Some(cover) = peaks::cover(&self.task, &leads)? else { return Ok(()) };
+                let is_lost = !self.standings().iter().any(Standing::is_tame);
+                self.fitted_at = self.work() + self.price(Method::Fitted);
+                let Some(cover) = peaks::cover(&self.task, &leads, is_lost)? else { return Ok(()) };
                 (Method::Fitted, cover)
             }
             _ => (Method::Tapered, Cover::blind(bounds)),
         };
-        self.enter(Rule::covering(&self.task, method, cover), PILOT_POINTS, 0.0)
+        self.enter(Rule::covering(&self.task, method, cover), points, 0.0)
     }
 
     fn enter(&mut self, mut rule: Rule, points: u64, taught_at: f64) -> Result<(), Halt> {
@@ -251,8 +284,12 @@ impl<'a> Race<'a> {
 fn best(standings: &[Standing]) -> usize {
     let rank = |index: &usize| {
         let standing = &standings[*index];
-        let doubt = if standing.reading.is_heavy { 3.0 } else { 1.0 };
-        if standing.is_finished() { standing.excess } else { 1.0 + doubt * standing.excess }
+
+        if standing.is_finished() {
+            standing.excess
+        } else {
+            1.0 + standing.doubt() * standing.excess
+        }
     };
     (0..standings.len()).min_by(|one, other| rank(one).total_cmp(&rank(other))).unwrap_or(0)
 }

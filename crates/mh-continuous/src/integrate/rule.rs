@@ -8,11 +8,15 @@ use super::Method;
 use super::cover::Cover;
 use super::lattice::MAX_POINTS;
 use super::stratum::{Chart, Stratum};
+use super::sums::Sums;
 use super::task::{Halt, Task};
 
 /// Weights with a heavier tail than this give no error bar. As `Sums::tail` reads it, a mean that
 /// just fails to exist shows about 1.07, and a variance that just fails about 0.67.
 const HEAVIEST_TAIL: f64 = 0.78;
+
+/// Past this shape, the largest weight stands in for the larger ones that are still to come.
+const LONG_TAIL: f64 = 0.2;
 
 /// No stratum starts with fewer points in each lane.
 const FEWEST_POINTS: u64 = 16;
@@ -39,6 +43,8 @@ pub(super) struct Reading {
     /// The integral of the absolute value.
     pub(super) mass: f64,
     pub(super) mass_se: f64,
+    /// The median of the lanes' masses, which a few large weights leave unmoved.
+    pub(super) bulk: f64,
     /// The part of the mass at the rim of the range.
     pub(super) at_rim: f64,
     /// How many equal weights would give the same variance, as a share of the points.
@@ -97,6 +103,10 @@ impl Rule {
         outcome
     }
 
+    pub(super) fn is_warped(&self) -> bool {
+        self.strata.iter().any(Stratum::is_warped)
+    }
+
     pub(super) fn can_grow(&self) -> bool {
         self.strata.iter().all(|stratum| stratum.points < MAX_POINTS)
     }
@@ -123,46 +133,78 @@ impl Rule {
     fn read(&mut self) {
         let log_unit =
             self.strata.iter().map(|stratum| stratum.sums.log_unit).fold(f64::MIN, f64::max);
-        let scale =
-            |stratum: &Stratum| (stratum.sums.log_unit - log_unit).exp() / stratum.points as f64;
-        let total = |sum: &dyn Fn(&Stratum) -> Lanes| {
-            let parts = self.strata.iter().map(|stratum| sum(stratum) * scale(stratum));
-            mean_and_se(&parts.fold(Lanes::ZERO, |total, part| total + part))
+        let total = |sum: fn(&Sums) -> Lanes, power: i32| {
+            let parts = self
+                .strata
+                .iter()
+                .map(|stratum| sum(&stratum.sums) * stratum.scale(log_unit).powi(power));
+            parts.fold(Lanes::ZERO, |total, part| total + part)
         };
-        let (value, se) = total(&|stratum| stratum.sums.signed);
-        let (mass, mass_se) = total(&|stratum| stratum.sums.absolute);
-        let (at_rim, _) = total(&|stratum| stratum.sums.at_rim);
-        let (squared, _) = total(&|stratum| stratum.sums.squared * scale(stratum));
+        let (value, se) = mean_and_se(&total(|sums| sums.signed, 1));
+        let mut masses = total(|sums| sums.absolute, 1);
+        let (mass, mass_se) = mean_and_se(&masses);
+        let bulk = *masses.select_nth_unstable_by(WIDTH / 2, f64::total_cmp).1;
+        let (at_rim, _) = mean_and_se(&total(|sums| sums.at_rim, 1));
+        let (squared, _) = mean_and_se(&total(|sums| sums.squared, 2));
         let efficiency = mass * mass / (squared * self.points() as f64).max(f64::MIN_POSITIVE);
-
-        // Each stratum's tail shape, and the part of the estimate that its largest weight makes.
-        let tail = |stratum: &Stratum| {
-            let tail = stratum.sums.tail();
-            let largest = tail.excess * scale(stratum) / WIDTH as f64;
-            // A part of a cover that seldom meets the mass has uneven weights, but bounded ones.
-            let highest = (stratum.sums.log_unit - log_unit).exp() / stratum.share;
-            let is_bounded = self.strata.len() > 1 && highest < 8.0 * mass;
-            let matters = !is_bounded && largest > 0.1 * se && largest > 1e-7 * mass;
-            if matters { (tail.shape, largest) } else { (0.0, 0.0) }
+        let reading = Reading {
+            log_unit,
+            value,
+            se,
+            mass,
+            mass_se,
+            bulk,
+            at_rim,
+            efficiency,
+            is_heavy: false,
         };
-        let tails: Vec<_> = self.strata.iter().map(tail).collect();
-        // Under a long tail, the lanes' spread leaves out the rare weights that none has met yet.
-        let unseen =
-            tails.iter().map(|(shape, largest)| largest * (4.0 * (shape - 0.4)).clamp(0.0, 1.0));
-        let se = unseen.fold(se, f64::hypot);
 
-        let gain = |stratum: &Stratum| {
-            (mean_and_se(&stratum.sums.signed).1 * scale(stratum)).powi(2) / stratum.points as f64
-        };
-        let best_gain = self.strata.iter().map(gain).fold(0.0, f64::max);
-        let lags = |(stratum, &(shape, _)): (&Stratum, &(f64, f64))| {
+        let reviews: Vec<_> =
+            self.strata.iter().map(|stratum| Review::new(stratum, &reading)).collect();
+        let best_gain = reviews.iter().map(|review| review.gain).fold(0.0, f64::max);
+        let lags = |(stratum, review): (&Stratum, &Review)| {
             // The floor bounds the weights of a stratum that has seen nothing yet.
             let is_starved = (stratum.points as f64) < stratum.share * self.points() as f64 / 8.0;
-            is_starved || shape > HEAVIEST_TAIL || gain(stratum) >= best_gain / 4.0
+            is_starved || review.is_heavy || review.gain >= best_gain / 4.0
         };
-        self.lagging = self.strata.iter().zip(&tails).map(lags).collect();
-        let is_heavy = tails.iter().any(|&(shape, _)| shape > HEAVIEST_TAIL);
-        self.reading = Reading { log_unit, value, se, mass, mass_se, at_rim, efficiency, is_heavy };
+        self.lagging = self.strata.iter().zip(&reviews).map(lags).collect();
+        let unseen = reviews.iter().map(|review| review.unseen).fold(0.0, f64::hypot);
+        let is_heavy = reviews.iter().any(|review| review.is_heavy);
+        self.reading =
+            Reading { se: se.hypot(unseen), mass_se: mass_se.hypot(unseen), is_heavy, ..reading };
+    }
+}
+
+/// What one stratum does to its rule's error.
+struct Review {
+    /// The error from rare points that no lane has met yet, which the lanes' spread leaves out.
+    unseen: f64,
+    /// Its variance for each of its points: what more points would gain.
+    gain: f64,
+    is_heavy: bool,
+}
+
+impl Review {
+    fn new(stratum: &Stratum, whole: &Reading) -> Self {
+        let (sums, scale) = (&stratum.sums, stratum.scale(whole.log_unit));
+        let tail = sums.tail();
+        let largest = tail.excess * scale / WIDTH as f64;
+        // A part of a cover that seldom meets the mass has uneven weights, but bounded ones.
+        let highest = scale * stratum.points as f64 / stratum.share;
+        let is_bounded = stratum.share < 1.0 && highest < 8.0 * whole.mass;
+        let matters = !is_bounded && largest > 0.1 * whole.se && largest > 1e-7 * whole.mass;
+        let shape = if matters { tail.shape } else { 0.0 };
+
+        let in_tail = largest * (4.0 * (shape - LONG_TAIL)).clamp(0.0, 1.5);
+        let each_point =
+            mean_and_se(&sums.absolute).0 * scale / (stratum.points * WIDTH as u64) as f64;
+        let unseen = in_tail.hypot(if stratum.may_miss_hole() { 2.0 * each_point } else { 0.0 });
+        let error = unseen.hypot(mean_and_se(&sums.signed).1 * scale);
+        Self {
+            unseen,
+            gain: error * error / stratum.points as f64,
+            is_heavy: shape > HEAVIEST_TAIL,
+        }
     }
 }
 
@@ -170,9 +212,10 @@ impl Reading {
     /// The same reading in a larger unit.
     pub(super) fn in_unit(self, log_unit: f64) -> Self {
         let shrink = (self.log_unit - log_unit).exp();
-        let [value, se, mass, mass_se, at_rim] =
-            [self.value, self.se, self.mass, self.mass_se, self.at_rim].map(|size| size * shrink);
-        Self { log_unit, value, se, mass, mass_se, at_rim, ..self }
+        let [value, se, mass, mass_se, bulk, at_rim] =
+            [self.value, self.se, self.mass, self.mass_se, self.bulk, self.at_rim]
+                .map(|size| size * shrink);
+        Self { log_unit, value, se, mass, mass_se, bulk, at_rim, ..self }
     }
 }
 

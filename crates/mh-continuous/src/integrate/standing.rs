@@ -48,7 +48,11 @@ pub(super) fn standings<'a>(
 /// A rule that misses a peak reports a small error with confidence. But an unbiased estimate of
 /// something positive is seldom far too large (Markov's inequality), so the larger one is believed.
 fn missed_mass(reading: &Reading, other: &Reading) -> f64 {
-    let at_least = (other.mass - 4.0 * other.mass_se).max(other.mass / 20.0);
+    // If the other agrees but for a few large weights, those may be a glimpse of a further peak.
+    let is_glimpse =
+        other.is_heavy && (other.bulk - reading.mass).abs() < 0.1 * (other.mass - reading.mass);
+    let allowance = if is_glimpse { 0.5 } else { 4.0 };
+    let at_least = (other.mass - allowance * other.mass_se).max(other.mass / 20.0);
     let at_most = reading.mass + 4.0 * reading.mass_se + rounding(reading);
     if at_least > at_most { other.mass - reading.mass } else { 0.0 }
 }
@@ -103,12 +107,20 @@ impl Standing {
         self.reading.is_heavy && self.reading.se > 2e-3 * self.reading.mass
     }
 
+    /// How much worse than it looks the estimate should be taken to be.
+    pub(super) fn doubt(&self) -> f64 {
+        match (self.is_short, self.reading.is_heavy) {
+            (true, _) => 8.0,
+            (false, true) => 3.0,
+            (false, false) => 1.0,
+        }
+    }
+
     /// A forecast of the work still to do, as a multiple of the work done.
     ///
     /// It is hopeful for a rough integrand. So a leader that disappoints sees its forecast grow,
     /// and the others get their turns.
     pub(super) fn remaining(&self) -> f64 {
-        let doubt = if self.reading.is_heavy { 3.0 } else { 1.0 };
-        ((doubt * self.excess.clamp(1.0, 1e30)).powf(4.0 / 3.0) - 1.0).max(1.0)
+        ((self.doubt() * self.excess.clamp(1.0, 1e30)).powf(4.0 / 3.0) - 1.0).max(1.0)
     }
 }

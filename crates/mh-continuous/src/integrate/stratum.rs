@@ -60,6 +60,21 @@ impl Stratum {
         Self { warp: self.warp.clone(), ..Self::new(task, self.chart.clone(), self.share) }
     }
 
+    /// Whether its integrand may have a hole that too few points have fallen in to show.
+    pub(super) fn may_miss_hole(&self) -> bool {
+        let points = (self.points * WIDTH as u64) as f64;
+        matches!(&self.chart, Chart::Part(cover, part) if cover.hole(*part) * points < 100.0)
+    }
+
+    /// The factor that turns a lane's sum into its mean, in units of `exp(log_unit)`.
+    pub(super) fn scale(&self, log_unit: f64) -> f64 {
+        (self.sums.log_unit - log_unit).exp() / self.points as f64
+    }
+
+    pub(super) fn is_warped(&self) -> bool {
+        self.warp.is_some()
+    }
+
     /// Roughly how many arithmetic operations one point takes.
     pub(super) fn cost(&self, task: &Task) -> f64 {
         let dimension = task.domain.dimension();
