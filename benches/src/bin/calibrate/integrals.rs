@@ -1,7 +1,0 @@
-//! Integrals with known values.
-
-use crate::Case;
-
-pub(crate) fn cases() -> Vec<Case> {
-    Vec::new()
-}
