@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::discrete;
+use super::integrate::Evidence;
 use crate::config::{Entries, Located, Text, Texts};
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -73,6 +74,8 @@ pub(super) fn run(config: &Config, keys: &model::Config, job: &Job) -> Result<Ou
     let (model, target) = config.compile(keys, job)?;
     let target = target.reporting(model.quantities(&config.estimate)?);
     let conditionals = config.sampler.compile_conditionals(&model)?;
+    let evidence =
+        config.evidence.then(|| Evidence::of(&model, &target, &config.evidence, job)).transpose()?;
     let run = Sampler::from_density(&target)
         .bounds(model.bounds()?)
         .start(model.start())
@@ -80,7 +83,11 @@ pub(super) fn run(config: &Config, keys: &model::Config, job: &Job) -> Result<Ou
         .plan(job.plan())
         .run()
         .map_err(|failure| model.refusal(&target, failure))?;
-    Ok(describe_run(job, run))
+    let mut outcome = describe_run(job, run);
+    if let Some(evidence) = evidence {
+        evidence.describe(&mut outcome);
+    }
+    Ok(outcome)
 }
 
 impl Config {
@@ -109,7 +116,7 @@ impl Config {
 }
 
 /// A variable's stated distribution given the rest.
-struct Conditional<'a> {
+pub(super) struct Conditional<'a> {
     variable: &'a Variable,
     family: Family,
     parameters: Program,
@@ -117,7 +124,7 @@ struct Conditional<'a> {
 
 impl SamplerKeys {
     /// Refuses an option that the method would ignore.
-    fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         let takes_scale = matches!(*self.method, Method::Box | Method::Normal);
         if let Some(scale) = self.scale.as_ref().filter(|_| !takes_scale) {
             let error = scale.error("this method has no `scale`");
@@ -131,7 +138,7 @@ impl SamplerKeys {
         }
     }
 
-    fn compile_conditionals<'a>(&self, model: &'a Model) -> Result<Vec<Conditional<'a>>> {
+    pub(super) fn compile_conditionals<'a>(&self, model: &'a Model) -> Result<Vec<Conditional<'a>>> {
         let compile = |(name, text): &(Text, Text)| {
             let variable = model.variable(name)?;
             let (stated, parameters) = model.conditional(variable, text)?;
@@ -149,7 +156,7 @@ impl SamplerKeys {
         self.conditionals.iter().map(compile).collect()
     }
 
-    fn proposal<'a>(&self, conditionals: &'a [Conditional]) -> Result<Proposal<'a>> {
+    pub(super) fn proposal<'a>(&self, conditionals: &'a [Conditional]) -> Result<Proposal<'a>> {
         Ok(match (*self.method, &self.scale) {
             (Method::Auto, _) => Proposal::Auto,
             (Method::Hmc, _) => Proposal::Hamiltonian,
