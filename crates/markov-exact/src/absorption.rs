@@ -5,10 +5,13 @@ use crate::eliminate::Fundamental;
 use crate::iterate::{Equations, Patience};
 use crate::limits::check_dense;
 use crate::table::Table;
-use crate::{Chain, Convergence, DMatrix, DVector, Error, MAX_MOVES, Number};
+use crate::{Chain, Convergence, DMatrix, DVector, Error, Number};
 
 /// Over this many steps, chances lost to underflow could add up to something that a double can hold.
 const LONG_WAIT: f64 = 1e18;
+
+/// The largest table of absorption chances that is worked out.
+const MOST_CHANCES: usize = 20_000_000;
 
 /// How a chain enters its closed classes. Rows follow [`Chain::transient_states`].
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +20,7 @@ pub struct Absorption<T: Number> {
     pub time: DVector<T>,
     /// The variance of the number of steps.
     pub time_variance: DVector<T>,
-    /// The chance of ending in each closed class; `None` if that would be more than [`MAX_MOVES`] numbers.
+    /// The chance of ending in each closed class; `None` if that would be more than 20 million numbers.
     pub probability: Option<DMatrix<T>>,
     /// How the iteration ended, if one was used.
     pub convergence: Option<Convergence>,
@@ -181,7 +184,7 @@ impl<T: Number> Chain<T> {
     fn absorption_chances(&self) -> Result<Option<Totals<T>>, Error> {
         let classes = self.structure();
         let (rows, columns) = (classes.transient.len(), classes.closed.len());
-        if rows.saturating_mul(columns) > MAX_MOVES {
+        if rows.saturating_mul(columns) > MOST_CHANCES {
             return Ok(None);
         }
         if columns == 1 {

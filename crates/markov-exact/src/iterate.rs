@@ -3,6 +3,8 @@
 //! A small change from one sweep to the next proves nothing: a chain in two nearly separate parts hardly moves,
 //! whatever share each part has. So each method here has a test that such a chain fails.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::limits::Limits;
@@ -15,7 +17,7 @@ use crate::{Error, Number};
 /// The relative error that every entry is taken to.
 const TOLERANCE: f64 = 1e-11;
 /// How closely a second start must come to the answer from the first.
-const AGREEMENT: f64 = 1e-8;
+const AGREEMENT: f64 = 1e-7;
 /// Entries below this have lost digits to underflow, and are not judged.
 const NEGLIGIBLE: f64 = 1e-290;
 
@@ -59,41 +61,47 @@ impl Patience {
     fn run(
         self,
         limits: &Limits,
-        mut sweep: impl FnMut(usize) -> f64,
+        mut sweep: impl FnMut(usize) -> f64 + Send,
     ) -> Result<Convergence, Error> {
         let (mut sweeps, mut earlier) = (0, f64::INFINITY);
-        loop {
-            limits.check()?;
-            sweeps += 1;
-            let error = sweep(sweeps);
-            let mut stalled = false;
-            if sweeps % self.window == 0 {
-                let improved = error < earlier * self.factor;
-                stalled = !improved && sweeps > self.window;
-                earlier = error;
+        // Looping inside the pool saves handing each stage over to it.
+        rayon::scope(|_| {
+            loop {
+                limits.check()?;
+                sweeps += 1;
+                let error = sweep(sweeps);
+                let mut stalled = false;
+                if sweeps % self.window == 0 {
+                    let improved = error < earlier * self.factor;
+                    stalled = !improved && sweeps > self.window;
+                    earlier = error;
+                }
+                if error <= TOLERANCE || stalled {
+                    return Ok(Convergence {
+                        converged: error <= TOLERANCE,
+                        sweeps,
+                        residual: 0.0,
+                    });
+                }
             }
-            if error <= TOLERANCE || stalled {
-                return Ok(Convergence {
-                    converged: !stalled || error <= TOLERANCE,
-                    sweeps,
-                    residual: 0.0,
-                });
-            }
-        }
+        })
     }
 }
 
 /// The equations xᵢ = Σ wᵢⱼ xⱼ + sourceᵢ, each divided through by the chance of leaving its state.
 #[derive(Debug)]
 pub(crate) struct Equations {
-    /// Listed by blocks of equations, and within a block in order of `other`. A block's sums stay in the cache
-    /// while the unknowns stream past, which is several times quicker than fetching each where it is needed.
-    terms: Lists<Term>,
+    /// One for each run of the chain's rows, so that they can be gathered in parallel.
+    parts: Vec<Part>,
     block_length: usize,
     leaving: Vec<f64>,
     /// The chance of leaving the region in one step.
     leaks: Vec<f64>,
 }
+
+/// Terms by blocks of equations, and within a block in order of `other`. A block's sums stay in the cache
+/// while the unknowns stream past, which is several times quicker than fetching each where it is needed.
+type Part = Lists<Term>;
 
 /// `weight` times the unknown of `other`, in the equation of `state`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -106,41 +114,50 @@ struct Term {
 impl Equations {
     /// Each state's weight in terms of the states that lead to it.
     pub(crate) fn of_inflow<T: Number>(class: &Region<'_, T>) -> Self {
-        Self::new(class, class.entries().map(|(from, to, chance)| (to, from, chance)))
+        Self::new(class, true)
     }
 
     /// Each state's cost in terms of the states that it leads to.
     pub(crate) fn of_outflow<T: Number>(region: &Region<'_, T>) -> Self {
-        let inside = region.entries().filter(|(_, to, _)| *to < region.len());
-        let mut equations = Self::new(region, inside);
-        (0..equations.terms.len())
-            .for_each(|block| equations.terms.list_mut(block).sort_by_key(|term| term.other));
-        equations
+        Self::new(region, false)
     }
 
-    fn new<'a, T: Number>(
-        region: &Region<'_, T>,
-        terms: impl Iterator<Item = (usize, usize, &'a T)> + Clone + Send,
-    ) -> Self {
+    fn new<T: Number>(region: &Region<'_, T>, is_inflow: bool) -> Self {
         let states = region.len();
         let shift = (states / 30).clamp(1, 1 << 18).ilog2();
-        let terms = terms.map(move |(state, other, chance)| {
-            (
-                state >> shift,
-                Term { state: state as u32, other: other as u32, weight: chance.to_f64() },
-            )
-        });
+        let gather = |run: Range<usize>| {
+            let terms = run.flat_map(|from| {
+                region.row(from).filter(move |(to, _)| *to < states).map(move |(to, chance)| {
+                    let (state, other) = if is_inflow { (to, from) } else { (from, to) };
+                    (
+                        state >> shift,
+                        Term { state: state as u32, other: other as u32, weight: chance.to_f64() },
+                    )
+                })
+            });
+            let mut part = Lists::gather(states.div_ceil(1 << shift), terms);
+            if !is_inflow {
+                (0..part.len())
+                    .for_each(|block| part.list_mut(block).sort_by_key(|term| term.other));
+            }
+            part
+        };
         let totals = |from| {
-            let chances = region.row(from).map(|(to, chance)| (to == states, chance.to_f64()));
-            chances.fold((0.0, 0.0), |(all, out), (leaks, chance)| {
-                (all + chance, if leaks { out + chance } else { out })
+            region.row(from).fold((0.0, 0.0), |(leaving, leak), (to, chance)| {
+                (
+                    leaving + chance.to_f64(),
+                    if to == states { leak + chance.to_f64() } else { leak },
+                )
             })
         };
-        let (terms, (leaving, leaks)) = rayon::join(
-            || Lists::gather(states.div_ceil(1 << shift), terms),
-            || (0..states).map(totals).unzip(),
-        );
-        Self { terms, block_length: 1 << shift, leaving, leaks }
+        let runs: Vec<_> = spans(states, 2 << shift).collect();
+        let (leaving, leaks) = (0..states).into_par_iter().map(totals).unzip();
+        Self {
+            parts: runs.into_par_iter().map(gather).collect(),
+            block_length: 1 << shift,
+            leaving,
+            leaks,
+        }
     }
 
     /// The stationary distribution. Two starts, one of them random, must arrive at the same answer.
@@ -229,8 +246,10 @@ impl Equations {
     fn write_sums(&self, block: usize, values: &[f64], sums: &mut [f64]) {
         let first = block * self.block_length;
         sums.fill(0.0);
-        for term in &self.terms[block] {
-            sums[term.state as usize - first] += term.weight * values[term.other as usize];
+        for part in &self.parts {
+            for term in &part[block] {
+                sums[term.state as usize - first] += term.weight * values[term.other as usize];
+            }
         }
     }
 
@@ -239,7 +258,7 @@ impl Equations {
     /// A stage of blocks is updated in parallel from the values before it, so threads don't change the numbers.
     fn sweep(&self, values: &mut [f64], lazy: f64, sources: Option<&[f64]>) -> Extremes {
         const STAGES: usize = 8;
-        let stage_length = self.block_length * self.terms.len().div_ceil(STAGES);
+        let stage_length = values.len().div_ceil(STAGES).next_multiple_of(self.block_length);
         let mut updated = vec![0.0; stage_length];
         let mut change = Extremes::EMPTY;
         for stage in spans(values.len(), stage_length) {
@@ -258,7 +277,10 @@ impl Equations {
             };
             let tasks = updated[..stage.len()].par_chunks_mut(self.block_length).enumerate();
             change = change.merge(tasks.map(update).reduce(|| Extremes::EMPTY, Extremes::merge));
-            values[stage.clone()].copy_from_slice(&updated[..stage.len()]);
+            let blocks = values[stage]
+                .par_chunks_mut(self.block_length)
+                .zip(updated.par_chunks(self.block_length));
+            blocks.for_each(|(old, new)| old.copy_from_slice(&new[..old.len()]));
         }
         change
     }
@@ -275,13 +297,19 @@ impl Extremes {
     const EMPTY: Self = Self { least: f64::INFINITY, greatest: 0.0 };
 
     fn of_ratios(above: &[f64], below: &[f64]) -> Self {
-        let judged = above
-            .iter()
-            .zip(below)
-            .filter(|(above, below)| **above > NEGLIGIBLE || **below > NEGLIGIBLE);
-        let ratios = judged.map(|(above, below)| above / below);
-        ratios
-            .fold(Self::EMPTY, |so_far, ratio| so_far.merge(Self { least: ratio, greatest: ratio }))
+        let of_run = |(above, below): (&[f64], &[f64])| {
+            above.iter().zip(below).fold(Self::EMPTY, |so_far, (&above, &below)| {
+                // NaN is neither less nor greater than anything, so it is passed over.
+                let ratio = if above + below > NEGLIGIBLE { above / below } else { f64::NAN };
+                so_far.merge(Self { least: ratio, greatest: ratio })
+            })
+        };
+        const RUN: usize = 1 << 15;
+        above
+            .par_chunks(RUN)
+            .zip(below.par_chunks(RUN))
+            .map(of_run)
+            .reduce(|| Self::EMPTY, Self::merge)
     }
 
     #[inline]

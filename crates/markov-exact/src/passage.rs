@@ -7,7 +7,7 @@ use crate::limits::{Limits, check_dense};
 use crate::number::{add_scaled, dot};
 use crate::region::Region;
 use crate::table::Table;
-use crate::{Arithmetic, Chain, DMatrix, Error, Number};
+use crate::{Arithmetic, Chain, DMatrix, Error, Moves, Number};
 
 /// Mean first passage times. The time from a state to itself counts as 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -107,7 +107,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// Marks the states that can get to a closed class without `target` in it, and not by way of `target`.
-    fn mark_missing(&self, target: usize, entering: &crate::Moves<T>, marks: &mut [bool]) {
+    fn mark_missing(&self, target: usize, entering: &Moves<T>, marks: &mut [bool]) {
         let elsewhere =
             self.closed_regions().filter(|class| class.states.binary_search(&target).is_err());
         let mut found: Vec<_> = elsewhere.flat_map(|class| class.states).copied().collect();

@@ -146,23 +146,24 @@ fn solve<T: Number>(
     let Some(fundamental) = Fundamental::<T>::new(&others, limits)? else {
         return iterate(Patience::LONG);
     };
-    let weights = visits_per_cycle(class, &fundamental);
+    let weights = visits_per_cycle(class, &fundamental, limits)?;
     if T::EXACT || is_within_range(&weights, fundamental.longest_stay()) {
         return Ok((weights.into_iter().map(T::Wide::from).collect(), None));
     }
-    Ok((visits_per_cycle(class, &fundamental.widen(&others, limits)?), None))
+    Ok((visits_per_cycle(class, &fundamental.widen(&others, limits)?, limits)?, None))
 }
 
 fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(
     class: &Region<'_, T>,
     others: &Fundamental<W>,
-) -> Vec<W> {
+    limits: &Limits,
+) -> Result<Vec<W>, Error> {
     let last = class.len() - 1;
     let mut starts = vec![W::zero(); last];
     class.row(last).for_each(|(to, chance)| starts[to] = chance.clone().into());
-    let mut visits = others.visits(starts);
+    let mut visits = others.visits(starts, limits)?;
     visits.push(W::one());
-    visits
+    Ok(visits)
 }
 
 /// Whether the flow through every state is so far above underflow that whatever was lost to it doesn't matter.

@@ -1,5 +1,8 @@
 //! Where the chain is, and what it has cost, after a given number of steps.
 
+use rayon::prelude::*;
+
+use crate::limits::check_dense;
 use crate::number::dot;
 use crate::table::{Table, normalise};
 use crate::{Chain, DMatrix, DVector, Error, MAX_DENSE_STATES, Number};
@@ -38,7 +41,7 @@ impl<T: Number> Chain<T> {
 
     /// The matrix of `steps`-step chances.
     pub fn power(&self, steps: u64) -> Result<DMatrix<T>, Error> {
-        crate::limits::check_dense(self.states())?;
+        check_dense(self.states())?;
         let mut power = Table::identity(self.states());
         self.for_each_square(steps, |square, wanted| {
             if wanted {
@@ -138,7 +141,10 @@ impl<T: Number> Chain<T> {
                 .row(from)
                 .map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))))
         };
-        (0..self.states()).map(mean).collect()
+        match self.moves.count() < 100_000 {
+            true => (0..self.states()).map(mean).collect(),
+            false => (0..self.states()).into_par_iter().map(mean).collect(),
+        }
     }
 
     /// The distribution `steps` later, if all that still happens to `chances` is that the phases of each closed

@@ -211,6 +211,12 @@ impl<T: Arithmetic> BlockMut<'_, T> {
         }
     }
 
+    /// Drops the first `count` columns.
+    pub(crate) fn without_columns(self, count: usize) -> Self {
+        let (rows, columns) = (self.rows, self.columns);
+        self.into_part(0..rows, count..columns)
+    }
+
     pub(crate) fn split_rows(self, at: usize) -> (Self, Self) {
         let Self { entries, stride, rows, columns } = self;
         let (top, bottom) = entries.split_at_mut((at * stride).min(entries.len()));
@@ -224,7 +230,11 @@ impl<T: Arithmetic> BlockMut<'_, T> {
     pub(crate) fn multiply_from_left(&mut self, left: Block<'_, T>) {
         let old = self.as_block().to_table();
         (0..self.rows).for_each(|row| self.row_mut(row).fill(T::zero()));
-        Rectangle { entries: &mut *self.entries, ..*self }.add_product(left, old.all());
+        self.reborrow().add_product(left, old.all());
+    }
+
+    pub(crate) fn reborrow(&mut self) -> BlockMut<'_, T> {
+        Rectangle { entries: &mut *self.entries, ..*self }
     }
 
     pub(crate) fn as_block(&self) -> Block<'_, T> {
@@ -239,7 +249,8 @@ impl<T: Arithmetic> BlockMut<'_, T> {
     /// Adds `left` times `right`, sharing the rows among threads when there is enough work.
     /// Each entry is summed in the same order however the rows are shared.
     pub(crate) fn add_product(self, left: Block<'_, T>, right: Block<'_, T>) {
-        let work = self.rows * self.columns * left.columns;
+        // A thin product waits on memory, so it costs as much as a few columns more would.
+        let work = self.rows * self.columns.next_multiple_of(4) * left.columns;
         if work > 0 {
             let tasks = if work < 2 * T::TASK_WORK { 1 } else { 2 * rayon::current_num_threads() };
             self.add_product_in_tasks(left, right, tasks.min(work / T::TASK_WORK));

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use crate::limits::Limits;
 use crate::number::add_scaled;
-use crate::table::{Block, Table, spans};
+use crate::table::{Block, BlockMut, Table, spans};
 use crate::{Arithmetic, Error};
 
 /// A table whose first states, the pivots, have been eliminated. The others are its border.
@@ -36,27 +36,27 @@ impl<T: Arithmetic> Front<T> {
         limits: &Limits,
     ) -> Result<(Self, Table<T>), Error> {
         let (size, width) = (table.rows, table.columns);
+        solve_panel(table.block_mut(0..pivots.min(T::PANEL), 0..width));
         for panel in spans(pivots, T::PANEL) {
             let rest = size - panel.end;
             if T::EXACT || rest > T::PANEL {
                 limits.check()?;
             }
-            let visits = || panel_visits(&table, &panel);
-            let entering = || table.block(panel.end..size, panel.clone()).to_table();
-            let (visits, entering) = if rest > 4 * T::PANEL && !T::EXACT {
-                rayon::join(visits, entering)
-            } else {
-                (visits(), entering())
-            };
-            limits.check_digits(&visits[0][0], rest * rest)?;
-            for (offset, row) in panel.clone().enumerate() {
-                table[row][panel.clone()].clone_from_slice(&visits[offset]);
-            }
+            limits.check_digits(&table[panel.start][panel.start], rest * rest)?;
 
-            let (mut leaving, others) =
-                table.block_mut(panel.start..size, panel.end..width).split_rows(panel.len());
-            leaving.multiply_from_left(visits.all());
-            others.add_product(entering.all(), leaving.as_block());
+            let (own, others) =
+                table.block_mut(panel.start..size, panel.start..width).split_rows(panel.len());
+            let own = own.without_columns(panel.len());
+            let (next, others) = others.split_rows(T::PANEL.min(pivots - panel.end));
+            // The next panel is got ready while other threads are still busy with this one.
+            let prepare = || solve_panel(pass_through(next, own.as_block()));
+            let update = || pass_through(others, own.as_block());
+            if rest * rest * panel.len() > 2 * T::TASK_WORK {
+                rayon::join(prepare, update);
+            } else {
+                prepare();
+                update();
+            }
         }
         let border = table.block(pivots..size, pivots..width).to_table();
         let border_rows = table.block(pivots..size, 0..pivots).to_table();
@@ -141,20 +141,36 @@ impl<T: Arithmetic> Front<T> {
     }
 }
 
-/// N for the states of a panel.
-fn panel_visits<T: Arithmetic>(table: &Table<T>, panel: &Range<usize>) -> Table<T> {
-    let mut visits = table.block(panel.clone(), panel.clone()).to_table();
+/// Turns a panel's rows, from its diagonal on, into N and N · P(panel, rest).
+fn solve_panel<T: Arithmetic>(mut rows: BlockMut<'_, T>) {
+    let size = rows.rows;
+    if size == 0 {
+        return;
+    }
+    let mut visits = rows.as_block().part(0..size, 0..size).to_table();
     T::vectorised(
         #[inline(always)]
         || {
-            let mut leaks = Vec::with_capacity(panel.len());
-            for row in panel.clone() {
-                leaks.push(sum_in_lanes(&table[row][panel.end..]));
+            let mut leaks = Vec::with_capacity(size);
+            for row in 0..size {
+                leaks.push(sum_in_lanes(&rows.row_mut(row)[size..]));
             }
             invert(&mut visits, &mut leaks);
         },
     );
-    visits
+    (0..size).for_each(|row| rows.row_mut(row)[..size].clone_from_slice(&visits[row]));
+    rows.without_columns(size).multiply_from_left(visits.all());
+}
+
+/// Adds to some rows their routes through a panel, whose columns come first. Returns their other columns.
+fn pass_through<'a, T: Arithmetic>(
+    rows: BlockMut<'a, T>,
+    leaving: Block<'_, T>,
+) -> BlockMut<'a, T> {
+    let entering = rows.as_block().part(0..rows.rows, 0..leaving.rows).to_table();
+    let mut rest = rows.without_columns(leaving.rows);
+    rest.reborrow().add_product(entering.all(), leaving);
+    rest
 }
 
 #[inline(always)]
@@ -187,5 +203,12 @@ fn invert<T: Arithmetic>(moves: &mut Table<T>, leaks: &mut [T]) {
 }
 
 fn add_weighted_rows<T: Arithmetic>(sum: &mut [T], weights: &[T], rows: Block<'_, T>) {
-    weights.iter().enumerate().for_each(|(row, weight)| add_scaled(sum, weight, rows.row(row)));
+    T::vectorised(
+        #[inline(always)]
+        || {
+            for (row, weight) in weights.iter().enumerate() {
+                add_scaled(sum, weight, rows.row(row));
+            }
+        },
+    );
 }

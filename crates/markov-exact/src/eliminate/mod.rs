@@ -69,7 +69,10 @@ impl<T: Arithmetic> Fundamental<T> {
         T: From<N>,
     {
         if region.is_dense() {
-            let (front, _) = Front::eliminate(region.table(), region.len(), limits)?;
+            let eliminate = || Front::eliminate(region.table(), region.len(), limits);
+            // Looping inside the pool saves handing each panel over to it.
+            let (front, _) =
+                if region.len() > T::PANEL { rayon::scope(|_| eliminate())? } else { eliminate()? };
             return Ok(Self { tree, fronts: vec![front] });
         }
         // A move belongs to the front that eliminates either of its ends first.
@@ -78,32 +81,32 @@ impl<T: Arithmetic> Fundamental<T> {
             (from.min(to) as usize, (from, to, T::from(chance.clone())))
         });
         let assembly = Assembly { tree: &tree, moves: Lists::gather(region.len(), ranked), limits };
-        let fronts = assembly.eliminate_all()?;
+        let fronts = rayon::scope(|_| assembly.eliminate_all())?;
         Ok(Self { tree, fronts })
     }
 
-    /// N · `costs`: for each column of costs per visit, the mean total from each state until the region is left.
+    /// N · `costs`: for each column of costs per visit, the mean total from each state until the
+    /// region is left.
     pub(crate) fn total_costs(&self, costs: &Table<T>, limits: &Limits) -> Result<Table<T>, Error> {
-        let mut ranked = permuted(costs, &self.tree.order);
-        for (index, front) in self.fronts.iter().enumerate() {
-            self.with_rows(index, &mut ranked, |rows| front.pass_costs_on(rows, limits))?;
-        }
-        for (index, front) in self.fronts.iter().enumerate().rev() {
-            self.with_rows(index, &mut ranked, |rows| front.collect_costs(rows, limits))?;
-        }
-        Ok(permuted(&ranked, &self.tree.rank[..costs.rows]))
+        self.solve(
+            costs,
+            &|front, rows| front.pass_costs_on(rows, limits),
+            &|front, rows| front.collect_costs(rows, limits),
+            limits,
+        )
     }
 
     /// `starts` · N: the mean visits to each state.
-    pub(crate) fn visits(&self, starts: Vec<T>) -> Vec<T> {
-        let mut ranked = permuted(&Table::column(starts), &self.tree.order);
-        for (index, front) in self.fronts.iter().enumerate() {
-            self.with_rows(index, &mut ranked, |rows| front.pass_starts_on(&mut rows.entries));
-        }
-        for (index, front) in self.fronts.iter().enumerate().rev() {
-            self.with_rows(index, &mut ranked, |rows| front.collect_visits(&mut rows.entries));
-        }
-        permuted(&ranked, &self.tree.rank[..ranked.rows]).entries
+    pub(crate) fn visits(&self, starts: Vec<T>, limits: &Limits) -> Result<Vec<T>, Error> {
+        let forward = |front: &Front<T>, rows: &mut Table<T>| {
+            front.pass_starts_on(&mut rows.entries);
+            Ok(())
+        };
+        let back = |front: &Front<T>, rows: &mut Table<T>| {
+            front.collect_visits(&mut rows.entries);
+            Ok(())
+        };
+        Ok(self.solve(&Table::column(starts), &forward, &back, limits)?.entries)
     }
 
     /// The largest factor by which the elimination has multiplied any chance.
@@ -111,24 +114,36 @@ impl<T: Arithmetic> Fundamental<T> {
         self.fronts.iter().map(Front::longest_stay).fold(0.0, f64::max)
     }
 
-    /// Lends `work` the rows of `table` that one front concerns.
-    fn with_rows<R>(
+    /// Goes up the tree and down again, lending each front the rows of `given` that concern it.
+    fn solve(
         &self,
-        front: usize,
-        table: &mut Table<T>,
-        work: impl FnOnce(&mut Table<T>) -> R,
-    ) -> R {
-        let ranks = &self.tree.ranks[front];
-        let mut rows = permuted(table, ranks);
-        let result = work(&mut rows);
-        for (row, &rank) in rows.entries.chunks_exact_mut(table.columns).zip(ranks) {
-            row.iter_mut()
-                .zip(&mut table[rank as usize])
-                .for_each(|(new, old)| std::mem::swap(new, old));
+        given: &Table<T>,
+        forward: Pass<'_, T>,
+        back: Pass<'_, T>,
+        limits: &Limits,
+    ) -> Result<Table<T>, Error> {
+        let mut ranked = permuted(given, &self.tree.order);
+        let up = (0..self.fronts.len()).map(|front| (front, forward));
+        for (front, pass) in up.chain((0..self.fronts.len()).rev().map(|front| (front, back))) {
+            let ranks = &self.tree.ranks[front];
+            let mut rows = permuted(&ranked, ranks);
+            pass(&self.fronts[front], &mut rows)?;
+            if front % 256 == 255 {
+                limits.check()?;
+                // Along a long chain the answers can grow although every pivot is short.
+                rows.entries.iter().try_for_each(|entry| limits.check_digits(entry, 1))?;
+            }
+            for (row, &rank) in rows.entries.chunks_exact_mut(given.columns).zip(ranks) {
+                row.iter_mut()
+                    .zip(&mut ranked[rank as usize])
+                    .for_each(|(new, old)| std::mem::swap(new, old));
+            }
         }
-        result
+        Ok(permuted(&ranked, &self.tree.rank[..given.rows]))
     }
 }
+
+type Pass<'a, T> = &'a dyn Fn(&Front<T>, &mut Table<T>) -> Result<(), Error>;
 
 /// The listed rows of a table.
 fn permuted<T: Arithmetic>(table: &Table<T>, rows: &[u32]) -> Table<T> {

@@ -122,6 +122,9 @@ fn add_product_by_tiles<S: Simd, const VECTORS: usize>(
                     *factors = &left.row((rows.start + offset).min(rows.end - 1))[inner.clone()];
                 }
                 for (strip, terms) in strips.clone().zip(packed.chunks_exact(inner.len())) {
+                    for row in rows.clone() {
+                        prefetch(simd, &sum.row_mut(row)[strip.clone()]);
+                    }
                     let tile = multiply_tile(simd, factors, terms);
                     for (row, vectors) in rows.clone().zip(&tile) {
                         add_to::<S, VECTORS>(simd, &mut sum.row_mut(row)[strip.clone()], vectors);
@@ -152,6 +155,26 @@ fn multiply_tile<S: Simd, const VECTORS: usize>(
         }
     }
     tile
+}
+
+/// Starts to fetch a tile's row of sums, which then arrives while the tile is being multiplied.
+#[inline(always)]
+fn prefetch<S: Simd>(simd: S, sums: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(_avx2: Avx2, sums: &[f64]) {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                for line in sums.as_rchunks::<8>().1 {
+                    _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(&line[7]).cast());
+                }
+            }
+        );
+        fetch(avx2, sums);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (simd, sums);
 }
 
 /// Loads up to a tile's width of values, padded with zeros.

@@ -3,7 +3,8 @@
 use super::eigenvalue_moduli;
 use crate::iterate::scramble;
 use crate::lists::Lists;
-use crate::number::add_scaled;
+use crate::number::{add_scaled, dot};
+use crate::table::Table;
 use crate::{Chain, DMatrix, Error, Moves};
 
 /// The most matrix entries to read before giving up: about a minute's worth.
@@ -21,6 +22,7 @@ pub(super) fn lanczos(chain: &Chain, stationary: &[f64]) -> Result<f64, Error> {
         rows.push(chain.moves.row(from).map(|(to, &chance)| (to as u32, mean(to, chance))));
     }
     let symmetric = Chain::unchecked(Moves { rows }, false, chain.limits.clone());
+    let operator = Operator::new(&symmetric);
     let top: Vec<_> = stationary.iter().map(|chance| chance.sqrt()).collect();
 
     let (mut previous, mut current) = (vec![0.0; top.len()], start(top.len()));
@@ -31,7 +33,7 @@ pub(super) fn lanczos(chain: &Chain, stationary: &[f64]) -> Result<f64, Error> {
     let (mut link, mut estimate, mut next_look) = (0.0, f64::NAN, 16);
     while (tridiagonal.len() * chain.moves.count()) as f64 <= MAX_WORK {
         chain.limits.check()?;
-        let mut next = symmetric.step_back(&current);
+        let mut next = operator.apply(&current);
         add_scaled(&mut next, &-link, &previous);
         tridiagonal.push((link, remove(&mut next, &current)));
         remove(&mut next, &top);
@@ -72,6 +74,7 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
 /// |λ₂| of any chain with one limit, by Arnoldi's method on ever higher powers, until two agree.
 pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
     const DIMENSION: usize = 30;
+    let operator = Operator::new(chain);
     let mut vector = start(chain.states());
     let (mut estimate, mut power) = (1.0_f64, 1);
     while (2 * power * DIMENSION * chain.moves.count()) as f64 <= MAX_WORK {
@@ -80,7 +83,7 @@ pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
         let apply = |mut values: Vec<f64>| {
             for _ in 0..power {
                 chain.limits.check()?;
-                values = chain.step_back(&values);
+                values = operator.apply(&values);
                 // Constants are the eigenvectors of 1, so centring takes that eigenvalue out.
                 let mean = values.iter().sum::<f64>() / values.len() as f64;
                 values.iter_mut().for_each(|value| *value = (*value - mean) / scale);
@@ -132,13 +135,37 @@ fn hessenberg(
     Ok(DMatrix::from_fn(basis.len(), basis.len(), |row, column| matrix[(row, column)]))
 }
 
+/// A chain's matrix, in whichever form multiplies a vector more quickly.
+enum Operator<'a> {
+    Dense(Table<f64>),
+    Sparse(&'a Chain),
+}
+
+impl<'a> Operator<'a> {
+    fn new(chain: &'a Chain) -> Self {
+        let is_dense = 4 * chain.moves.count() > chain.states().pow(2);
+        is_dense.then(|| chain.table().ok()).flatten().map_or(Self::Sparse(chain), Self::Dense)
+    }
+
+    fn apply(&self, values: &[f64]) -> Vec<f64> {
+        match self {
+            Self::Sparse(chain) => chain.step_back(values),
+            Self::Dense(matrix) => {
+                let mut product = Table::zeros(values.len(), 1);
+                product.all_mut().add_product(matrix.all(), Table::column(values.to_vec()).all());
+                product.entries
+            }
+        }
+    }
+}
+
 fn start(states: usize) -> Vec<f64> {
     (0..states).map(|state| scramble(state) - 0.5).collect()
 }
 
 /// Takes out of `vector` its part along `unit`, and returns how much that was.
 fn remove(vector: &mut [f64], unit: &[f64]) -> f64 {
-    let part = crate::number::dot(vector.iter().zip(unit));
+    let part = dot(vector.iter().zip(unit));
     add_scaled(vector, &-part, unit);
     part
 }

@@ -23,7 +23,8 @@ impl Chain<f64> {
         }
         let mut modulus = self.second_modulus(self);
         if self.states() > SQUARING {
-            return modulus.map(|modulus| 1.0 - modulus.min(1.0));
+            // Any smaller gap would be mostly rounding.
+            return Some(1.0 - modulus?).filter(|&gap| gap > 1e-13).ok_or(Error::NotConverged);
         }
         // Squaring doubles a small gap and never subtracts, so a gap of 1e-20 keeps its digits.
         // It also breaks up the near-cycles on which the QR algorithm stalls.
