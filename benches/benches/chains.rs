@@ -1,1 +1,60 @@
-fn main() {}
+//! Exact analysis of finite chains: each way of solving, on a chain that calls for it.
+
+use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
+use markov_exact::{Chain, Moves};
+use rand::RngExt;
+
+/// Random weights on the moves that `targets` lists for each state.
+fn weights<I: IntoIterator<Item = usize>>(
+    states: usize,
+    mut targets: impl FnMut(usize) -> I,
+) -> Moves<f64> {
+    let mut generator = mh_core::stream(1, 0);
+    let pairs = (0..states).flat_map(|from| targets(from).into_iter().map(move |to| (from, to)));
+    let entries: Vec<_> =
+        pairs.map(|(from, to)| (from, to, generator.random_range(1.0..2.0))).collect();
+    Moves::from_entries(states, entries.iter().copied()).expect("the weights are valid")
+}
+
+fn chains(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("chains");
+    group.sample_size(10);
+    // A chain remembers its answers, so each measurement needs a fresh one.
+    let mut measure = |name: &str, moves: &Moves<f64>, question: fn(&Chain) -> bool| {
+        let fresh = || Chain::from_counts(moves.clone());
+        group.bench_function(name, |bencher| {
+            bencher.iter_batched_ref(
+                fresh,
+                |chain| assert!(question(chain)),
+                BatchSize::PerIteration,
+            )
+        });
+    };
+
+    let dense = weights(1000, |_| 0..1000);
+    measure("dense stationary", &dense, |chain| chain.stationary().is_ok());
+    measure("dense passage times", &dense, |chain| chain.first_passage().is_ok());
+
+    let (side, states) = (300, 90_000);
+    let torus = weights(states, |from| {
+        [1, side, states - side, states - 1].map(|step| (from + step) % states)
+    });
+    measure("sparse stationary", &torus, |chain| chain.stationary().is_ok());
+    measure("sparse absorption", &torus, |chain| {
+        chain.absorbing_at(&[0]).is_ok_and(|chain| chain.absorption().is_ok())
+    });
+
+    let mut generator = mh_core::stream(2, 0);
+    let web = weights(states, |from| {
+        [(from + 1) % states, generator.random_range(0..states), generator.random_range(0..states)]
+    });
+    measure("iterated stationary", &web, |chain| chain.stationary().is_ok());
+
+    measure("spectrum", &weights(200, |_| 0..200), |chain| {
+        chain.spectral_gap().is_ok() && chain.mixing_time().is_ok()
+    });
+    group.finish();
+}
+
+criterion_group!(benches, chains);
+criterion_main!(benches);

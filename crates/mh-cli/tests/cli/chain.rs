@@ -1,1 +1,260 @@
 //! Finite chains.
+
+mod files;
+mod published;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Ran, Scratch, mh, number, run_config};
+
+/// Runs `mh chain` on a file that holds `text`.
+fn chain(text: &str, flags: &[&str]) -> Ran {
+    Scratch::new().write("chain.csv", text).mh(&[&["chain", "chain.csv", "--json"], flags].concat())
+}
+
+fn config(keys: &str) -> Ran {
+    run_config(&format!("kind = \"chain\"\n{keys}"), &[])
+}
+
+fn shipped(name: &str) -> Value {
+    mh(&["run", &format!("{name}.toml"), "--json"]).trusted()
+}
+
+#[track_caller]
+fn assert_close(found: &Value, expected: f64, tolerance: f64) {
+    assert!((number(found) - expected).abs() <= tolerance * expected, "{found} is not {expected}");
+}
+
+#[track_caller]
+fn assert_warns(result: &Value, code: &str, phrase: &str) {
+    let says = |warning: &Value| {
+        warning["code"] == code && warning["message"].as_str().unwrap().contains(phrase)
+    };
+    assert!(result["warnings"].as_array().unwrap().iter().any(says), "{:#}", result["warnings"]);
+}
+
+/// A list of edges from `(from, to, chance)`.
+fn edges<Chance: std::fmt::Display>(moves: impl Iterator<Item = (usize, usize, Chance)>) -> String {
+    let lines: String = moves.map(|(from, to, chance)| format!("{from},{to},{chance}\n")).collect();
+    format!("from,to,probability\n{lines}")
+}
+
+#[test]
+fn three_states_are_regular() {
+    let result = shipped("three-states");
+    assert_eq!(result["regular"], true);
+    assert_eq!(result["exact"]["distribution"][2], "1/6");
+    assert_eq!(result["exact"]["stationary"], json!([["1/2", "1/3", "1/6"]]));
+}
+
+#[test]
+fn the_cat_meets_the_mouse() {
+    let exact = &shipped("cat-and-mouse")["exact"];
+    assert_eq!(exact["absorption"]["from"], json!(["1,2", "2,1"]));
+    assert_eq!(
+        exact["absorption"]["fundamental"],
+        json!([["215/169", "120/169"], ["60/169", "230/169"]])
+    );
+    assert_eq!(exact["absorption"]["time"], json!(["335/169", "290/169"]));
+    assert_eq!(
+        exact["parts"],
+        json!([{ "stationary": [["1/2", "1/2"]] }, { "stationary": [["2/3", "1/3"]] }])
+    );
+}
+
+#[test]
+fn a_walk_on_a_path_is_periodic() {
+    let result = shipped("path-walk");
+    assert_eq!([&result["irreducible"], &result["regular"]], [true, false]);
+    assert_eq!([&result["classes"][0]["period"], &result["diameter"]], [2, 4]);
+    assert_eq!(result["exact"]["stationary"], json!([["1/8", "1/4", "1/4", "1/4", "1/8"]]));
+}
+
+#[test]
+fn sums_of_a_die_are_even_modulo_seven() {
+    assert_eq!(shipped("die-sums")["exact"]["stationary"][0], json!(vec!["1/7"; 7]));
+}
+
+#[test]
+fn the_sampler_visits_states_as_its_exact_matrix_says() {
+    let result = shipped("metropolis");
+    let matrix = json!([["2/3", "1/3", "0"], ["1/6", "7/12", "1/4"], ["0", "1/6", "5/6"]]);
+    assert_eq!(result["exact"]["matrix"], matrix);
+    assert_eq!(result["exact"]["stationary"], json!([["1/6", "1/3", "1/2"]]));
+
+    // In a reversible chain the variance of a share is at most 2π(1 − π) / (gap × steps).
+    let effective = number(&result["total_steps"]) * number(&result["spectral_gap"]) / 2.0;
+    let agrees = |walk: &Value| {
+        [1.0 / 6.0, 1.0 / 3.0, 0.5].iter().enumerate().all(|(state, share): (usize, &f64)| {
+            (number(&walk["visits"][state]) - share).abs()
+                < 4.0 * (share * (1.0 - share) / effective).sqrt()
+        })
+    };
+    assert!(agrees(&result));
+    assert!(!agrees(
+        &mh(&["run", "metropolis.toml", "--json", "--set", "target=[1,2,3.1]"]).trusted()
+    ));
+}
+
+#[test]
+fn the_terminal_says_why_and_shows_fractions() {
+    let shown = mh(&["run", "path-walk.toml"]);
+    for phrase in
+        ["An irreducible chain of 5 states, with period 2", "a multiple of 2 steps", "1/8"]
+    {
+        assert!(shown.exits(0).stdout.contains(phrase), "{}", shown.stdout);
+    }
+}
+
+#[test]
+fn each_closed_class_has_a_stationary_distribution() {
+    let exact = &chain("0,1/4,3/4\n0,1,0\n0,0,1", &[]).trusted()["exact"];
+    assert_eq!(exact["stationary"], json!([["1"], ["1"]]));
+    assert_eq!(exact["absorption"]["probability"], json!([["1/4", "3/4"]]));
+}
+
+#[test]
+fn chances_below_the_rounding_of_one_are_kept() {
+    let wells = "0.99999999999999999999,1e-20,0\n1/2,0,1/2\n0,2e-20,0.99999999999999999998";
+    let rare = "from,to,p\na,b,1\nb,a,0.99999999999999999997\nb,W,1e-20\nb,L,2e-20\nW,W,1\nL,L,1";
+    for flags in [&[][..], &["--float"]] {
+        let result = chain(wells, flags).trusted();
+        assert_eq!(
+            (result.get("exact").is_some(), &result["warnings"]),
+            (flags.is_empty(), &json!([]))
+        );
+        for (state, weight) in [2.0, 4e-20, 1.0].into_iter().enumerate() {
+            assert_close(&result["stationary"][0][state], weight / 3.0, 1e-14);
+        }
+        let absorption = &chain(rare, flags).trusted()["absorption"];
+        assert_close(&absorption["probability"][0][0], 1.0 / 3.0, 1e-14);
+        assert_close(&absorption["time"][0], 2.0 / 3e-20, 1e-14);
+    }
+}
+
+#[test]
+fn a_passage_that_may_never_happen_takes_for_ever() {
+    let result = chain("from,to\na,b\nb,a\nb,c\nc,c", &[]).trusted();
+    assert_eq!(result["absorption"]["fundamental"], json!([[2.0, 2.0], [1.0, 2.0]]));
+    assert_eq!(
+        result["first_passage"],
+        json!([[0.0, 1.0, 4.0], ["inf", 0.0, 3.0], ["inf", "inf", 0.0]])
+    );
+}
+
+#[test]
+fn a_periodic_chain_never_mixes_but_can_be_followed_far() {
+    let result =
+        chain("0,1,0\n1/4,0,3/4\n0,1,0", &["--from", "1", "--after", "1000000000000"]).trusted();
+    assert_eq!(
+        [&result["classes"][0]["period"], &result["mixing_time"]],
+        [&json!(2), &Value::Null]
+    );
+    assert_eq!(result["exact"]["stationary"], json!([["1/8", "1/2", "3/8"]]));
+    assert_eq!(result["exact"]["distribution"], json!(["1/4", "0", "3/4"]));
+}
+
+#[test]
+fn only_the_answer_with_long_fractions_falls_back_to_floats() {
+    let result = mh(&["run", "three-states.toml", "--json", "--set", "after=1e9"]).trusted();
+    assert_warns(&result, "floating-point", "distribution after");
+    assert_close(&result["distribution"][2], 1.0 / 6.0, 1e-14);
+    assert!(result["exact"].get("distribution").is_none());
+    assert_eq!(result["exact"]["kemeny"], "5/3");
+}
+
+#[test]
+fn a_long_ring_is_solved_without_square_tables() {
+    let ring = edges((0..100_000).map(|state| (state, (state + 1) % 100_000, 1)));
+    let result = chain(&ring, &[]).trusted();
+    assert_eq!(result["classes"][0]["period"], 100_000);
+    result["stationary"][0]
+        .as_array()
+        .unwrap()
+        .iter()
+        .for_each(|chance| assert_close(chance, 1e-5, 1e-12));
+    assert!(
+        ["first_passage", "kemeny", "spectral_gap", "exact"]
+            .iter()
+            .all(|key| result.get(key).is_none())
+    );
+    chain(&ring, &["--full"]).refused(&["limit of 10,000 states"]);
+    chain(&ring, &["--after", "2"]).refused(&["--from"]);
+}
+
+#[test]
+fn a_fair_game_ends_as_theory_says() {
+    let game =
+        edges((1..1000).flat_map(|stake| [(stake, stake - 1, 0.5), (stake, stake + 1, 0.5)]));
+    let absorption = &chain(&game, &[]).trusted()["absorption"];
+    for stake in 1..1000 {
+        assert_eq!(absorption["from"][stake - 1], stake.to_string());
+        assert_close(&absorption["probability"][stake - 1][1], stake as f64 / 1000.0, 1e-12);
+        assert_close(&absorption["time"][stake - 1], (stake * (1000 - stake)) as f64, 1e-12);
+    }
+}
+
+#[test]
+fn one_state_is_a_chain() {
+    let result = chain("1\n", &[]).trusted();
+    assert_eq!(
+        [&result["stationary"], &result["classes"][0]["period"]],
+        [&json!([[1.0]]), &json!(1)]
+    );
+}
+
+#[test]
+fn costs_are_charged_where_a_step_begins() {
+    let keys = "states = ['A', 'B']\nmatrix = [[0.5, 0.5], [1, 0]]\ncost = { A = 1, B = -5 }\nfrom = 'a'\nafter = 2";
+    assert_eq!(
+        config(keys).trusted()["exact"]["cost"],
+        json!({ "after": "-1", "per_step": ["-1"] })
+    );
+    let stopped = config(&format!("{keys}\nto = 'B'")).trusted();
+    assert_eq!(stopped["exact"]["cost"]["until_absorption"], json!(["2"]));
+}
+
+#[test]
+fn a_page_with_no_links_jumps_anywhere() {
+    let result = chain("from,to\nhome,leaf", &["--set", "damping=0.5"]).trusted();
+    assert_eq!(result["exact"]["matrix"], json!([["1/4", "3/4"], ["1/2", "1/2"]]));
+    assert_eq!(result["warnings"], json!([]));
+}
+
+#[test]
+fn the_clock_leaves_what_was_found_and_names_what_was_not() {
+    let ring =
+        edges((0..5000).flat_map(|state| [(state, state, 0.5), (state, (state + 1) % 5000, 0.5)]));
+    let result = chain(&ring, &["--from", "0", "--after", "1e15", "--time", "1s"]).untrusted();
+    assert_warns(&result, "time", "distribution after");
+    assert_eq!([&result["regular"], &result["distribution"]], [&json!(true), &Value::Null]);
+}
+
+#[test]
+fn mistakes_in_a_config_are_pointed_at() {
+    let swap = "matrix = [[0, 1], [1, 0]]";
+    config("").refused(&["`matrix`", "`file`"]);
+    config("matrix = []").refused(&["at least one state"]);
+    config("matrix = [[0, 1], [1]]").refused(&["not square", "[1]"]);
+    config("matrix = [[nan]]").refused(&["`nan` is not a number"]);
+    config("matrix = [[0.5, 0.4], [1, 0]]").refused(&["sum to 0.9"]);
+    config(&format!("{swap}\nstates = ['a', 'a']")).refused(&["repeated"]);
+    config(&format!("{swap}\nstates = ['rain', 'sun']\nto = 'rian'")).refused(&["no state `rian`"]);
+    config(&format!("{swap}\nfrom = 0")).refused(&["from 1 to 2"]);
+    config(&format!("{swap}\ndamping = 85")).refused(&["from 0 to 1"]);
+    config(&format!("{swap}\ntarget = [1]")).refused(&["2 states"]);
+    config(&format!("{swap}\ntarget = [1, -1]")).refused(&["negative"]);
+    config(&format!("[[joint]]\n{swap}")).refused(&["two parts"]);
+    config(&format!("[[joint]]\n{swap}\n").repeat(24)).refused(&["limit of 10,000,000 states"]);
+}
+
+#[test]
+fn the_report_draws_the_chain() {
+    let scratch = Scratch::new();
+    scratch
+        .write("chain.csv", "from,to\n<b>,c\nc,<b>")
+        .mh(&["chain", "chain.csv", "--out", "out"])
+        .exits(0);
+    let page = scratch.read("out/report.html");
+    assert!(page.contains("<svg") && page.contains("&lt;b&gt;") && !page.contains("<b>"));
+}

@@ -1,5 +1,6 @@
-//! A walk by the real sampler, to set beside the exact answer.
+//! The real sampler, and a walk by it to set beside the exact answer.
 
+use markov_exact::Chain;
 use mh_core::{Effort, Finite, Kernel, Stopped, stream};
 
 use super::build::Problem;
@@ -15,15 +16,7 @@ pub(super) struct Walk {
 
 pub(super) fn walk(problem: &Problem) -> Result<Option<Walk>> {
     let Some(steps) = &problem.config.simulate else { return Ok(None) };
-    let (chain, target) = match &problem.proposal {
-        Some((proposal, target)) => (proposal, Some(target)),
-        None => (&problem.chain.float, None),
-    };
-    let mut kernel = Finite::new((0..chain.states()).map(|state| chain.moves_from(state)))
-        .map_err(Error::input)?;
-    if let Some(target) = target {
-        kernel = kernel.with_target(target).map_err(Error::input)?;
-    }
+    let (chain, kernel) = (&problem.chain.float, sampler(problem)?);
     let mut is_end = vec![false; chain.states()];
     problem.to.iter().for_each(|&state| is_end[state] = true);
     let can_start = |&state: &usize| !is_end[state] && kernel.log_weight(&state).is_finite();
@@ -66,4 +59,15 @@ pub(super) fn walk(problem: &Problem) -> Result<Option<Walk>> {
         end: position.state,
         effort,
     }))
+}
+
+/// The kernel that moves by the chain or, given a target, proposes by it.
+pub(super) fn sampler(problem: &Problem) -> Result<Finite> {
+    let finite =
+        |chain: &Chain| Finite::new((0..chain.states()).map(|state| chain.moves_from(state)));
+    let kernel = match &problem.proposal {
+        Some((proposal, target)) => finite(proposal).and_then(|kernel| kernel.with_target(target)),
+        None => finite(&problem.chain.float),
+    };
+    kernel.map_err(Error::input)
 }

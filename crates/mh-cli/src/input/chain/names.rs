@@ -60,6 +60,17 @@ impl Names {
             .collect()
     }
 
+    /// Two names that may have been meant as one. Only as many are checked as someone might type.
+    pub(super) fn alike(&self) -> Option<[&str; 2]> {
+        let Names::Given(names) = self else { return None };
+        let mut seen = HashMap::new();
+        // Short names, such as the genotypes `Aa` and `AA`, differ on purpose.
+        let mut words = names.iter().take(1000).filter(|name| name.len() > 2);
+        words.find_map(|name| {
+            Some([seen.insert(name.to_lowercase(), name.as_str())?, name.as_str()])
+        })
+    }
+
     fn find_loosely(&self, wanted: &Text) -> Result<usize> {
         const MOST_SUGGESTED: usize = 1000;
         let key = |name: &str| name.to_lowercase().replace(' ', "");

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::input::table::{Row, Table};
 use crate::job::Job;
+use crate::output::digits::counted;
 
 const STATE: &[&str] = &["state", "states", "status", "sequence"];
 const ID: &[&str] = &["id", "subject", "patient", "user", "session"];
@@ -64,7 +65,7 @@ pub(super) fn read(input: Input) -> Result<Written<'static>> {
             .remedy("put blank lines only between sequences"));
     }
     if steps.missing > 0 {
-        let missing = crate::output::digits::counted(steps.missing, "missing observation");
+        let missing = counted(steps.missing, "missing observation");
         job.warn("missing-states", format!("no step was counted into or out of {missing}"));
     }
     Ok(Written::registered(steps.register, steps.cells, Weights::Ones, &path))
@@ -143,7 +144,7 @@ fn find_shape(job: &Job, table: &Table) -> Result<(usize, Shape)> {
         }
     };
     let (header, id) = (rows[at], column(rows[at], ID));
-    if header.len() == 1 {
+    if header.len() == 1 && id.is_none() {
         return Ok((at + 1, Shape::OneALine));
     }
     let is_time = |at: usize| TIME.iter().any(|name| name.eq_ignore_ascii_case(header.text(at)));

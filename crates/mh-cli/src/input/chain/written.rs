@@ -90,6 +90,9 @@ impl Written<'_> {
                 (0..totals.len()).filter(|&state| totals[state] > 0.0).filter(misses).collect();
             self.warn_of_rescaling(job, &rescaled, &totals, by_columns);
         }
+        if let Some([first, second]) = self.names.alike().filter(|_| !self.is_table) {
+            job.warn("alike-states", format!("`{first}` and `{second}` differ only in letter case, but are taken as two states"));
+        }
         let idle: Vec<_> =
             (0..totals.len()).filter(|&state| totals[state] == 0.0 && !options.jumps).collect();
         if let Some(listed) = self.listed(&idle) {

@@ -1,0 +1,285 @@
+"""Exact chain analysis against SciPy, QuantEcon and PyDTMC, on chains whose answers are known.
+
+Most are made of balanced flows: as much enters each state as leaves it, so its stationary
+weight is its total flow. Times leave out reading, which has rows of its own.
+"""
+
+import subprocess
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.linalg
+import scipy.sparse as sp
+import scipy.sparse.linalg
+from pydtmc import MarkovChain
+from quantecon import gth_solve
+
+from compare.common import CORES, MH, Row, mh, reference, scratch, timed
+
+Array = Any
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A transition matrix, and the true answer to the question put to it; NaN is not checked."""
+
+    matrix: Array
+    truth: Array
+    question: str = "stationary"
+
+
+def compare(full: bool) -> Iterator[Row]:
+    warnings.simplefilter("ignore")
+    gth_solve(np.full((2, 2), 0.5))  # compiled before the clock starts
+    yield from race("dense-2000", dense(2000), {"SciPy LAPACK": lapack, "QuantEcon": gth_solve})
+    yield from race("absorbing-2000", absorbing(2000, 1e-3), {"PyDTMC": pydtmc_absorption})
+    yield from race("passage-1000", passage(1000), {"PyDTMC": pydtmc_passage})
+    yield from race("grid-1e5", grid(317), {"SciPy splu": superlu})
+    yield from race("tandem-1e5", tandem(446), {"SciPy splu": superlu})
+    yield from race("grid-1e6", grid(1000), {"SciPy splu": superlu})
+    yield from race("eddies-1e6", grid(1000, eddies=True), {"SciPy splu": superlu})
+    yield from race("expander-1e6", expander(10**6), {"SciPy power": power})
+    if full:
+        yield from race("dense-4000", dense(4000), {"SciPy LAPACK": lapack})
+        yield from race("tandem-1e6", tandem(1413), {"SciPy splu": superlu})
+
+    for name in ("dense-2000.csv", "grid-1e6.mtx", "expander-1e6.mtx"):
+        yield reading(scratch(name))
+
+    yield accuracy("wells-401", wells(401), lapack)
+    yield accuracy("slope-401", birth_and_death(np.full(400, 0.05), np.full(400, 0.5)), lapack)
+    yield accuracy("ncd-200", nearly_separate(200, 1e-14), lapack)
+    yield accuracy("absorbing-rare-200", absorbing(200, 1e-14), lapack_absorption)
+
+    if folder := reference("chains"):
+        game = mh("chain", folder / "chutes-and-ladders.csv", "--exact")
+        yield Row("Chutes and Ladders in fractions", "seconds", game.wall_seconds, "target", 1.0)
+
+
+def race(name: str, chain: Chain, peers: dict[str, Callable[[Array], Array]]) -> Iterator[Row]:
+    path = save(name, chain.matrix)
+    runs = [solve(path, chain.question) for _ in range(2 if len(chain.truth) > 5e5 else 5)]
+    seconds, error = min(seconds for seconds, _ in runs), worst_error(runs[0][1], chain.truth)
+    for peer, method in peers.items():
+        theirs, answer = best_of(partial(method, chain.matrix))
+        note = f"worst relative error {error:.0e}, against {worst_error(answer, chain.truth):.0e}"
+        yield Row(f"{name}: {chain.question}", "seconds", seconds, peer, theirs, note=note)
+
+
+def accuracy(name: str, chain: Chain, peer: Callable[[Array], Array]) -> Row:
+    ours, theirs = solve(save(name, chain.matrix), chain.question)[1], peer(chain.matrix)
+    errors = [worst_error(answer, chain.truth) for answer in (ours, theirs)]
+    note = f"{(ours < 0).sum()} negative, against {(theirs < 0).sum()}"
+    work = f"{name}: {chain.question}"
+    return Row(work, "worst relative error", errors[0], "SciPy LAPACK", errors[1], note=note)
+
+
+def reading(path: Path) -> Row:
+    """Our figure is all of a quiet run that isn't computing, so it includes checks and start-up."""
+    command = [str(MH), "chain", str(path), "--threads", str(CORES), "--quiet"]
+    whole, _ = best_of(partial(subprocess.run, command, check=True))
+    computing = min(solve(path, "stationary")[0] for _ in range(2))
+    if path.suffix == ".mtx":
+        peer, (theirs, _) = "SciPy mmread", best_of(partial(scipy.io.mmread, path))
+    else:
+        peer, (theirs, _) = "NumPy loadtxt", best_of(partial(np.loadtxt, path, delimiter=","))
+    return Row(f"reading {path.name}", "seconds", whole - computing, peer, theirs)
+
+
+def solve(path: Path, question: str) -> tuple[float, Array]:
+    result = mh("chain", path, *["--full"] * (question == "first passage")).result
+    if not result["trusted"]:
+        raise RuntimeError(f"{path.name}: {result['warnings']}")
+    if question == "absorption":
+        return result["seconds"], np.array(result["absorption"]["time"])
+    answer = result["stationary"][0] if question == "stationary" else result["first_passage"]
+    return result["seconds"], np.array(answer)
+
+
+def best_of(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The best of up to five runs, stopping once three seconds have gone."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 3:
+        answer, seconds = timed(work)
+        times.append(seconds)
+    return min(times), answer
+
+
+def worst_error(answer: Array, truth: Array) -> float:
+    known = truth > 1e-300
+    return float(np.max(np.abs(np.asarray(answer)[known] / truth[known] - 1)))
+
+
+def save(name: str, matrix: Array) -> Path:
+    path = scratch(name + (".mtx" if sp.issparse(matrix) else ".csv"))
+    if not path.exists():
+        with scratch("unfinished").open("wb") as file:
+            if sp.issparse(matrix):
+                scipy.io.mmwrite(file, sp.coo_array(matrix), symmetry="general")
+            else:
+                np.savetxt(file, matrix, fmt="%.17g", delimiter=",")
+        scratch("unfinished").rename(path)
+    return path
+
+
+# The peers, as a careful user would call them.
+
+
+def lapack(matrix: Array) -> Array:
+    equations = np.eye(len(matrix)) - matrix.T
+    equations[-1] = 1
+    return np.linalg.solve(equations, np.r_[np.zeros(len(matrix) - 1), 1])
+
+
+def lapack_absorption(matrix: Array) -> Array:
+    transient = len(matrix) - 2
+    return np.linalg.solve(np.eye(transient) - matrix[:-2, :-2], np.ones(transient))
+
+
+def superlu(matrix: Array) -> Array:
+    """With an ordering for symmetric patterns and no pivoting: the fastest setting we found."""
+    equations = (sp.eye_array(matrix.shape[0]) - matrix).T.tocsc()
+    factors = scipy.sparse.linalg.splu(
+        equations[:-1, :-1],
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    )
+    weights = np.r_[factors.solve(-equations[:-1, [-1]].toarray().ravel()), 1]
+    return weights / weights.sum()
+
+
+def power(matrix: Array) -> Array:
+    backward, chances = sp.csr_array(matrix.T), np.full(matrix.shape[0], 1 / matrix.shape[0])
+    while True:
+        chances, before = backward @ chances, chances
+        if np.abs(chances - before).sum() < 1e-14:
+            return chances / chances.sum()
+
+
+def pydtmc_absorption(matrix: Array) -> Array:
+    return MarkovChain(matrix).absorption_times("mean")
+
+
+def pydtmc_passage(matrix: Array) -> Array:
+    return MarkovChain(matrix).first_passage_times_to("mean")
+
+
+# The chains.
+
+
+def from_flows(flows: Array) -> Chain:
+    totals = np.asarray(flows.sum(axis=1)).ravel()
+    return Chain(sp.diags_array(1 / totals) @ flows, totals / totals.sum())
+
+
+def dense_flows(states: int, random: np.random.Generator) -> Array:
+    """Positive and not reversible: a symmetric part plus a circulant part."""
+    weight = random.integers(1, 10, states)
+    noise = random.integers(1, 1000, (states, states))
+    circulant = scipy.linalg.circulant(random.integers(0, 10**4, states))
+    return ((noise + noise.T) * np.outer(weight, weight) + circulant).astype(float)
+
+
+def dense(states: int) -> Chain:
+    return from_flows(dense_flows(states, np.random.default_rng(states)))
+
+
+def nearly_separate(states: int, coupling: float) -> Chain:
+    random = np.random.default_rng(states)
+    between = coupling * dense_flows(states, random)
+    blocks = [scale * dense_flows(states // 4, random) for scale in (1, 2, 3, 4)]
+    return from_flows(between + scipy.linalg.block_diag(*blocks))
+
+
+def birth_and_death(up: Array, down: Array) -> Chain:
+    matrix = np.diag(up, 1) + np.diag(down, -1)
+    weights = np.cumprod(np.r_[1, up.astype(np.longdouble) / down])
+    return Chain(matrix + np.diag(1 - matrix.sum(axis=1)), (weights / weights.sum()).astype(float))
+
+
+def wells(states: int) -> Chain:
+    """A likely state at each end, and a barrier between them."""
+    left = np.arange(states - 1) < (states - 1) // 2
+    return birth_and_death(np.where(left, 0.04, 0.4), np.where(left, 0.4, 0.04))
+
+
+def exit_times(inside: Array, leak: Array) -> Array:
+    """Mean times to leave, refined in extended precision."""
+    moves = inside - np.diag(np.diag(inside))
+    factors = scipy.linalg.lu_factor(np.diag(moves.sum(axis=1) + leak) - moves)
+    leaving, times = moves.sum(axis=1, dtype=np.longdouble), np.zeros(len(leak), np.longdouble)
+    for _ in range(30):
+        centred = times - times.mean()
+        residual = 1 - leak * times - leaving * centred + moves @ centred
+        step = scipy.linalg.lu_solve(factors, residual.astype(float))
+        times += step
+        if np.max(np.abs(step / times)) < 1e-17:
+            return times.astype(float)
+    raise ArithmeticError("the reference solution did not settle")
+
+
+def absorbing(transient: int, leak: float) -> Chain:
+    exits = leak * np.random.default_rng(transient).random((transient, 2))
+    inside = dense(transient).matrix * (1 - exits.sum(axis=1))[:, None]
+    matrix = np.block([[inside, exits], [np.zeros((2, transient)), np.eye(2)]])
+    return Chain(matrix, exit_times(inside, exits.sum(axis=1)), "absorption")
+
+
+def passage(states: int) -> Chain:
+    matrix, times = dense(states).matrix, np.full((states, states), np.nan)
+    for target in (0, states // 2, states - 1):
+        rest = np.arange(states) != target
+        times[rest, target] = exit_times(matrix[np.ix_(rest, rest)], matrix[rest, target])
+    return Chain(matrix, times, "first passage")
+
+
+def grid(side: int, eddies: bool = False) -> Chain:
+    """A walk with random weights. It is reversible, so `mh` needs no elimination, unless eddies
+    add a one-way flow round each square."""
+    random, cell = np.random.default_rng(side), np.arange(side * side).reshape(side, side)
+    near = np.r_[cell[:-1].ravel(), cell[:, :-1].ravel()]
+    far = np.r_[cell[1:].ravel(), cell[:, 1:].ravel()]
+    weights = random.integers(1, 100, near.size).astype(float)
+    starts, ends, flows = [near, far], [far, near], [weights, weights]
+    if eddies:
+        corners = [cell[:-1, :-1], cell[:-1, 1:], cell[1:, 1:], cell[1:, :-1]]
+        starts += [corner.ravel() for corner in corners]
+        ends += [corner.ravel() for corner in corners[1:] + corners[:1]]
+        flows += [random.integers(1, 100, (side - 1) ** 2).astype(float)] * 4
+    return from_flows(sparse(starts, ends, flows))
+
+
+def tandem(jobs: int) -> Chain:
+    """Three queues in a ring that share some jobs: not reversible, with a product form."""
+    rates = (0.37, 0.33, 0.30)
+    first, second = np.nonzero(np.add.outer(np.arange(jobs + 1), np.arange(jobs + 1)) <= jobs)
+    here, index = np.arange(first.size), np.zeros((jobs + 2, jobs + 2), int)
+    index[first, second] = here
+    served = [
+        np.where(first > 0, index[first - 1, second + 1], here),
+        np.where(second > 0, index[first, second - 1], here),
+        np.where(first + second < jobs, index[first + 1, second], here),
+    ]
+    last = np.longdouble(rates[2])
+    weights = (last / rates[0]) ** first * (last / rates[1]) ** second
+    matrix = sparse([here] * 3, served, [np.full(here.size, rate) for rate in rates])
+    return Chain(matrix, (weights / weights.sum()).astype(float))
+
+
+def expander(states: int) -> Chain:
+    """Like the web: one random cycle through every state, and eight through half of them."""
+    random = np.random.default_rng(states)
+    cycles = [random.permutation(states)[:size] for size in [states] + [states // 2] * 8]
+    flows = [np.full(cycle.size, float(random.integers(1, 10))) for cycle in cycles]
+    return from_flows(sparse(cycles, [np.roll(cycle, 1) for cycle in cycles], flows))
+
+
+def sparse(starts: list[Array], ends: list[Array], weights: list[Array]) -> Array:
+    return sp.csr_array((np.concatenate(weights), (np.concatenate(starts), np.concatenate(ends))))
