@@ -1,6 +1,7 @@
 //! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
 
 use std::ops::Range;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
@@ -31,19 +32,30 @@ impl<'a> Evaluator<'a> {
     ///
     /// If their lengths aren't [`Program::inputs`] and [`Program::outputs`].
     pub fn evaluate(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
-        self.point_mut().copy_from_slice(point);
-        outputs.copy_from_slice(self.run());
+        assert_eq!((point.len(), outputs.len()), (self.program.inputs, self.program.outputs));
+        if let Some(first) = self.program.echo {
+            return outputs.copy_from_slice(&point[first..][..outputs.len()]);
+        }
+        self.run_between(point, outputs);
     }
 
-    /// The point that [`Evaluator::run`] reads. It is kept from one run to the next.
+    /// The point that [`Evaluator::run`] reads. It is kept from one run to the next,
+    /// but [`Evaluator::evaluate`] may overwrite it.
     pub fn point_mut(&mut self) -> &mut [Lanes] {
         &mut self.memory[..self.program.inputs]
     }
 
     /// Computes the outputs, with no copying.
     pub fn run(&mut self) -> &[Lanes] {
+        self.run_between(&[], &mut []);
+        &self.memory[self.program.inputs..][..self.program.outputs]
+    }
+
+    /// Copies in and out within the vectorised block: for a short formula, calls are the main cost.
+    fn run_between(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
         let (program, memory) = (self.program, self.memory.as_mut_slice());
         vectorised!(|math| {
+            copy(memory, point);
             for slots in &program.cleared {
                 memory[slots.clone()].fill(Lanes::ZERO);
             }
@@ -51,15 +63,30 @@ impl<'a> Evaluator<'a> {
                 let mut start = 0;
                 while start < each.rows {
                     let rows = each.tile_rows.min(each.rows - start);
-                    let mut tile = Tile { memory, start, rows, math };
-                    for instruction in &each.body {
-                        tile.execute(instruction);
+                    for Instruction { kernel, target } in &each.body {
+                        match kernel {
+                            // The commonest instruction, with its tile known to the compiler.
+                            Kernel::Combine(terms) if each.rows == 1 => {
+                                Tile { memory, start: 0, rows: 1, math }.combine(terms, *target);
+                            }
+                            _ => Tile { memory, start, rows, math }.execute(kernel, *target),
+                        }
                     }
                     start += rows;
                 }
             }
+            copy(outputs, &memory[program.inputs..]);
         });
-        &self.memory[program.inputs..][..program.outputs]
+    }
+}
+
+/// Copies as many as fit.
+#[inline(always)]
+fn copy(targets: &mut [Lanes], sources: &[Lanes]) {
+    for (target, source) in targets.iter_mut().zip(sources) {
+        *target = *source;
+        // Emits nothing, but keeps the loop from becoming a call to `memcpy`.
+        compiler_fence(Ordering::SeqCst);
     }
 }
 
@@ -100,9 +127,8 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    fn execute(&mut self, instruction: &Instruction) {
-        let target = instruction.target;
-        match instruction.kernel {
+    fn execute(&mut self, kernel: &Kernel, target: Place) {
+        match *kernel {
             Kernel::Combine(ref terms) => self.combine(terms, target),
             Kernel::Unary(op, x) => self.unary(op, x, target),
             Kernel::Binary(op, a, b) => self.binary(op, a, b, target),
@@ -128,11 +154,18 @@ impl Tile<'_> {
 
     #[inline(always)]
     fn unary(&mut self, op: Unary, x: Place, target: Place) {
-        let math = self.math;
         match op {
             Unary::Abs => each!(self, target, |x| x.abs()),
             Unary::Floor => each!(self, target, |x| x.floor()),
             Unary::Sqrt => each!(self, target, |x| x.sqrt()),
+            _ => Tile { memory: self.memory, ..*self }.transcendental(op, x, target),
+        }
+    }
+
+    /// Out of line, since its many constants would crowd the registers of every other instruction.
+    #[inline(never)]
+    fn transcendental(mut self, op: Unary, x: Place, target: Place) {
+        vectorised!(|math| match op {
             Unary::Exp => each!(self, target, |x| math.exp(x)),
             Unary::Ln => each!(self, target, |x| math.ln(x)),
             Unary::Logistic => each!(self, target, |x| logistic(x, math.exp(-x.abs()))),
@@ -141,7 +174,7 @@ impl Tile<'_> {
                     self.set(target, row, special::unary(op, self.get(x, row)));
                 }
             }
-        }
+        });
     }
 
     #[inline(always)]

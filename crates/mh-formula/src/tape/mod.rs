@@ -25,6 +25,8 @@ pub(crate) use schedule::compile;
 pub struct Program {
     inputs: usize,
     outputs: usize,
+    /// If the outputs are just a run of the point's coordinates, the first of those.
+    echo: Option<usize>,
     slots: usize,
     /// Slots that are filled once.
     constants: Vec<(usize, f64)>,

@@ -30,10 +30,10 @@ pub(crate) fn compile(inputs: usize, outputs: &[(Node<'_>, usize)]) -> Result<Pr
         let first = layout.reserve(len);
         layout.plan(Job::Piece { piece, first, adds_to: None });
     }
-    let outputs = layout.program.slots - inputs;
+    let count = layout.program.slots - inputs;
     layout.plan_needed();
     let mut program = layout.finish();
-    program.outputs = outputs;
+    (program.outputs, program.echo) = (count, echo(outputs));
     if program.slots > MOST_SCRATCH_BYTES / size_of::<Lanes>() {
         let message = "the vectors in this formula would need more than the limit of 1 GB at once";
         let error = Error::new(ErrorKind::Limit, message);
@@ -42,6 +42,15 @@ pub(crate) fn compile(inputs: usize, outputs: &[(Node<'_>, usize)]) -> Result<Pr
         );
     }
     Ok(program)
+}
+
+/// The first coordinate of outputs that are consecutive variables and nothing else.
+fn echo(outputs: &[(Node<'_>, usize)]) -> Option<usize> {
+    let Op::Variable(first) = outputs.first()?.0.op() else { return None };
+    let follows = |next: usize, &(node, len): &(Node, usize)| {
+        (node.op() == Op::Variable(next) && node.len() == len).then_some(next + len)
+    };
+    outputs.iter().try_fold(first, follows).map(|_| first)
 }
 
 /// Something for one instruction to do.
@@ -89,7 +98,8 @@ impl<'g> Layout<'g> {
             }
         }
         let (constants, cleared, loops) = Default::default();
-        let program = Program { inputs, outputs: 0, slots: inputs, constants, cleared, loops };
+        let program =
+            Program { inputs, outputs: 0, echo: None, slots: inputs, constants, cleared, loops };
         let (homes, needed, unplanned, jobs) = Default::default();
         Self { program, uses, held, ready, homes, needed, unplanned, jobs }
     }

@@ -3,7 +3,7 @@
 //! A sum of logarithms is the logarithm of a running product, which takes one logarithm a tile and
 //! not one a row. A lane whose product leaves the safe range takes the slow way instead.
 
-use mh_lanes::{Lanes, WIDTH};
+use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use super::eval::Tile;
 use super::{Place, Total};
@@ -16,7 +16,9 @@ impl Tile<'_> {
             Total::Term(ref term) => self.sum_of_term(term),
             Total::Ln(x) => self.sum_of_ln(x),
             Total::Ln1p(x) => self.sum_of_ln_1p(x),
-            Total::LogAddExp(a, b) => self.sum_of_log_add_exp(a, b),
+            Total::LogAddExp(a, b) => {
+                Tile { memory: self.memory, ..*self }.sum_of_log_add_exp(a, b)
+            }
         };
         let [sum, lost] = &mut self.memory[target.slot(0, 0)..][..2] else { unreachable!() };
         if self.start == 0 {
@@ -71,19 +73,20 @@ impl Tile<'_> {
     }
 
     /// Each factor lies between 1 and 2, so the product of a tile is always safe.
-    #[inline(always)]
+    #[inline(never)]
     fn sum_of_log_add_exp(&self, a: Place, b: Place) -> Lanes {
-        let math = self.math;
-        let (mut larger, mut excess) = (Lanes::ZERO, Lanes::ZERO);
-        for row in 0..self.rows {
-            let (a, b) = (self.get(a, row), self.get(b, row));
-            for lane in 0..WIDTH {
-                let ratio = math.exp_moderate(log_gap(a[lane], b[lane], -708.0));
-                excess[lane] = math.mul_add(excess[lane], 1.0 + ratio, ratio);
-                larger[lane] += Binary::Max.apply(a[lane], b[lane]);
+        vectorised!(|math| {
+            let (mut larger, mut excess) = (Lanes::ZERO, Lanes::ZERO);
+            for row in 0..self.rows {
+                let (a, b) = (self.get(a, row), self.get(b, row));
+                for lane in 0..WIDTH {
+                    let ratio = math.exp_moderate(log_gap(a[lane], b[lane], -708.0));
+                    excess[lane] = math.mul_add(excess[lane], 1.0 + ratio, ratio);
+                    larger[lane] += Binary::Max.apply(a[lane], b[lane]);
+                }
             }
-        }
-        larger + excess.ln_1p()
+            larger + excess.ln_1p()
+        })
     }
 
     /// `quick` in the lanes where it is finite and `margin` is positive; elsewhere the plain sum.

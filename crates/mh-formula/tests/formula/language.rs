@@ -2,7 +2,7 @@
 
 use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, LN_2, PI};
 
-use mh_formula::{Column, Formula, Prior, Quadratic, Scope, Variable};
+use mh_formula::{Column, Formula, Lanes, Prior, Quadratic, Scope, Variable};
 
 use crate::{assert_close, assert_gradient, build, parse, reals, text_column, values};
 
@@ -122,6 +122,23 @@ fn text_picks_elements_by_name() {
     assert_eq!(build(&scope, "exp(skill) + 1").labels(), labels.as_ref());
     scope.add_column("year", text_column(&["1990", "2000"], &[2.0, 1.0]));
     assert_eq!(scope.constant(&parse("year - 1900")).unwrap(), [100.0, 90.0]);
+}
+
+#[test]
+fn variables_are_output_in_the_order_asked_for() {
+    let scope = reals(&[("a", 1), ("b", 2), ("c", 1)]);
+    let cases: [(&[&str], &[f64]); 3] = [
+        (&["b", "c"], &[2.0, 3.0, 4.0]),
+        (&["a", "c"], &[1.0, 4.0]),
+        (&["c", "b"], &[4.0, 2.0, 3.0]),
+    ];
+    for (names, expected) in cases {
+        let outputs: Vec<_> = names.iter().map(|name| build(&scope, name)).collect();
+        let mut found = vec![Lanes::ZERO; expected.len()];
+        let point = [1.0, 2.0, 3.0, 4.0].map(Lanes::splat);
+        scope.compile(&outputs).unwrap().evaluator().evaluate(&point, &mut found);
+        assert_eq!(found.iter().map(|lanes| lanes[0]).collect::<Vec<_>>(), expected);
+    }
 }
 
 #[test]
