@@ -140,6 +140,7 @@ impl Driver {
         let began = self.spent();
         let mut forecast = f64::INFINITY;
         let mut last_disagreement = f64::INFINITY;
+        let mut setbacks = 0.0;
         let mut heavy = false;
         loop {
             let before = stage.steps;
@@ -154,9 +155,11 @@ impl Driver {
             }
             if needed <= 1.0 || needed.is_nan() {
                 // Short chains disagree however well they mix, so go on while that is fading.
+                // Near the limit it is noisy, so it takes a few small setbacks or one large one.
                 let findings = stage.findings();
                 needed = findings.disagreement();
-                if needed <= 1.0 || needed > last_disagreement / 1.2 || findings.heavy_tails() {
+                setbacks += if needed > last_disagreement / 1.2 { needed } else { 0.0 };
+                if needed <= 1.0 || setbacks > 3.0 || findings.heavy_tails() {
                     return (Stopped::Precision, findings);
                 }
                 last_disagreement = needed;
