@@ -1,8 +1,10 @@
 //! The chain on sets that fit, which both sampling and annealing use.
 
+use std::hint::select_unpredictable;
+
 use mh_core::{Choices, Kernel, Proposed};
 
-use super::{Amount, Knapsack, real};
+use super::{Amount, Item, Knapsack, real};
 use crate::moves::Change;
 use crate::{Error, Method, Space};
 
@@ -57,8 +59,8 @@ impl Knapsack {
     /// What toggling an item adds to the value and to the weight.
     #[inline]
     fn effect(&self, packing: &Packing, index: usize) -> (Amount, Amount) {
-        let (item, sign) = (self.items[index], 1 - 2 * Amount::from(packing.chosen[index]));
-        (sign * item.value, sign * item.weight)
+        let Item { value, weight } = self.items[index];
+        select_unpredictable(packing.chosen[index], (-value, -weight), (value, weight))
     }
 }
 

@@ -16,6 +16,7 @@ mod merge;
 mod replicas;
 
 use mh_core::Effort;
+use mh_lanes::Lanes;
 
 use crate::Error;
 use crate::moves::Change;
@@ -190,6 +191,22 @@ impl Quadratic {
             Change::Stay => 0.0,
             Change::Swap(..) => unreachable!("only permutations are swapped"),
         }
+    }
+
+    /// The [price](Self::price) of the same flips in every lane.
+    #[inline(always)]
+    pub(crate) fn prices(&self, change: Change, bits: &[Lanes]) -> Lanes {
+        let (mut prices, mut flipped) = (Lanes::ZERO, None);
+        for variable in change.positions() {
+            let mut field = Lanes::splat(self.bias[variable]);
+            for (other, coupling) in self.links(variable) {
+                let (base, slope) = if flipped == Some(other) { (coupling, -coupling) } else { (0.0, coupling) };
+                field += bits[other] * slope + base;
+            }
+            prices += field * (bits[variable] * -2.0 + 1.0);
+            flipped = Some(variable);
+        }
+        prices
     }
 
     #[inline]

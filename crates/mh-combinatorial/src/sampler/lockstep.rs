@@ -1,7 +1,7 @@
 //! A block of chains that each make their own move, and have all the results weighed at once.
 
 use mh_core::{Chains, Choices, Generator, Proposed, Tally, stream};
-use mh_lanes::{Lanes, WIDTH, vectorised};
+use mh_lanes::{Lanes, WIDTH};
 
 use super::states::States;
 use super::{Model, Sampler};
@@ -159,10 +159,7 @@ impl<M: Model> Chains for Lockstep<'_, M> {
         let mut accepted = 0;
         for _ in 0..steps {
             accepted += self.step();
-            if tally.wants() {
-                let values = self.states.observe().as_flattened();
-                vectorised!(|_| tally.record(values));
-            }
+            self.states.record(tally);
         }
         accepted
     }

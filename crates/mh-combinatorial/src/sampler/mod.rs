@@ -1,5 +1,6 @@
 //! Expectations under any weight on bits and permutations.
 
+mod abreast;
 mod closures;
 mod lockstep;
 mod reach;
@@ -11,6 +12,7 @@ mod table;
 use mh_core::{Audit, Driver, Plan, Quantity, Run, Stopped, Warning, stream};
 use mh_lanes::{Lanes, WIDTH};
 
+use abreast::Abreast;
 pub use closures::{Closures, Entry};
 use lockstep::Lockstep;
 pub(crate) use reach::compare;
@@ -198,11 +200,17 @@ impl<M: Model> Sampler<M> {
     }
 
     fn walk(&self, starts: &[Vec<usize>], driver: &Driver) -> Result<Run, Error> {
-        let mut blocks = (starts.chunks(WIDTH).zip((0..).step_by(WIDTH)))
-            .map(|(starts, first)| Lockstep::new(self, starts, driver.plan().seed, first))
-            .collect::<Result<Vec<_>, _>>()?;
-        driver.warm_up(&mut blocks, self.model.quantities());
-        let run = driver.sample(&mut blocks, self.model.quantities());
+        let (seed, quantities) = (driver.plan().seed, self.model.quantities());
+        let groups = starts.chunks(WIDTH).zip((0..).step_by(WIDTH));
+        if let Some(quadratic) = self.model.quadratic().filter(|_| abreast::suits(self.method)) {
+            let mut blocks: Vec<_> = groups.map(|(starts, first)| Abreast::new(self, quadratic, starts, seed, first)).collect();
+            driver.warm_up(&mut blocks, quantities);
+            return Ok(driver.sample(&mut blocks, quantities));
+        }
+        let blocks = groups.map(|(starts, first)| Lockstep::new(self, starts, seed, first));
+        let mut blocks = blocks.collect::<Result<Vec<_>, _>>()?;
+        driver.warm_up(&mut blocks, quantities);
+        let run = driver.sample(&mut blocks, quantities);
         blocks.into_iter().find_map(Lockstep::into_error).map_or(Ok(run), Err)
     }
 }

@@ -1,6 +1,7 @@
 //! A state in each lane, and the model's view of them.
 
-use mh_lanes::{Lanes, WIDTH};
+use mh_core::Tally;
+use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use super::Model;
 use crate::moves::Change;
@@ -36,6 +37,10 @@ impl<'a, M: Model> States<'a, M> {
     pub(super) fn entry(&self, lane: usize, position: usize) -> f64 {
         self.entries[position][lane]
     }
+
+    pub(super) fn entries_mut(&mut self) -> &mut [Lanes] {
+ &mut self.entries
+ }
 
     pub(super) fn get(&self, lane: usize) -> Vec<usize> {
         self.entries.iter().map(|entry| entry[lane] as usize).collect()
@@ -94,6 +99,15 @@ impl<'a, M: Model> States<'a, M> {
 
     pub(super) fn violations(&mut self) -> Lanes {
         self.model.violations(&mut self.scratch, &self.entries, self.live)
+    }
+
+    /// Records the step just taken, if the tally wants it.
+    #[inline]
+    pub(super) fn record(&mut self, tally: &mut Tally) {
+        if tally.wants() {
+            let values = self.observe().as_flattened();
+            vectorised!(|_| tally.record(values));
+        }
     }
 
     /// The value of each quantity in each lane.

@@ -4,7 +4,7 @@ use mh_core::{Choices, Driver, Kernel, Proposed};
 use mh_lanes::WIDTH;
 use rayon::prelude::*;
 
-use super::Model;
+use super::{Model, abreast};
 use super::states::States;
 use crate::moves::{self, Change};
 use crate::quadratic::Quadratic;
@@ -152,7 +152,9 @@ impl Kernel for Listed<'_> {
             ));
         }
         let change = self.method.draw(self.table.space, |bit| state[bit] == 1, choices)?;
-        Some(self.method.offer(change, self.price(state, change), choices))
+        let runs_abreast = self.quadratic.is_some() && abreast::suits(self.method);
+        let rule = if runs_abreast { Method::Gibbs } else { self.method };
+        Some(rule.offer(change, self.price(state, change), choices))
     }
 
     fn apply(&self, state: &mut Vec<usize>, change: Change) {

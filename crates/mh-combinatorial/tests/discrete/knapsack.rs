@@ -127,7 +127,8 @@ fn every_target_and_method_is_audited_and_sampled() {
             let audit = six_items().audit(target, method, &quick()).unwrap();
             assert_proved(&audit);
             assert!((audit.expectation(|packing| packing.value as f64) - mean).abs() < 1e-9);
-            let run = six_items().sample(target, method, &quick()).unwrap().run;
+            let plan = Plan { chains: Some(8), ess: Some(500.0), ..Plan::default() };
+            let run = six_items().sample(target, method, &plan).unwrap().run;
             assert!(run.trusted(), "{:?}", run.warnings);
             assert_near(&run.estimates[0], mean);
         }

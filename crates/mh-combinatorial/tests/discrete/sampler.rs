@@ -230,3 +230,17 @@ fn impossible_problems_are_errors() {
         );
     }
 }
+
+#[test]
+fn chains_that_share_their_choice_of_bits_have_true_error_bars() {
+    // With no coupling and one start, nothing but their own streams tells the chains apart.
+    let sampler = ring(24, 0.0, 0.0).start(vec![1; 24]);
+    let squared_error = |seed| {
+        let plan = Plan { seed, steps: Some(2000), warmup: Some(400), ..Plan::default() };
+        let share = &sampler.run(&plan).unwrap().run.estimates[0];
+        ((share.mean - 0.5) / share.se).powi(2)
+    };
+    // The mean of 200 squared normal numbers is 1, give or take 0.1.
+    let mean = (1..=200).map(squared_error).sum::<f64>() / 200.0;
+    assert!((mean - 1.0).abs() < 0.4, "{mean}");
+}

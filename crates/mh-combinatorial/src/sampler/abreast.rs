@@ -1,0 +1,134 @@
+//! A block of chains on a quadratic weight that all redraw the same bits, in vector instructions.
+//!
+//! Each chain is still a random-scan Gibbs sampler. They share only the choice of bits, and
+//! whatever that choice is, each step keeps the target and is decided by the chain's own stream.
+//! So the chains' means are uncorrelated, and their spread is a true error bar. That would fail
+//! under the Metropolis rule, by which chains that met would take every level move together.
+
+use mh_core::{Chains, Generator, Tally, stream};
+use mh_lanes::{Lanes, WIDTH, vectorised};
+
+use super::states::States;
+use super::{Model, Sampler};
+use crate::Method;
+use crate::moves::Change;
+use crate::quadratic::Quadratic;
+
+/// Whether chains on a quadratic weight run abreast.
+pub(super) fn suits(method: Method) -> bool {
+    matches!(method, Method::Auto | Method::Gibbs)
+}
+
+pub(super) struct Abreast<'a, M: Model> {
+    sampler: &'a Sampler<M>,
+    quadratic: &'a Quadratic,
+    states: States<'a, M>,
+    chooser: Generator,
+    deciders: mh_lanes::Generator,
+}
+
+impl<'a, M: Model> Abreast<'a, M> {
+    pub(super) fn new(
+        sampler: &'a Sampler<M>,
+        quadratic: &'a Quadratic,
+        starts: &[Vec<usize>],
+        seed: u64,
+        first_chain: u64,
+    ) -> Self {
+        Self {
+            sampler,
+            quadratic,
+            states: States::new(&sampler.model, starts),
+            // Far from the chains' own streams, and from those that the driver counts down.
+            chooser: stream(seed, u64::MAX / 4 + first_chain),
+            deciders: mh_lanes::Generator::new(|lane| stream(seed, first_chain + lane as u64)),
+        }
+    }
+
+    /// Steps every chain, and returns how many accepted: all, unless there was no change to offer.
+    fn step(&mut self) -> u64 {
+        let Sampler { space, method, .. } = self.sampler;
+        let Some(change) = method.draw(space, |_| false, &mut self.chooser) else { return 0 };
+        let uniforms = self.deciders.uniform();
+        redraw(self.quadratic, self.states.entries_mut(), change, &uniforms);
+        self.states.live() as u64
+    }
+}
+
+/// Makes the change in each lane with the chance that Gibbs sampling gives it.
+fn redraw(quadratic: &Quadratic, bits: &mut [Lanes], change: Change, uniforms: &Lanes) {
+    vectorised!(|math| {
+        let prices = quadratic.prices(change, bits);
+        let taken = Lanes::from_fn(
+            #[inline(always)]
+            |lane| f64::from(uniforms[lane] * (1.0 + math.exp(-prices[lane])) < 1.0),
+        );
+        for position in change.positions() {
+            bits[position] = (bits[position] - taken).map(f64::abs);
+        }
+    });
+}
+
+impl<M: Model> Chains for Abreast<'_, M> {
+    fn chains(&self) -> usize {
+        self.states.live()
+    }
+
+    fn width(&self) -> usize {
+        WIDTH
+    }
+
+    fn stride(&self) -> u64 {
+        self.sampler.space.size() as u64
+    }
+
+    fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
+        let mut accepted = 0;
+        for _ in 0..steps {
+            accepted += self.step();
+            self.states.record(tally);
+        }
+        accepted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the audit proves of the scalar offer holds for the lanes, which take a change with
+    /// the same chance.
+    #[test]
+    fn lanes_redraw_with_the_audited_chance() {
+        struct Chance(f64);
+        impl mh_core::Choices for Chance {
+            fn one_of(&mut self, _: usize) -> usize {
+                unreachable!("an offer only tosses a coin")
+            }
+            fn coin(&mut self, chance: f64) -> bool {
+                self.0 = chance;
+                true
+            }
+        }
+
+        let terms = [(0, 0, 0.3), (0, 1, -1.7), (1, 2, 2.2), (0, 4, 0.9), (3, 3, -30.0), (4, 3, 12.0)];
+        let quadratic = Quadratic::maximising(5, &terms).unwrap();
+        let states: Vec<Lanes> = (0..5).map(|bit| Lanes::from_fn(|lane| (lane >> bit & 1) as f64)).collect();
+        let pairs = (0..5).flat_map(|i| (0..5).filter(move |&j| j != i).map(move |j| Change::FlipBoth(i, j)));
+        for change in (0..5).map(Change::Flip).chain(pairs) {
+            let chances = Lanes::from_fn(|lane| {
+                let mut chance = Chance(f64::NAN);
+                Method::Gibbs.offer(change, quadratic.price(change, |bit| states[bit][lane]), &mut chance);
+                chance.0
+            });
+            let mut bits = states.clone();
+            redraw(&quadratic, &mut bits, change, &(chances * (1.0 + 1e-12)));
+            assert_eq!(bits, states);
+            redraw(&quadratic, &mut bits, change, &(chances * (1.0 - 1e-12)));
+            for (bit, (now, before)) in bits.iter().zip(&states).enumerate() {
+                let is_flipped = change.positions().any(|position| position == bit);
+                assert_eq!(*now, before.map(|set| if is_flipped { 1.0 - set } else { set }));
+            }
+        }
+    }
+}
