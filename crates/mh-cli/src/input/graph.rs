@@ -8,6 +8,7 @@ use mh_combinatorial::quadratic::{Quadratic, Term};
 use super::Input;
 use super::table::{Row, Table};
 use crate::error::Result;
+use crate::job::Job;
 
 const FROM: [&str; 10] =
     ["from", "source", "src", "node1", "vertex1", "var1", "i", "u", "row", "a"];
@@ -43,6 +44,7 @@ pub(crate) struct Graph {
 }
 
 pub(crate) fn read(input: Input, meaning: Meaning) -> Result<Graph> {
+    let job = input.job();
     if input.head().starts_with("%%MatrixMarket") {
         let error = input.file_error("Matrix Market files are read only as chains");
         return Err(error.remedy(
@@ -52,7 +54,7 @@ pub(crate) fn read(input: Input, meaning: Meaning) -> Result<Graph> {
     if !starts_with_numbers(&input) {
         let table = Table::read(input)?;
         let columns = Columns::find(&table, meaning)?;
-        return read_table(table, columns);
+        return read_table(table, columns, job);
     }
     let table = Table::read_ragged(input)?;
     let rows: Vec<&Row> = table.preview().take(4).collect();
@@ -64,7 +66,7 @@ pub(crate) fn read(input: Input, meaning: Meaning) -> Result<Graph> {
         _ => {
             let columns = Columns::by_position(&table, meaning)?;
             let first = rows[0].clone();
-            let graph = read_table(table, columns)?;
+            let graph = read_table(table, columns, job)?;
             let announces = |count: usize, column| first.try_number(column) == Some(count as f64);
             if first.len() == 2
                 && announces(graph.terms.len() - 1, 1)
@@ -206,7 +208,7 @@ impl Columns {
     }
 }
 
-fn read_table(mut table: Table, columns: Columns) -> Result<Graph> {
+fn read_table(mut table: Table, columns: Columns, job: &Job) -> Result<Graph> {
     let (mut labels, mut terms) = (Labels::default(), Vec::new());
     while let Some(row) = table.next_row()? {
         if terms.len() == Quadratic::MAX_TERMS {
@@ -225,6 +227,12 @@ fn read_table(mut table: Table, columns: Columns) -> Result<Graph> {
             labels.index(row, columns.ends[1])?,
             weight,
         ));
+    }
+    if let Some((one, other)) = labels.look_alikes() {
+        let message = format!(
+            "`{one}` and `{other}` are taken to be different. If they are the same, spell them alike."
+        );
+        job.warn("similar-names", message);
     }
     Ok(labels.into_graph(terms))
 }
@@ -267,6 +275,15 @@ impl Labels {
         }
         self.names.push(number.map_or_else(|| name.to_owned(), |number| number.to_string()));
         Ok(next)
+    }
+
+    /// Two names that differ only in letter case, spacing or a final full stop.
+    fn look_alikes(&self) -> Option<(&str, &str)> {
+        let key = |name: &str| name.trim_end_matches('.').to_lowercase().replace(' ', "");
+        let mut seen = HashMap::new();
+        let mut names =
+            self.names.iter().map(String::as_str).filter(|name| self.by_name.contains_key(*name));
+        names.find_map(|name| Some((seen.insert(key(name), name)?, name)))
     }
 
     /// Variables that are all numbered are put in order. Numbers that no row mentions keep their

@@ -73,6 +73,12 @@ fn files_that_could_be_misread_are_refused() {
     from_file("qubo", "2 2\n1 2 1\n2 1 1\n").refused(&["one triangle"]);
 }
 
+#[test]
+fn names_that_differ_only_in_case_are_pointed_out() {
+    let result = from_file("maxcut", "from,to\nann,bob\nBob,cy\n").trusted();
+    assert_eq!(result["warnings"][0]["code"], "similar-names");
+}
+
 #[cfg(unix)]
 #[test]
 fn an_interrupted_run_gives_its_best_cut() {

@@ -50,12 +50,6 @@ impl Knapsack {
         packing.weight += weight;
     }
 
-    /// The total value and weight of the chosen items.
-    pub(super) fn totals(&self, chosen: &[bool]) -> (Amount, Amount) {
-        let items = self.items.iter().zip(chosen).filter(|(_, chosen)| **chosen);
-        items.fold((0, 0), |(value, weight), (item, _)| (value + item.value, weight + item.weight))
-    }
-
     /// What toggling an item adds to the value and to the weight.
     #[inline]
     fn effect(&self, packing: &Packing, index: usize) -> (Amount, Amount) {
@@ -98,8 +92,7 @@ impl<'a> Chain<'a> {
         Self { knapsack, target: Target::Boltzmann { beta: 1.0 }, method, space }
     }
 
-    pub(super) fn weigh(&self, chosen: &[bool]) -> f64 {
-        let (value, weight) = self.knapsack.totals(chosen);
+    pub(super) fn weigh(&self, value: Amount, weight: Amount) -> f64 {
         match self.target {
             _ if weight > self.knapsack.capacity => f64::NEG_INFINITY,
             Target::Uniform => 0.0,
@@ -114,7 +107,9 @@ impl Kernel for Chain<'_> {
     type Move = Change;
 
     fn log_weight(&self, packing: &Packing) -> f64 {
-        self.weigh(&packing.chosen)
+        let chosen = (0..packing.chosen.len()).filter(|&index| packing.chosen[index]);
+        let Packing { value, weight, .. } = self.knapsack.pack(chosen);
+        self.weigh(value, weight)
     }
 
     #[inline]

@@ -4,9 +4,9 @@ use mh_core::rand::seq::SliceRandom;
 use mh_core::{Audit, Choices, Driver, Generator, Plan, Quantity, Run, Warning};
 
 use super::chain::Chain;
-use super::{Item, Knapsack, Packing, Target};
+use super::{Amount, Item, Knapsack, Packing, Target};
 use crate::sampler::{self, MAX_CHECKED};
-use crate::{Error, Method, Sampled, Sampler, Space};
+use crate::{Error, Lanes, Method, Model, Sampled, Sampler, Space, WIDTH};
 
 impl Knapsack {
     /// The most items that can be sampled, since each has an estimate.
@@ -28,7 +28,10 @@ impl Knapsack {
         }
         let listed = if method == Method::Auto { Space::MAX_LISTED } else { MAX_CHECKED };
         let exact = match chain.space.states() {
-            Some(count) if count <= listed => self.sum(&chain, &driver)?,
+            Some(count) if count <= listed => {
+                Sampler::with_model(chain.space.clone(), Listed::new(&chain))?
+                    .sum_within(&driver)?
+            }
             _ => None,
         };
         if method == Method::Auto
@@ -70,20 +73,18 @@ impl Knapsack {
         Ok(Driver::start(plan).audit(&chain, sets)?)
     }
 
-    fn sum(&self, chain: &Chain, driver: &Driver) -> Result<Option<Sampled>, Error> {
-        let mut sampler = Sampler::bits(self.items.len(), |chosen| chain.weigh(chosen))?
-            .estimate("value", |chosen| self.real_value(self.totals(chosen).0))
-            .estimate("weight", |chosen| self.real_weight(self.totals(chosen).1));
-        for index in 0..self.items.len() {
-            sampler = sampler.estimate(chosen_name(index), move |chosen| f64::from(chosen[index]));
-        }
-        sampler.sum_within(driver)
+    fn quantities(&self) -> Vec<Quantity> {
+        let chosen = (1..=self.items.len()).map(|number| format!("chosen[{number}]"));
+        ["value", "weight"]
+            .map(String::from)
+            .into_iter()
+            .chain(chosen)
+            .map(Quantity::discrete)
+            .collect()
     }
 
     fn walk(&self, chain: &Chain, target: Target, driver: &Driver) -> Result<Run, Error> {
-        let totals = ["value", "weight"].map(Quantity::discrete);
-        let chosen = (0..self.items.len()).map(|index| Quantity::discrete(chosen_name(index)));
-        let quantities: Vec<Quantity> = totals.into_iter().chain(chosen).collect();
+        let quantities = self.quantities();
         let observe = |packing: &Packing, values: &mut [f64]| {
             (values[0], values[1]) =
                 (self.real_value(packing.value), self.real_weight(packing.weight));
@@ -156,6 +157,61 @@ impl Knapsack {
     }
 }
 
-fn chosen_name(index: usize) -> String {
-    format!("chosen[{}]", index + 1)
+/// The sets of a few items, whose totals are looked up half the items at a time.
+struct Listed<'a> {
+    chain: &'a Chain<'a>,
+    quantities: Vec<Quantity>,
+    /// The value and weight of each set of the first `HALF` items, and of the rest.
+    halves: [Vec<(Amount, Amount)>; 2],
+}
+
+const HALF: usize = Space::MAX_LISTED.ilog2() as usize / 2;
+
+impl<'a> Listed<'a> {
+    fn new(chain: &'a Chain) -> Self {
+        let items = &chain.knapsack.items;
+        let totals = |half: &[Item]| {
+            half.iter().fold(vec![(0, 0)], |sets, item| {
+                let larger =
+                    sets.iter().map(|(value, weight)| (value + item.value, weight + item.weight));
+                sets.iter().copied().chain(larger).collect()
+            })
+        };
+        let (first, rest) = items.split_at(HALF.min(items.len()));
+        Self {
+            chain,
+            quantities: chain.knapsack.quantities(),
+            halves: [totals(first), totals(rest)],
+        }
+    }
+
+    fn totals(&self, chosen: &[Lanes]) -> [(Amount, Amount); WIDTH] {
+        let codes = chosen.iter().rev().fold(Lanes::ZERO, |code, &bit| code * 2.0 + bit);
+        codes.0.map(|code| {
+            let code = code as u32 as usize;
+            let (first, rest) = (self.halves[0][code % (1 << HALF)], self.halves[1][code >> HALF]);
+            (first.0 + rest.0, first.1 + rest.1)
+        })
+    }
+}
+
+impl Model for Listed<'_> {
+    type Scratch = ();
+
+    fn scratch(&self) {}
+
+    fn log_weights(&self, (): &mut (), chosen: &[Lanes], _: usize) -> Lanes {
+        Lanes(self.totals(chosen).map(|(value, weight)| self.chain.weigh(value, weight)))
+    }
+
+    fn quantities(&self) -> &[Quantity] {
+        &self.quantities
+    }
+
+    fn observe(&self, (): &mut (), chosen: &[Lanes], _: usize, values: &mut [[f64; WIDTH]]) {
+        let (knapsack, totals) = (self.chain.knapsack, self.totals(chosen));
+        values[0] = totals.map(|(value, _)| knapsack.real_value(value));
+        values[1] = totals.map(|(_, weight)| knapsack.real_weight(weight));
+        values[2..].iter_mut().zip(chosen).for_each(|(values, bit)| *values = bit.0);
+    }
 }

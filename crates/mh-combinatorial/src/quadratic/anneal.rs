@@ -45,6 +45,9 @@ impl Temperatures {
     }
 }
 
+/// Bits, after their score.
+pub(super) type Scored = (f64, Vec<bool>);
+
 /// How long one anneal lasts.
 #[derive(Clone, Copy)]
 enum Length {
@@ -72,75 +75,90 @@ impl Quadratic {
 
     fn search<R: Real>(&self, driver: &Driver) -> Solution {
         let plan = driver.plan();
-        let (layout, temperatures) =
-            rayon::join(|| Layout::<R>::new(self), || self.temperatures(plan.seed));
-        let timed = plan.time.filter(|_| plan.steps.is_none());
+        let (layout, (temperatures, bits)) =
+            rayon::join(|| Layout::<R>::new(self, driver), || self.probe(driver));
         // A run that can reach a goal must give the same answer on any number of threads.
-        let blocks =
-            if timed.is_some() && plan.goal.is_none() { rayon::current_num_threads() } else { 2 };
+        let is_timed = plan.time.is_some() && plan.steps.is_none();
+        let blocks = if is_timed && plan.goal.is_none() { rayon::current_num_threads() } else { 2 };
         let chains = plan.chains_or(blocks * LANES);
-        let mut workers: Vec<Worker<R>> = (0..chains.div_ceil(LANES))
-            .into_par_iter()
-            .map(|block| Worker {
-                replicas: Replicas::new(&layout, stream(plan.seed, block as u64)),
+        let start = |block: usize| {
+            let replicas = Replicas::new(
+                layout.as_ref().filter(|_| driver.stopped().is_none())?,
+                stream(plan.seed, block as u64),
+            );
+            Some(Worker {
+                replicas,
                 chains: LANES.min(chains - block * LANES),
                 sweeps: 0,
                 flips: 0.0,
             })
-            .collect();
+        };
+        let mut workers: Vec<Worker<R>> =
+            (0..chains.div_ceil(LANES)).into_par_iter().filter_map(start).collect();
 
-        let mut best = (0.0, vec![false; self.size()]);
-        let mut history = Vec::new();
-        let mut budget = Budget::new(self, plan, timed);
+        let mut best = (self.score(&bits), bits);
+        let mut history = vec![(driver.elapsed().as_secs_f64(), best.0)];
+        let mut budget = Budget::new(self, driver);
         let stopped = loop {
-            let began = driver.elapsed();
-            let (length, last) = budget.next(began);
-            let found: Vec<_> = (workers.par_iter_mut())
-                .map(|worker| {
-                    worker.anneal(self, temperatures, length, driver);
-                    let annealed = driver.elapsed();
-                    (self.best_of(worker.states(), driver), annealed)
-                })
-                .collect();
-            let annealed = found.iter().map(|(_, annealed)| *annealed).max().unwrap_or(began);
-            let before = best.0;
-            best = self
-                .best_of(found.into_iter().map(|(state, _)| state).chain([best]).collect(), driver);
-            budget.note(annealed - began, driver.elapsed() - annealed);
-            if history.is_empty() || best.0 > before {
-                history.push((driver.elapsed().as_secs_f64(), best.0));
-            }
-            let goal = plan
-                .goal
-                .is_some_and(|goal| best.0 >= self.oriented(goal))
-                .then_some(Stopped::Goal);
-            let optimal = self.satisfies_every_term(&best.1).then_some(Stopped::Optimal);
-            let done = last.then_some(if timed.is_some() { Stopped::Time } else { Stopped::Steps });
-            if let Some(stopped) = optimal.or(goal).or(driver.stopped()).or(done) {
+            if let Some(stopped) = self.reached(&best, plan).or(driver.stopped()).or(budget.spent) {
                 break stopped;
             }
+            best = self.round(&mut workers, temperatures, &mut budget, best, driver);
+            if history.last().is_some_and(|&(_, before)| best.0 > before) {
+                history.push((driver.elapsed().as_secs_f64(), best.0));
+            }
         };
 
-        let sweeps = |chains: fn(&Worker<R>) -> usize| {
-            workers.iter().map(|w| w.sweeps * chains(w) as u64).sum::<u64>()
-        };
-        let flips: f64 = workers.iter().map(|worker| worker.flips).sum();
-        let acceptance = flips / (sweeps(|_| LANES) as f64 * self.size() as f64);
-        let total_steps = sweeps(|worker| worker.chains) * self.size() as u64;
+        let total = |count: fn(&Worker<R>) -> f64| workers.iter().map(count).sum::<f64>();
+        let acceptance = total(|worker| worker.flips)
+            / total(|worker| worker.sweeps as f64)
+            / (LANES * self.size()) as f64;
+        let total_steps =
+            workers.iter().map(|worker| worker.sweeps * (worker.chains * self.size()) as u64).sum();
         self.solution(best.1, history, Effort { chains, total_steps, acceptance, stopped })
     }
 
+    /// Anneals every chain once more, and merges what they find into `best`.
+    fn round<R: Real>(
+        &self,
+        workers: &mut [Worker<R>],
+        temperatures: Temperatures,
+        budget: &mut Budget,
+        best: Scored,
+        driver: &Driver,
+    ) -> Scored {
+        let began = driver.elapsed();
+        let length = budget.next(began);
+        let (mut found, ends): (Vec<Scored>, Vec<Duration>) = (workers.par_iter_mut())
+            .map(|worker| {
+                worker.anneal(self, temperatures, length, driver);
+                let ended = driver.elapsed();
+                (self.best_of(worker.states(), driver), ended)
+            })
+            .unzip();
+        found.push(best);
+        let best = self.best_of(found, driver);
+        let annealed = ends.into_iter().max().unwrap_or(began);
+        (budget.annealing, budget.merging) = (annealed - began, driver.elapsed() - annealed);
+        best
+    }
+
+    fn reached(&self, (score, bits): &Scored, plan: &Plan) -> Option<Stopped> {
+        let at_goal = plan.goal.is_some_and(|goal| *score >= self.oriented(goal));
+        self.satisfies_every_term(bits)
+            .then_some(Stopped::Optimal)
+            .or(at_goal.then_some(Stopped::Goal))
+    }
+
     /// The best of some scored states, improved with parts of the others where that pays.
-    fn best_of(&self, mut states: Vec<(f64, Vec<bool>)>, driver: &Driver) -> (f64, Vec<bool>) {
+    fn best_of(&self, mut states: Vec<Scored>, driver: &Driver) -> Scored {
         states.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (_, mut bits) = states.remove(0);
-        if self.link_count() <= SPARSE * self.size() {
-            let in_time = states
-                .iter()
-                .enumerate()
-                .take_while(|(rank, _)| *rank == 0 || driver.stopped().is_none());
-            in_time.for_each(|(_, (_, other))| self.merge(&mut bits, other));
+        let (score, mut bits) = states.remove(0);
+        if self.link_count() > SPARSE * self.size() || driver.stopped().is_some() {
+            return (score, bits);
         }
+        let in_time = states.iter().take_while(|_| driver.stopped().is_none());
+        in_time.for_each(|(_, other)| self.merge(&mut bits, other));
         (self.score(&bits), bits)
     }
 
@@ -171,42 +189,45 @@ struct Budget {
     /// How long the last anneal took, and the merging after it.
     annealing: Duration,
     merging: Duration,
+    /// Set once the last anneal has been dealt.
+    spent: Option<Stopped>,
 }
 
 impl Budget {
-    fn new(problem: &Quadratic, plan: &Plan, time: Option<Duration>) -> Self {
-        let size = problem.size() as u64;
-        // About a third of a second's work, but no more than a small instance can use.
+    fn new(problem: &Quadratic, driver: &Driver) -> Self {
+        let (plan, size) = (driver.plan(), problem.size() as u64);
+        // About half a second's work, but no more than a small instance can use.
         let affordable = 400_000_000 / (8 * size + problem.link_count() as u64);
         let default = affordable.min(50 * size + 500).max(200);
-        let sweeps_left = plan.steps.map_or(default, |steps| steps.div_ceil(size).max(1));
         Self {
-            time,
-            sweeps_left,
+            time: plan.time.filter(|_| plan.steps.is_none()),
+            sweeps_left: plan.steps.map_or(default, |steps| steps.div_ceil(size).max(1)),
             next_sweeps: FIRST_SWEEPS,
-            annealing: Duration::ZERO,
-            merging: Duration::ZERO,
+            // Until there are timings, the time that setting up took is a fair guide.
+            annealing: driver.elapsed() / 3,
+            merging: driver.elapsed(),
+            spent: None,
         }
     }
 
-    /// The next anneal, and whether it is the last. That one takes all that is left.
-    fn next(&mut self, now: Duration) -> (Length, bool) {
+    /// The next anneal. If too little would be left for a longer one, it takes all that there is.
+    fn next(&mut self, now: Duration) -> Length {
         let sweeps = self.next_sweeps;
         self.next_sweeps = sweeps.saturating_mul(GROWTH);
-        let room_for_more = GROWTH + 1;
-        let Some(time) = self.time else {
-            let last = self.sweeps_left / room_for_more < sweeps;
-            let sweeps = if last { self.sweeps_left } else { sweeps };
+        let room_for_more = 2 * GROWTH;
+        if let Some(time) = self.time {
+            let end = time - self.merging.mul_f64(1.25).min(time.saturating_sub(now) / 3);
+            if now + self.annealing * (GROWTH * room_for_more) as u32 > end {
+                self.spent = Some(Stopped::Time);
+                return Length::Until(end);
+            }
+        } else if self.sweeps_left / room_for_more < sweeps {
+            self.spent = Some(Stopped::Steps);
+            return Length::Sweeps(self.sweeps_left);
+        } else {
             self.sweeps_left -= sweeps;
-            return (Length::Sweeps(sweeps), last);
-        };
-        let end = time.saturating_sub(self.merging.mul_f64(1.25));
-        let last = now + self.annealing * (GROWTH * room_for_more) as u32 > end;
-        (if last { Length::Until(end) } else { Length::Sweeps(sweeps) }, last)
-    }
-
-    fn note(&mut self, annealing: Duration, merging: Duration) {
-        (self.annealing, self.merging) = (annealing, merging);
+        }
+        Length::Sweeps(sweeps)
     }
 }
 
@@ -263,7 +284,7 @@ impl<R: Real> Worker<'_, R> {
         self.sweeps += 1;
     }
 
-    fn states(&self) -> Vec<(f64, Vec<bool>)> {
+    fn states(&self) -> Vec<Scored> {
         let mut states = self.replicas.states();
         states.truncate(self.chains);
         states

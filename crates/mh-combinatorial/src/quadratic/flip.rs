@@ -15,7 +15,7 @@ impl Quadratic {
     pub fn anneal(&self, cooling: Cooling, plan: &Plan) -> Result<Solution, Error> {
         let driver = Driver::start(plan);
         let kernel = Flip::new(self, 1.0);
-        let Temperatures { hot, cold } = self.temperatures(plan.seed);
+        let (Temperatures { hot, cold }, _) = self.probe(&driver);
         let annealing = Annealing {
             schedule: cooling.schedule(hot, cold)?,
             chains: 4,
@@ -31,19 +31,23 @@ impl Quadratic {
     /// # Errors
     /// If there are too many states, or the temperature isn't positive.
     pub fn audit(&self, cooling: Cooling, plan: &Plan) -> Result<Audit<Vec<bool>>, Error> {
-        let temperature = cooling.first_positive(self.temperatures(plan.seed).hot)?;
+        let driver = Driver::start(plan);
+        let temperature = cooling.first_positive(self.probe(&driver).0.hot)?;
         let kernel = Flip::new(self, temperature.recip());
         let count = kernel.space.states().ok_or(mh_core::Error::TooManyStates)?;
         let bits = |number: usize| (0..self.size()).map(|bit| number >> bit & 1 == 1).collect();
-        Ok(Driver::start(plan).audit(&kernel, (0..count).map(bits))?)
+        Ok(driver.audit(&kernel, (0..count).map(bits))?)
     }
 
-    /// The range to anneal over, read off the costs of leaving a local optimum.
-    pub(super) fn temperatures(&self, seed: u64) -> Temperatures {
-        let mut bits = self.random_bits(&mut stream(seed, u64::MAX));
-        (0..4).for_each(|_| self.improve(&mut bits));
+    /// A rough local optimum, and the range to anneal over, read off the costs of leaving it.
+    pub(super) fn probe(&self, driver: &Driver) -> (Temperatures, Vec<bool>) {
+        let mut bits = self.random_bits(&mut stream(driver.plan().seed, u64::MAX));
+        self.improve(&mut bits);
+        (0..3).take_while(|_| driver.stopped().is_none()).for_each(|_| self.improve(&mut bits));
         let cost = |variable| -self.gain(variable, |bit| f64::from(bits[bit]));
-        Temperatures::from_costs((0..self.size()).map(cost).collect())
+        // Ten thousand costs show their spread as well as all would.
+        let sample = (0..self.size()).step_by(self.size().div_ceil(10_000) | 1);
+        (Temperatures::from_costs(sample.map(cost).collect()), bits)
     }
 
     fn random_bits(&self, choices: &mut impl Choices) -> Vec<bool> {

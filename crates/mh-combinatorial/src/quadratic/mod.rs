@@ -200,7 +200,8 @@ impl Quadratic {
         for variable in change.positions() {
             let mut field = Lanes::splat(self.bias[variable]);
             for (other, coupling) in self.links(variable) {
-                let (base, slope) = if flipped == Some(other) { (coupling, -coupling) } else { (0.0, coupling) };
+                let (base, slope) =
+                    if flipped == Some(other) { (coupling, -coupling) } else { (0.0, coupling) };
                 field += bits[other] * slope + base;
             }
             prices += field * (bits[variable] * -2.0 + 1.0);

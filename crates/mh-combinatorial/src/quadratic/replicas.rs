@@ -2,11 +2,12 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use mh_core::Generator;
+use mh_core::{Driver, Generator};
 use mh_lanes::vectorised;
 use rand::{Rng, RngExt};
 
 use super::Quadratic;
+use super::anneal::Scored;
 
 /// The number of chains in a block of replicas.
 pub(super) const LANES: usize = 16;
@@ -55,9 +56,14 @@ pub(super) struct Layout<R> {
 impl<R: Real> Layout<R> {
     /// Neighbours are kept apart, so that a flip needn't wait for the one before it, and equal
     /// degrees together, so that the CPU can predict the length of each loop.
-    pub(super) fn new(problem: &Quadratic) -> Self {
+    ///
+    /// `None` if the driver stops first.
+    pub(super) fn new(problem: &Quadratic, driver: &Driver) -> Option<Self> {
+        let in_time =
+            |step: usize| (!step.is_multiple_of(1024) || driver.stopped().is_none()).then_some(());
         let mut colours = vec![0; problem.size()];
         for variable in 0..problem.size() {
+            in_time(variable)?;
             let earlier = problem.links(variable).filter(|&(other, _)| other < variable);
             let used = earlier.fold(0_u32, |used, (other, _)| used | 1 << colours[other]);
             colours[variable] = used.trailing_ones().min(31);
@@ -74,12 +80,13 @@ impl<R: Real> Layout<R> {
         let (mut bias, mut starts) = (Vec::new(), vec![0]);
         let mut links = Vec::with_capacity(problem.link_count());
         for &variable in &variables {
+            in_time(bias.len())?;
             let row = problem.links(variable as usize);
             links.extend(row.map(|(other, coupling)| (positions[other], R::of(coupling))));
             starts.push(links.len());
             bias.push(R::of(problem.bias[variable as usize]));
         }
-        Self { variables, bias, starts, links }
+        Some(Self { variables, bias, starts, links })
     }
 }
 
@@ -138,7 +145,7 @@ impl<'a, R: Real> Replicas<'a, R> {
     }
 
     /// Every chain's score and bits, with the bits in the problem's own order.
-    pub(super) fn states(&self) -> Vec<(f64, Vec<bool>)> {
+    pub(super) fn states(&self) -> Vec<Scored> {
         let mut scores = [0.0; LANES];
         let mut masks = vec![0_u16; self.fields.len()];
         for (position, (direction, field)) in self.directions.iter().zip(&self.fields).enumerate() {

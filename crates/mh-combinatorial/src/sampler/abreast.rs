@@ -111,14 +111,21 @@ mod tests {
             }
         }
 
-        let terms = [(0, 0, 0.3), (0, 1, -1.7), (1, 2, 2.2), (0, 4, 0.9), (3, 3, -30.0), (4, 3, 12.0)];
+        let terms =
+            [(0, 0, 0.3), (0, 1, -1.7), (1, 2, 2.2), (0, 4, 0.9), (3, 3, -30.0), (4, 3, 12.0)];
         let quadratic = Quadratic::maximising(5, &terms).unwrap();
-        let states: Vec<Lanes> = (0..5).map(|bit| Lanes::from_fn(|lane| (lane >> bit & 1) as f64)).collect();
-        let pairs = (0..5).flat_map(|i| (0..5).filter(move |&j| j != i).map(move |j| Change::FlipBoth(i, j)));
+        let states: Vec<Lanes> =
+            (0..5).map(|bit| Lanes::from_fn(|lane| (lane >> bit & 1) as f64)).collect();
+        let pairs = (0..5)
+            .flat_map(|i| (0..5).filter(move |&j| j != i).map(move |j| Change::FlipBoth(i, j)));
         for change in (0..5).map(Change::Flip).chain(pairs) {
             let chances = Lanes::from_fn(|lane| {
                 let mut chance = Chance(f64::NAN);
-                Method::Gibbs.offer(change, quadratic.price(change, |bit| states[bit][lane]), &mut chance);
+                Method::Gibbs.offer(
+                    change,
+                    quadratic.price(change, |bit| states[bit][lane]),
+                    &mut chance,
+                );
                 chance.0
             });
             let mut bits = states.clone();

@@ -203,7 +203,9 @@ impl<M: Model> Sampler<M> {
         let (seed, quantities) = (driver.plan().seed, self.model.quantities());
         let groups = starts.chunks(WIDTH).zip((0..).step_by(WIDTH));
         if let Some(quadratic) = self.model.quadratic().filter(|_| abreast::suits(self.method)) {
-            let mut blocks: Vec<_> = groups.map(|(starts, first)| Abreast::new(self, quadratic, starts, seed, first)).collect();
+            let mut blocks: Vec<_> = groups
+                .map(|(starts, first)| Abreast::new(self, quadratic, starts, seed, first))
+                .collect();
             driver.warm_up(&mut blocks, quantities);
             return Ok(driver.sample(&mut blocks, quantities));
         }

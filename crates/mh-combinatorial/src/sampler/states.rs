@@ -39,8 +39,8 @@ impl<'a, M: Model> States<'a, M> {
     }
 
     pub(super) fn entries_mut(&mut self) -> &mut [Lanes] {
- &mut self.entries
- }
+        &mut self.entries
+    }
 
     pub(super) fn get(&self, lane: usize) -> Vec<usize> {
         self.entries.iter().map(|entry| entry[lane] as usize).collect()
@@ -54,12 +54,22 @@ impl<'a, M: Model> States<'a, M> {
 
     /// Replaces the states with those of the given numbers, of which there are at most [`WIDTH`].
     pub(super) fn load(&mut self, space: &Space, numbers: impl IntoIterator<Item = usize>) {
-        let mut state = vec![0; space.size()];
+        let mut codes = [0; WIDTH];
         self.live = 0;
         for number in numbers {
-            space.write_state(number, &mut state);
-            self.set(self.live, &state);
+            codes[self.live] = number as u32;
             self.live += 1;
+        }
+        if space.permutations().is_empty() {
+            vectorised!(|_| for (digit, entry) in self.entries.iter_mut().enumerate() {
+                *entry = Lanes::from_fn(|lane| f64::from(codes[lane] >> digit & 1));
+            });
+            return;
+        }
+        let mut state = vec![0; space.size()];
+        for (lane, &code) in codes[..self.live].iter().enumerate() {
+            space.write_state(code as usize, &mut state);
+            self.set(lane, &state);
         }
     }
 

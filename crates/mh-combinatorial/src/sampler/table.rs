@@ -4,8 +4,8 @@ use mh_core::{Choices, Driver, Kernel, Proposed};
 use mh_lanes::WIDTH;
 use rayon::prelude::*;
 
-use super::{Model, abreast};
 use super::states::States;
+use super::{Model, abreast};
 use crate::moves::{self, Change};
 use crate::quadratic::Quadratic;
 use crate::{Error, Method, Space};
