@@ -135,7 +135,7 @@ def cut(path: Path, best: float, seeds: range) -> Row:
 
     size, first, second, weights = read_terms(path)
     couplings = (first, second, weights)
-    model = dimod.BQM.from_numpy_vectors(np.zeros(size), couplings, 0.0, "SPIN")
+    model = dimod.BQM.from_numpy_vectors(np.zeros(size), couplings, 0.0, dimod.SPIN)
     anneal = functools.partial(SimulatedAnnealingSampler().sample, model, beta_range=(0.2, 4))
 
     def shortfall(assignment: Any) -> float:
@@ -162,7 +162,7 @@ def qubo(path: Path, best: float) -> Row:
     pairs = first != second
     linear = np.bincount(first[~pairs], weights[~pairs], size)
     couplings = (first[pairs], second[pairs], 2 * weights[pairs])
-    model = dimod.BQM.from_numpy_vectors(linear, couplings, 0.0, "BINARY")
+    model = dimod.BQM.from_numpy_vectors(linear, couplings, 0.0, dimod.BINARY)
 
     def theirs(seed: int) -> float:
         start, sweeps = time.perf_counter(), 100

@@ -121,21 +121,30 @@ fn plain_annealing_improves_on_greedy() {
 }
 
 #[test]
-fn every_target_and_method_is_audited_and_sampled() {
+fn every_target_and_method_passes_the_audit() {
     for (target, mean) in TARGETS {
         for method in [Method::Auto, Method::Flip, Method::Gibbs] {
             let audit = six_items().audit(target, method, &quick()).unwrap();
             assert_proved(&audit);
             assert!((audit.expectation(|packing| packing.value as f64) - mean).abs() < 1e-9);
-            let plan = Plan { chains: Some(8), ess: Some(500.0), ..Plan::default() };
-            let run = six_items().sample(target, method, &plan).unwrap().run;
-            assert!(run.trusted(), "{:?}", run.warnings);
-            assert_near(&run.estimates[0], mean);
         }
     }
     assert_proved(
         &six_items().audit_annealing(Cooling::default(), Method::Flip, &quick()).unwrap(),
     );
+}
+
+#[test]
+fn every_target_and_method_is_sampled() {
+    for target in [Target::Uniform, Target::Value, Target::Boltzmann { beta: 0.2 }] {
+        for method in [Method::Auto, Method::Flip, Method::Gibbs] {
+            let exact = six_items().audit(target, method, &quick()).unwrap();
+            let run = six_items().sample(target, method, &quick()).unwrap().run;
+            assert!(run.trusted(), "{:?}", run.warnings);
+            assert_near(&run.estimates[0], exact.expectation(|packing| packing.value as f64));
+            assert_near(&run.estimates[6], exact.expectation(|packing| packing.chosen[4].into()));
+        }
+    }
 }
 
 #[test]

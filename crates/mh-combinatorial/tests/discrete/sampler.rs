@@ -148,14 +148,10 @@ fn a_mispriced_flip_fails_the_audit_and_the_run() {
 
 #[test]
 fn a_long_ring_matches_its_transfer_matrix() {
-    let coupling = 0.8_f64;
-    // The leading eigenvector of [[1, 1], [1, e^coupling]] is (1, eigenvalue - 1).
-    let eigenvalue = (1.0 + coupling.exp() + (coupling.exp_m1().powi(2) + 4.0).sqrt()) / 2.0;
-    let share = 1.0 - 1.0 / (1.0 + (eigenvalue - 1.0).powi(2));
     for method in [Method::Auto, Method::Flip, Method::Gibbs] {
-        let run = ring(60, coupling, coupling).method(method).run(&quick()).unwrap().run;
+        let run = ring(60, 0.8, 0.8).method(method).run(&quick()).unwrap().run;
         assert!(run.trusted());
-        assert_near(&run.estimates[0], share);
+        assert_near(&run.estimates[0], share_set_in_a_long_ring(0.8));
     }
 }
 
@@ -243,4 +239,20 @@ fn chains_that_share_their_choice_of_bits_have_true_error_bars() {
     // The mean of 200 squared normal numbers is 1, give or take 0.1.
     let mean = (1..=200).map(squared_error).sum::<f64>() / 200.0;
     assert!((mean - 1.0).abs() < 0.4, "{mean}");
+}
+
+#[test]
+fn a_distant_common_start_is_forgotten() {
+    // So strong a coupling sets nearly every bit, which the start has clear.
+    for method in [Method::Auto, Method::Flip] {
+        let sampler = ring(300, 3.0, 3.0).method(method).start(vec![0; 300]);
+        let run = sampler.run(&Plan { ess: Some(1000.0), ..Plan::default() }).unwrap().run;
+        assert_near(&run.estimates[0], share_set_in_a_long_ring(3.0));
+    }
+}
+
+fn share_set_in_a_long_ring(coupling: f64) -> f64 {
+    // The leading eigenvector of [[1, 1], [1, e^coupling]] is (1, eigenvalue - 1).
+    let eigenvalue = (1.0 + coupling.exp() + (coupling.exp_m1().powi(2) + 4.0).sqrt()) / 2.0;
+    1.0 - 1.0 / (1.0 + (eigenvalue - 1.0).powi(2))
 }
