@@ -7,7 +7,8 @@ use crate::limits::check_dense;
 use crate::table::Table;
 use crate::{Chain, Convergence, DMatrix, DVector, Error, Number};
 
-/// Over this many steps, chances lost to underflow could add up to something that a double can hold.
+/// Over this many steps, chances lost to underflow could add up to something that a double can
+/// hold.
 const LONG_WAIT: f64 = 1e18;
 
 /// The largest table of absorption chances that is worked out.
@@ -20,7 +21,8 @@ pub struct Absorption<T: Number> {
     pub time: DVector<T>,
     /// The variance of the number of steps.
     pub time_variance: DVector<T>,
-    /// The chance of ending in each closed class; `None` if that would be more than 20 million numbers.
+    /// The chance of ending in each closed class; `None` if that would be more than 20 million
+    /// numbers.
     pub probability: Option<DMatrix<T>>,
     /// How the iteration ended, if one was used.
     pub convergence: Option<Convergence>,
@@ -86,7 +88,8 @@ impl<T: Number> Chain<T> {
         Ok(visits.block(0..shown, 0..shown).to_table().to_matrix())
     }
 
-    /// The mean total cost before a closed class is entered, where each step begun in state `i` costs `costs[i]`.
+    /// The mean total cost before a closed class is entered, where each step begun in state `i`
+    /// costs `costs[i]`.
     pub fn cost_until_absorption(&self, costs: &[T]) -> Result<AbsorptionCost<T>, Error> {
         self.check_length(costs.len())?;
         let region = self.transient_region();
@@ -200,7 +203,8 @@ impl<T: Number> Chain<T> {
         self.total_costs(&entering).map(Some)
     }
 
-    /// The mean square less the squared mean, except where the time is so nearly certain that those cancel.
+    /// The mean square less the squared mean, except where the time is so nearly certain that those
+    /// cancel.
     fn time_variance(&self, times: &[T]) -> Result<Totals<T>, Error> {
         let states = self.transient_region().states;
         let weighted = states.iter().zip(times).map(|(&state, time)| self.duration(state) * time);
@@ -211,7 +215,8 @@ impl<T: Number> Chain<T> {
                 *variance = T::from_f64(if variance.to_f64() < 0.0 { 0.0 } else { f64::INFINITY });
             }
         }
-        // The other formula takes differences of times, which is the greater evil when they are huge.
+        // The other formula takes differences of times, which is the greater evil when they are
+        // huge.
         let cancels = |variance: &T, time: &T| {
             variance.to_f64() < 1e-3 * time.to_f64().powi(2) && time.to_f64() < 1e12
         };
@@ -231,7 +236,8 @@ impl<T: Number> Chain<T> {
         Ok((variances, Convergence::worst(convergence, summed_convergence)))
     }
 
-    /// The variance of the change that one step from each transient state makes to the expected finishing time.
+    /// The variance of the change that one step from each transient state makes to the expected
+    /// finishing time.
     fn variance_per_step(&self, times: &[T]) -> Table<T> {
         let region = self.transient_region();
         Table::from_rows(region.len(), 1, |from, row: &mut [T]| {

@@ -8,7 +8,8 @@ use crate::{Chain, Error, Moves, Number};
 const WRITTEN_JUMPS: usize = 200;
 
 impl<T: Number> Chain<T> {
-    /// Takes each move with a chance in proportion to its weight. A state with no moves is absorbing.
+    /// Takes each move with a chance in proportion to its weight. A state with no moves is
+    /// absorbing.
     pub fn from_counts(mut counts: Moves<T>) -> Self {
         counts.normalise();
         if (0..counts.states()).any(|state| counts.rows[state].is_empty()) {
@@ -22,8 +23,8 @@ impl<T: Number> Chain<T> {
         Self::unchecked(counts, false, Limits::default())
     }
 
-    /// PageRank's surfer: with chance `damping` it follows a link, picked in proportion to weight, and
-    /// otherwise jumps to any state evenly. From a state with no links it always jumps.
+    /// PageRank's surfer: with chance `damping` it follows a link, picked in proportion to weight,
+    /// and otherwise jumps to any state evenly. From a state with no links it always jumps.
     pub fn page_rank(mut links: Moves<T>, damping: T) -> Result<Self, Error> {
         if !damping.is_weight() || damping > T::one() {
             return Err(Error::BadDamping);
@@ -51,7 +52,8 @@ impl<T: Number> Chain<T> {
         Ok(if self.has_hub { self.without_hub()?.moves } else { self.moves })
     }
 
-    /// Runs this chain and `other` side by side. State `i * other.states() + j` is this one in `i` and the other in `j`.
+    /// Runs this chain and `other` side by side. State `i * other.states() + j` is this one in `i`
+    /// and the other in `j`.
     pub fn joint(&self, other: &Self) -> Result<Self, Error> {
         if self.has_hub {
             return self.without_hub()?.joint(other);
@@ -94,10 +96,11 @@ impl<T: Number> Chain<T> {
         Ok(Self::unchecked(Moves { rows }, self.has_hub, self.limits.clone()))
     }
 
-    /// The Metropolis–Hastings chain that proposes from this one, and whose stationary distribution is in
-    /// proportion to `target`.
+    /// The Metropolis–Hastings chain that proposes from this one, and whose stationary distribution
+    /// is in proportion to `target`.
     ///
-    /// A proposal from `i` to `j` is accepted with chance min(1, sⱼPⱼᵢ / (sᵢPᵢⱼ)), and never if sⱼPⱼᵢ is zero.
+    /// A proposal from `i` to `j` is accepted with chance min(1, sⱼPⱼᵢ / (sᵢPᵢⱼ)), and never if
+    /// sⱼPⱼᵢ is zero.
     ///
     /// ```
     /// use markov_exact::{Chain, DMatrix};

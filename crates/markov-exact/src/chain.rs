@@ -14,7 +14,8 @@ const ROW_TOLERANCE: f64 = 1e-9;
 
 /// A finite Markov chain in discrete time.
 ///
-/// Classes, stationary distributions and eliminations are worked out when first needed, and then kept.
+/// Classes, stationary distributions and eliminations are worked out when first needed, and then
+/// kept.
 #[derive(Debug)]
 pub struct Chain<T: Number = f64> {
     /// One row for each state, and one more for the hub if there is one.
@@ -66,7 +67,8 @@ impl<T: Number> Chain<T> {
     }
 
     /// Gives up with [`Error::TooManyDigits`] when fractions outgrow about this many digits, or
-    /// proportionally fewer in tables of more than 2,500 entries. Chains made from this one inherit it.
+    /// proportionally fewer in tables of more than 2,500 entries. Chains made from this one inherit
+    /// it.
     pub fn with_digit_limit(mut self, digits: usize) -> Self {
         self.limits.digits = Some(digits);
         self
@@ -77,7 +79,8 @@ impl<T: Number> Chain<T> {
         self.moves.states() - usize::from(self.has_hub)
     }
 
-    /// The moves out of a state, as `(to, chance)` in order of `to`. Panics if there is no such state.
+    /// The moves out of a state, as `(to, chance)` in order of `to`. Panics if there is no such
+    /// state.
     pub fn moves_from(&self, state: usize) -> Vec<(usize, T)> {
         let listed = self.moves.row(state).map(|(to, chance)| (to, chance.clone()));
         let Some(jump) = self.moves.weight(state, self.states()) else {

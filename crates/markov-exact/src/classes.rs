@@ -15,7 +15,8 @@ pub struct Class<'a> {
     pub states: &'a [usize],
     /// Whether no move leads out. The states of other classes are transient.
     pub closed: bool,
-    /// The greatest common divisor of the lengths of its cycles; `None` for a state that can't be returned to.
+    /// The greatest common divisor of the lengths of its cycles; `None` for a state that can't be
+    /// returned to.
     pub period: Option<usize>,
 }
 
@@ -52,7 +53,8 @@ impl<T: Number> Chain<T> {
         self.classes().all(|class| !class.closed || class.states.len() == 1)
     }
 
-    /// The longest of the shortest routes between two states; `None` unless the chain is irreducible.
+    /// The longest of the shortest routes between two states; `None` unless the chain is
+    /// irreducible.
     pub fn diameter(&self) -> Result<Option<usize>, Error> {
         if self.has_hub {
             return self.without_hub()?.diameter();
@@ -62,9 +64,7 @@ impl<T: Number> Chain<T> {
         }
         let furthest = |start| {
             self.limits.check()?;
-            let mut depth = vec![UNSEEN; self.states()];
-            let reached = explore(&self.moves.rows, start, self.states(), &mut depth, |_| true);
-            Ok(depth[reached[reached.len() - 1] as usize] as usize)
+            Ok(Search::new(self.states()).explore(&self.moves.rows, start, self.states()))
         };
         (0..self.states())
             .into_par_iter()
@@ -88,6 +88,7 @@ impl<T: Number> Chain<T> {
             moves: &self.moves,
             states: &classes.members[class],
             place: &classes.place_in_class,
+            depth: &classes.depth,
         })
     }
 
@@ -97,6 +98,7 @@ impl<T: Number> Chain<T> {
             moves: &self.moves,
             states: &classes.transient,
             place: &classes.place_in_transient,
+            depth: &classes.depth,
         }
     }
 }
@@ -112,7 +114,8 @@ pub(crate) struct Classes {
     pub(crate) closed: Vec<usize>,
     pub(crate) transient: Vec<usize>,
     pub(crate) class_of: Vec<u32>,
-    /// Steps from the first state of the class. Modulo the period, every move within a class adds one.
+    /// Steps from the first state of the class. Modulo the period, every move within a class adds
+    /// one.
     pub(crate) depth: Vec<u32>,
     place_in_class: Vec<u32>,
     place_in_transient: Vec<u32>,
@@ -121,9 +124,13 @@ pub(crate) struct Classes {
 impl Classes {
     fn new<T: Sync>(rows: &Lists<(u32, T)>, has_hub: bool) -> Self {
         let states = rows.len();
-        // Most chains are irreducible, and showing so is several times quicker than a depth-first search.
-        let mut depth = vec![UNSEEN; states];
-        let reaches_all = || explore(rows, 0, states, &mut depth, |_| true).len() == states;
+        // Most chains are irreducible, and showing so is several times quicker than a depth-first
+        // search.
+        let mut search = Search::new(states);
+        let reaches_all = || {
+            search.explore(rows, 0, states);
+            !search.is_open.contains(&true)
+        };
         let irreducible = rayon::join(reaches_all, || all_soon_reach_first(rows)) == (true, true);
         let class_of = if irreducible { vec![0; states] } else { strong_components(rows) };
         let count = class_of.iter().max().map_or(0, |&last| last as usize + 1);
@@ -134,15 +141,17 @@ impl Classes {
 
         let mut is_closed = vec![true; count];
         if count > 1 {
-            depth.fill(UNSEEN);
+            search.is_open.fill(false);
             for (class, is_closed) in is_closed.iter_mut().enumerate() {
                 let inside = |state: usize| class_of[state] as usize == class;
                 *is_closed = members[class]
                     .iter()
                     .all(|&from| rows[from].iter().all(|(to, _)| inside(*to as usize)));
-                explore(rows, members[class][0], members[class].len(), &mut depth, inside);
+                members[class].iter().for_each(|&state| search.is_open[state] = true);
+                search.explore(rows, members[class][0], members[class].len());
             }
         }
+        let depth = search.depth;
         let mut periods: Vec<_> =
             (0..count).map(|class| period(rows, &members[class], &class_of, &depth)).collect();
         if has_hub {
@@ -175,31 +184,43 @@ fn places<'a>(states: usize, groups: impl Iterator<Item = &'a [usize]>) -> Vec<u
     places
 }
 
-/// Searches breadth first through the states `inside`, until `goal` are found. Returns them, nearest first.
-fn explore<T>(
-    rows: &Lists<(u32, T)>,
-    start: usize,
-    goal: usize,
-    depth: &mut [u32],
-    inside: impl Fn(usize) -> bool,
-) -> Vec<u32> {
-    let mut queue = vec![start as u32];
-    depth[start] = 0;
-    let (mut done, mut level) = (0, 0);
-    while done < queue.len() && queue.len() < goal {
-        level += 1;
-        // Taking a level in order of state reads the rows in the order they are stored.
-        queue[done..].sort_unstable();
-        for index in std::mem::replace(&mut done, queue.len())..queue.len() {
-            for &(to, _) in &rows[queue[index] as usize] {
-                if depth[to as usize] == UNSEEN && inside(to as usize) {
-                    depth[to as usize] = level;
-                    queue.push(to);
+/// Breadth-first search.
+struct Search {
+    /// The states that it may still enter.
+    is_open: Vec<bool>,
+    depth: Vec<u32>,
+    queue: Vec<u32>,
+}
+
+impl Search {
+    fn new(states: usize) -> Self {
+        Self { is_open: vec![true; states], depth: vec![0; states], queue: vec![0; states + 1] }
+    }
+
+    /// Finds the depths of open states from `start`, up to `goal` of them. Returns the greatest.
+    fn explore<T>(&mut self, rows: &Lists<(u32, T)>, start: usize, goal: usize) -> usize {
+        let Self { is_open, depth, queue } = self;
+        (queue[0], is_open[start], depth[start]) = (start as u32, false, 0);
+        let (mut level, mut steps) = (0..1, 0);
+        while !level.is_empty() && level.end < goal {
+            let mut found = level.end;
+            for index in level.clone() {
+                // With no branch to mispredict, the cache misses overlap.
+                for &(to, _) in &rows[queue[index] as usize] {
+                    queue[found] = to;
+                    found += usize::from(std::mem::take(&mut is_open[to as usize]));
+                }
+                if found == goal {
+                    break;
                 }
             }
+            (level, steps) = (level.end..found, steps + 1);
+            // Taking a level in order of state reads the rows in the order they are stored.
+            queue[level.clone()].sort_unstable();
+            queue[level.clone()].iter().for_each(|&state| depth[state as usize] = steps);
         }
+        steps as usize
     }
-    queue
 }
 
 /// Whether a few sweeps are enough to show that every state reaches state 0.
@@ -210,7 +231,9 @@ fn all_soon_reach_first<T>(rows: &Lists<(u32, T)>) -> bool {
     let mut open: Vec<usize> = (1..rows.len()).collect();
     for _ in 0..SWEEPS {
         open.retain(|&state| {
-            reaches[state] = rows[state].iter().any(|(to, _)| reaches[*to as usize]);
+            reaches[state] = rows[state]
+                .chunks(16)
+                .any(|moves| moves.iter().fold(false, |any, (to, _)| any | reaches[*to as usize]));
             !reaches[state]
         });
         open.reverse();

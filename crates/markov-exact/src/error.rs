@@ -64,7 +64,8 @@ pub enum Error {
     /// The answer is a square table, of more than [`MAX_DENSE_STATES`] rows.
     #[error("a dense matrix is limited to {MAX_DENSE_STATES} states")]
     TooLargeForDense,
-    /// Fractions grew past the limit set by [`Chain::with_digit_limit`](crate::Chain::with_digit_limit).
+    /// Fractions grew past the limit set by
+    /// [`Chain::with_digit_limit`](crate::Chain::with_digit_limit).
     #[error("the fractions grew too long")]
     TooManyDigits,
     /// An iteration did not settle.

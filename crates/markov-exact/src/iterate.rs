@@ -1,7 +1,8 @@
 //! Gauss–Seidel sweeps, for sparse chains that elimination would make dense.
 //!
-//! A small change from one sweep to the next proves nothing: a chain in two nearly separate parts hardly moves,
-//! whatever share each part has. So each method here has a test that such a chain fails.
+//! A small change from one sweep to the next proves nothing: a chain in two nearly separate parts
+//! hardly moves, whatever share each part has. So each method here has a test that such a chain
+//! fails.
 
 use std::ops::Range;
 
@@ -28,8 +29,8 @@ pub struct Convergence {
     pub converged: bool,
     /// How many sweeps it took.
     pub sweeps: usize,
-    /// How far the answer is from satisfying its equations: Σ|πP − π| for a stationary distribution,
-    /// and the largest relative mismatch in x = c + Qx for absorption.
+    /// How far the answer is from satisfying its equations: Σ|πP − π| for a stationary
+    /// distribution, and the largest relative mismatch in x = c + Qx for absorption.
     pub residual: f64,
 }
 
@@ -53,11 +54,12 @@ pub(crate) struct Patience {
 
 impl Patience {
     /// For when elimination may yet be quicker.
-    pub(crate) const BRIEF: Self = Self { window: 12, factor: 0.25 };
+    pub(crate) const BRIEF: Self = Self { window: 50, factor: 0.1 };
     /// For when there is no other way.
     pub(crate) const LONG: Self = Self { window: 400, factor: 0.8 };
 
-    /// Calls `sweep`, which returns the error, until that is small or stalls. The residual is left to the caller.
+    /// Calls `sweep`, which returns the error, until that is small or stalls. The residual is left
+    /// to the caller.
     fn run(
         self,
         limits: &Limits,
@@ -99,8 +101,9 @@ pub(crate) struct Equations {
     leaks: Vec<f64>,
 }
 
-/// Terms by blocks of equations, and within a block in order of `other`. A block's sums stay in the cache
-/// while the unknowns stream past, which is several times quicker than fetching each where it is needed.
+/// Terms by blocks of equations, and within a block in order of `other`. A block's sums stay in the
+/// cache while the unknowns stream past, which is several times quicker than fetching each where it
+/// is needed.
 type Part = Lists<Term>;
 
 /// `weight` times the unknown of `other`, in the equation of `state`.
@@ -192,9 +195,10 @@ impl Equations {
 
     /// The mean total of non-negative `costs` until the region is left, between proven bounds.
     ///
-    /// Each sweep adds the cost of one more round. What is still to come is the chance of still being inside,
-    /// times a cost per exit that lies between the least and the greatest such ratio in the current round. Those
-    /// meet as soon as the chain forgets its start, however much longer it takes to leave.
+    /// Each sweep adds the cost of one more round. What is still to come is the chance of still
+    /// being inside, times a cost per exit that lies between the least and the greatest such ratio
+    /// in the current round. Those meet as soon as the chain forgets its start, however much longer
+    /// it takes to leave.
     pub(crate) fn total_costs(
         &self,
         costs: &[f64],
@@ -202,7 +206,9 @@ impl Equations {
         limits: &Limits,
     ) -> Result<(Vec<f64>, Convergence), Error> {
         const LAZY: f64 = 0.05;
-        // From each state: this round's cost, the chance of leaving in it, and the chance of lasting until it.
+        const SPENT: f64 = 1e-20;
+        // From each state: this round's cost, the chance of leaving in it, and the chance of
+        // lasting until it.
         let [mut cost, mut exit, mut inside] =
             [0.0, 0.0, 1.0].map(|start| vec![start; costs.len()]);
         self.sweep(&mut cost, LAZY, Some(costs));
@@ -213,6 +219,13 @@ impl Equations {
             add_scaled(&mut totals, &1.0, &cost);
             for values in [&mut cost, &mut exit, &mut inside] {
                 self.sweep(values, LAZY, None);
+            }
+            // A side branch that has surely been left would hold the bounds apart, with a ratio
+            // of its own.
+            for (state, total) in totals.iter().enumerate() {
+                if inside[state] < SPENT && cost[state] <= SPENT * total {
+                    (cost[state], exit[state], inside[state]) = (0.0, 0.0, 0.0);
+                }
             }
             let per_exit = Extremes::of_ratios(&cost, &exit);
             least = per_exit.least.min(per_exit.greatest);
@@ -253,9 +266,11 @@ impl Equations {
         }
     }
 
-    /// Updates every value, keeping the share `lazy` of the old one. Returns the extremes of new over old.
+    /// Updates every value, keeping the share `lazy` of the old one. Returns the extremes of new
+    /// over old.
     ///
-    /// A stage of blocks is updated in parallel from the values before it, so threads don't change the numbers.
+    /// A stage of blocks is updated in parallel from the values before it, so threads don't change
+    /// the numbers.
     fn sweep(&self, values: &mut [f64], lazy: f64, sources: Option<&[f64]>) -> Extremes {
         const STAGES: usize = 8;
         let stage_length = values.len().div_ceil(STAGES).next_multiple_of(self.block_length);
@@ -298,11 +313,24 @@ impl Extremes {
 
     fn of_ratios(above: &[f64], below: &[f64]) -> Self {
         let of_run = |(above, below): (&[f64], &[f64])| {
-            above.iter().zip(below).fold(Self::EMPTY, |so_far, (&above, &below)| {
+            let (mut least, mut greatest) = ([f64::INFINITY; 8], [0.0; 8]);
+            let mut take = |lane: usize, above: f64, below: f64| {
                 // NaN is neither less nor greater than anything, so it is passed over.
                 let ratio = if above + below > NEGLIGIBLE { above / below } else { f64::NAN };
-                so_far.merge(Self { least: ratio, greatest: ratio })
-            })
+                least[lane] = if ratio < least[lane] { ratio } else { least[lane] };
+                greatest[lane] = if ratio > greatest[lane] { ratio } else { greatest[lane] };
+            };
+            let ((above, above_tail), (below, below_tail)) =
+                (above.as_chunks::<8>(), below[..above.len()].as_chunks::<8>());
+            for (above, below) in above.iter().zip(below) {
+                (0..8).for_each(|lane| take(lane, above[lane], below[lane]));
+            }
+            above_tail.iter().zip(below_tail).for_each(|(&above, &below)| take(0, above, below));
+            least
+                .into_iter()
+                .zip(greatest)
+                .map(|(least, greatest)| Self { least, greatest })
+                .fold(Self::EMPTY, Self::merge)
         };
         const RUN: usize = 1 << 15;
         above
@@ -312,12 +340,8 @@ impl Extremes {
             .reduce(|| Self::EMPTY, Self::merge)
     }
 
-    #[inline]
     fn merge(self, other: Self) -> Self {
-        Self {
-            least: if other.least < self.least { other.least } else { self.least },
-            greatest: if other.greatest > self.greatest { other.greatest } else { self.greatest },
-        }
+        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
     }
 
     /// How far apart they are, relatively; infinite if there are none.

@@ -1,8 +1,9 @@
 //! Finite Markov chains by linear algebra, accurate in every entry.
 //!
-//! A [`Chain`] is classified first, and each class is then solved by an elimination that never subtracts
-//! (Grassmann, Taksar and Heyman). A chance of 1e-200 therefore has as many right digits as a chance of a half.
-//! The same code runs on `f64` and, with the `fractions` feature, on exact fractions. Sparse chains stay sparse.
+//! A [`Chain`] is classified first, and each class is then solved by an elimination that never
+//! subtracts (Grassmann, Taksar and Heyman). A chance of 1e-200 therefore has as many right digits
+//! as a chance of a half. The same code runs on `f64` and, with the `fractions` feature, on exact
+//! fractions. Sparse chains stay sparse.
 //!
 //! ```
 //! use markov_exact::{Chain, DMatrix};
@@ -18,7 +19,8 @@
 //! # Ok::<(), markov_exact::Error>(())
 //! ```
 //!
-//! States count from 0. Large jobs use rayon's current pool, and give the same numbers on any number of threads.
+//! States count from 0. Large jobs use rayon's current pool, and give the same numbers on any
+//! number of threads.
 
 mod absorption;
 mod build;

@@ -14,7 +14,8 @@ impl<T> Lists<T> {
         Self { starts: vec![0], items: Vec::with_capacity(items) }
     }
 
-    /// Sorts `(list, item)` pairs into `count` lists, keeping their order. It goes through `pairs` twice.
+    /// Sorts `(list, item)` pairs into `count` lists, keeping their order. It goes through `pairs`
+    /// twice.
     pub(crate) fn gather(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self
     where
         T: Clone + Default,
@@ -56,7 +57,8 @@ impl<T> Lists<T> {
         Lists { starts: self.starts.clone(), items: self.items.iter().map(convert).collect() }
     }
 
-    /// Sorts each list by `key`, and folds each item into the one before it where their keys are equal.
+    /// Sorts each list by `key`, and folds each item into the one before it where their keys are
+    /// equal.
     pub(crate) fn sort_and_merge(&mut self, key: impl Fn(&T) -> u32, merge: impl Fn(&mut T, &T)) {
         let mut kept = 0;
         for list in 0..self.len() {

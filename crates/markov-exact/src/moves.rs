@@ -97,7 +97,8 @@ impl<T: Number> Moves<T> {
     pub fn normalise(&mut self) {
         for from in 0..self.states() {
             let total = self.total(from);
-            // Dividing by a sum that misses 1 only through its own rounding would spoil tidy inputs.
+            // Dividing by a sum that misses 1 only through its own rounding would spoil tidy
+            // inputs.
             if !total.is_near(&T::one(), 4.0 * f64::EPSILON) {
                 self.rows.list_mut(from).iter_mut().for_each(|(_, weight)| *weight /= &total);
             }

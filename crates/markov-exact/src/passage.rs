@@ -12,10 +12,11 @@ use crate::{Arithmetic, Chain, DMatrix, Error, Moves, Number};
 /// Mean first passage times. The time from a state to itself counts as 0.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Passage<T: Number> {
-    /// The mean steps from the row's state to the column's; `None`, for infinite, if it may never get there.
+    /// The mean steps from the row's state to the column's; `None`, for infinite, if it may never
+    /// get there.
     pub times: DMatrix<Option<T>>,
-    /// Kemeny's constant: the mean time to a state drawn from the stationary distribution, which is the same
-    /// from every start. `None` unless the chain is irreducible.
+    /// Kemeny's constant: the mean time to a state drawn from the stationary distribution, which is
+    /// the same from every start. `None` unless the chain is irreducible.
     pub kemeny: Option<T>,
 }
 
@@ -50,7 +51,8 @@ impl<T: Number> Chain<T> {
         Ok(Passage { times: DMatrix::from_vec(self.states(), self.states(), by_columns), kemeny })
     }
 
-    /// The fundamental matrix Z = (I − P + W)⁻¹ of an irreducible chain, where every row of W is stationary.
+    /// The fundamental matrix Z = (I − P + W)⁻¹ of an irreducible chain, where every row of W is
+    /// stationary.
     pub fn ergodic_fundamental(&self) -> Result<DMatrix<T>, Error> {
         if self.has_hub {
             return self.without_hub()?.ergodic_fundamental();
@@ -88,7 +90,8 @@ impl<T: Number> Chain<T> {
         if transient.len() == 0 {
             return Ok(times);
         }
-        // To reach a recurrent state: one step, and the rest of the way if that step enters its class.
+        // To reach a recurrent state: one step, and the rest of the way if that step enters its
+        // class.
         let recurrent: Vec<_> =
             self.closed_regions().flat_map(|class| class.states).copied().collect();
         let costs = Table::from_rows(transient.len(), recurrent.len(), |place, row: &mut [T]| {
@@ -106,7 +109,8 @@ impl<T: Number> Chain<T> {
         Ok(times)
     }
 
-    /// Marks the states that can get to a closed class without `target` in it, and not by way of `target`.
+    /// Marks the states that can get to a closed class without `target` in it, and not by way of
+    /// `target`.
     fn mark_missing(&self, target: usize, entering: &Moves<T>, marks: &mut [bool]) {
         let elsewhere =
             self.closed_regions().filter(|class| class.states.binary_search(&target).is_err());
@@ -142,8 +146,8 @@ fn within<T: Number>(region: &Region<'_, T>, limits: &Limits) -> Result<Table<T>
     Ok(all_pairs(&region.table(), &vec![T::Wide::one(); region.len()], limits)?.map(T::narrow))
 }
 
-/// Solves for each half of the targets in the chain watched on that half alone. The halves shrink so quickly
-/// that all targets together cost about four times as much as one.
+/// Solves for each half of the targets in the chain watched on that half alone. The halves shrink
+/// so quickly that all targets together cost about four times as much as one.
 fn all_pairs<T: Arithmetic>(
     moves: &Table<T>,
     durations: &[T],

@@ -7,9 +7,13 @@ use crate::{Arithmetic, Moves, Number};
 #[derive(Clone)]
 pub(crate) struct Region<'a, T> {
     pub(crate) moves: &'a Moves<T>,
+    /// In increasing order.
     pub(crate) states: &'a [usize],
-    /// The position in `states` of each state that they lead to, or any larger number if it is outside.
+    /// The position in `states` of each state that they lead to, or any larger number if it is
+    /// outside.
     pub(crate) place: &'a [u32],
+    /// How many steps each of the chain's states is from the first in its class.
+    pub(crate) depth: &'a [u32],
 }
 
 impl<'a, T: Number> Region<'a, T> {
@@ -23,8 +27,11 @@ impl<'a, T: Number> Region<'a, T> {
         from: usize,
     ) -> impl Iterator<Item = (usize, &'a T)> + Clone + use<'a, T> {
         let (place, outside) = (self.place, self.len());
-        let renumbered =
-            move |(to, chance): (usize, &'a T)| (outside.min(place[to] as usize), chance);
+        // Looking up a place is a cache miss, and in a region of the first states there is no need.
+        let is_prefix = self.states[outside - 1] == outside - 1;
+        let renumbered = move |(to, chance): (usize, &'a T)| {
+            (outside.min(if is_prefix { to } else { place[to] as usize }), chance)
+        };
         self.moves.row(self.states[from]).map(renumbered).filter(move |(to, _)| *to != from)
     }
 
@@ -50,8 +57,12 @@ impl<'a, T: Number> Region<'a, T> {
         self.len() <= 64 || 10 * moves >= self.len() * self.len()
     }
 
-    /// Whether elimination could be slow enough to make iteration worth a try.
+    /// Whether to try iteration before elimination. States that are closer together than in a
+    /// three-dimensional grid usually make the one quick and the other slow.
     pub(crate) fn suits_iteration(&self) -> bool {
-        !T::EXACT && self.len() > 3000 && !self.is_dense()
+        let total_depth =
+            || self.states.iter().map(|&state| f64::from(self.depth[state])).sum::<f64>();
+        let size = self.len() as f64;
+        !T::EXACT && self.len() > 3000 && !self.is_dense() && total_depth() / size < size.cbrt()
     }
 }

@@ -11,7 +11,8 @@ use crate::{Arithmetic, Chain, Convergence, DVector, Error, Number};
 
 /// How closely floating-point flows must balance for a chain to be called reversible.
 const REVERSIBLE: f64 = 1e-9;
-/// How closely they must balance for the balancing weights to be taken as the answer: rounding alone.
+/// How closely they must balance for the balancing weights to be taken as the answer: rounding
+/// alone.
 const BALANCED: f64 = 2e-13;
 
 /// The long-run distribution within one closed class.
@@ -29,18 +30,24 @@ pub(crate) struct LongRun<T: Number> {
     all_balanced: bool,
 }
 
+/// Weights of any scale, for the states of a class.
+type Weights<T> = Vec<<T as Number>::Wide>;
+
 impl<T: Number> Chain<T> {
-    /// One stationary distribution for each closed class, in order. Every other is a mixture of these.
+    /// One stationary distribution for each closed class, in order. Every other is a mixture of
+    /// these.
     pub fn stationary(&self) -> Result<&[Stationary<T>], Error> {
         Ok(&self.long_run()?.distributions)
     }
 
-    /// Whether positive weights π exist with πᵢPᵢⱼ = πⱼPⱼᵢ for all i and j: to a relative 1e-9, in floating point.
+    /// Whether positive weights π exist with πᵢPᵢⱼ = πⱼPⱼᵢ for all i and j: to a relative 1e-9, in
+    /// floating point.
     pub fn is_reversible(&self) -> Result<bool, Error> {
         Ok(self.transient_states().is_empty() && self.long_run()?.all_balanced)
     }
 
-    /// The long-run mean cost of a step in each closed class, where a step begun in state `i` costs `costs[i]`.
+    /// The long-run mean cost of a step in each closed class, where a step begun in state `i` costs
+    /// `costs[i]`.
     pub fn cost_per_step(&self, costs: &[T]) -> Result<DVector<T>, Error> {
         self.check_length(costs.len())?;
         let classes = self.closed_regions().zip(self.stationary()?);
@@ -74,11 +81,12 @@ impl<T: Number> Chain<T> {
     }
 }
 
-/// Weights that balance every move with its reverse, and the worst relative imbalance; `None` if there are none.
+/// Weights that balance every move with its reverse, and the worst relative imbalance; `None` if
+/// there are none.
 fn balance<T: Number>(
     class: &Region<'_, T>,
     limits: &Limits,
-) -> Result<Option<(Vec<T::Wide>, f64)>, Error> {
+) -> Result<Option<(Weights<T>, f64)>, Error> {
     let wide = |chance: &T| T::Wide::from(chance.clone());
     // Balance along a spanning tree fixes the weights.
     let mut weights = vec![T::Wide::zero(); class.len()];
@@ -129,7 +137,7 @@ fn balance<T: Number>(
 fn solve<T: Number>(
     class: &Region<'_, T>,
     limits: &Limits,
-) -> Result<(Vec<T::Wide>, Option<Convergence>), Error> {
+) -> Result<(Weights<T>, Option<Convergence>), Error> {
     let iterate = |patience| {
         let (chances, convergence) = Equations::of_inflow(class).stationary(patience, limits)?;
         Ok((
@@ -166,7 +174,8 @@ fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(
     Ok(visits)
 }
 
-/// Whether the flow through every state is so far above underflow that whatever was lost to it doesn't matter.
+/// Whether the flow through every state is so far above underflow that whatever was lost to it
+/// doesn't matter.
 fn is_within_range<T: Number>(weights: &[T], longest_stay: f64) -> bool {
     let greatest = weights.iter().map(T::to_f64).fold(0.0, f64::max);
     weights.iter().all(|weight| weight.to_f64() / greatest / longest_stay > 1e-280)

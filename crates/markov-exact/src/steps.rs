@@ -52,7 +52,8 @@ impl<T: Number> Chain<T> {
         Ok(power.to_matrix())
     }
 
-    /// The mean total cost of the first `steps` steps from each state, where a step begun in `i` costs `costs[i]`.
+    /// The mean total cost of the first `steps` steps from each state, where a step begun in `i`
+    /// costs `costs[i]`.
     pub fn cost_over(&self, costs: &[T], steps: u64) -> Result<DVector<T>, Error> {
         self.check_length(costs.len())?;
         let (mut total, mut next) = (vec![T::zero(); costs.len()], costs.to_vec());
@@ -67,7 +68,8 @@ impl<T: Number> Chain<T> {
             add(&mut total, &next);
             next = self.step_back(&next);
         }
-        // `run` is the cost of as many steps as the square takes, and `rest` that of all the runs taken so far.
+        // `run` is the cost of as many steps as the square takes, and `rest` that of all the runs
+        // taken so far.
         let (mut run, mut rest) = (Table::column(next), Table::zeros(costs.len(), 1));
         self.for_each_square(steps - single_steps, |square, wanted| {
             if wanted {
@@ -84,7 +86,8 @@ impl<T: Number> Chain<T> {
 
     /// How many of `steps` to take one at a time, before turning to repeated squaring.
     fn single_steps(&self, steps: u64) -> u64 {
-        // A matrix product of doubles does this many multiplications in the time that a sparse step does one.
+        // A matrix product of doubles does this many multiplications in the time that a sparse step
+        // does one.
         let speed = if T::EXACT { 1.0 } else { 100.0 };
         let squaring = (self.states() as f64).powi(3) * (steps as f64 + 1.0).log2() / speed;
         let as_costly = (squaring / self.moves.count() as f64) as u64;
@@ -147,8 +150,9 @@ impl<T: Number> Chain<T> {
         }
     }
 
-    /// The distribution `steps` later, if all that still happens to `chances` is that the phases of each closed
-    /// class take turns. That is so when each phase holds a multiple of the stationary distribution.
+    /// The distribution `steps` later, if all that still happens to `chances` is that the phases of
+    /// each closed class take turns. That is so when each phase holds a multiple of the stationary
+    /// distribution.
     fn skip_if_settled(&self, chances: &[T], steps: u64) -> Result<Option<Vec<T>>, Error> {
         const NEGLIGIBLE: f64 = 1e-300;
         if self.transient_states().iter().any(|&state| chances[state].to_f64() > NEGLIGIBLE) {

@@ -48,7 +48,8 @@ impl<T: Arithmetic> Table<T> {
     ) -> Self {
         let mut table = Self { entries: vec![T::zero(); rows * columns], rows, columns };
         table.for_each_row(&|index, row| {
-            // A fresh page that is read before it is written faults twice, and stalls other threads.
+            // A fresh page that is read before it is written faults twice, and stalls other
+            // threads.
             row.iter_mut().step_by(512).for_each(|entry| *entry = black_box(T::zero()));
             row.last_mut().into_iter().for_each(|entry| *entry = black_box(T::zero()));
             fill(index, row);
@@ -122,7 +123,8 @@ impl<T: Arithmetic> Table<T> {
         Ok(product)
     }
 
-    /// The product of two transition matrices. Rows are rescaled, or repeated squaring would compound their rounding.
+    /// The product of two transition matrices. Rows are rescaled, or repeated squaring would
+    /// compound their rounding.
     pub(crate) fn then(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
         let mut product = self.times(other, limits)?;
         if T::EXACT {

@@ -1,14 +1,16 @@
 //! The elimination itself, on a dense table.
 //!
-//! Watch a chain only while it is outside a few of its states, the *panel*, and it is still a chain:
+//! Watch a chain only while it is outside a few of its states, the *panel*, and it is still a
+//! chain:
 //!
 //! ```text
 //! P'(rest, rest) = P(rest, rest) + P(rest, panel) · N · P(panel, rest)
 //! ```
 //!
-//! where N counts the visits to the panel's states before it is left. All of these are non-negative. N needs
-//! the chance of leaving a state, and taking that as the sum of its moves, not as one minus the chance of
-//! staying, is what removes the last subtraction. The diagonal is never read.
+//! where N counts the visits to the panel's states before it is left. All of these are
+//! non-negative. N needs the chance of leaving a state, and taking that as the sum of its moves,
+//! not as one minus the chance of staying, is what removes the last subtraction. The diagonal is
+//! never read.
 
 use std::ops::Range;
 
@@ -28,8 +30,8 @@ pub(crate) struct Front<T> {
 }
 
 impl<T: Arithmetic> Front<T> {
-    /// Eliminates the first `pivots` states of `table`, whose extra last column is the chance of leaking out.
-    /// Also returns the like table for the border.
+    /// Eliminates the first `pivots` states of `table`, whose extra last column is the chance of
+    /// leaking out. Also returns the like table for the border.
     pub(crate) fn eliminate(
         mut table: Table<T>,
         pivots: usize,
@@ -77,7 +79,8 @@ impl<T: Arithmetic> Front<T> {
         (0..self.pivots()).map(|state| self.pivot_rows[state][state].to_f64()).fold(0.0, f64::max)
     }
 
-    /// Turns costs per visit, a row for each state, into costs until the next state that was not yet eliminated.
+    /// Turns costs per visit, a row for each state, into costs until the next state that was not
+    /// yet eliminated.
     pub(crate) fn pass_costs_on(&self, costs: &mut Table<T>, limits: &Limits) -> Result<(), Error> {
         for panel in spans(self.pivots(), T::PANEL) {
             self.check(costs, limits)?;
@@ -92,7 +95,8 @@ impl<T: Arithmetic> Front<T> {
         Ok(())
     }
 
-    /// After [`Self::pass_costs_on`], and given the border's total costs, completes those of the pivots.
+    /// After [`Self::pass_costs_on`], and given the border's total costs, completes those of the
+    /// pivots.
     pub(crate) fn collect_costs(&self, costs: &mut Table<T>, limits: &Limits) -> Result<(), Error> {
         for panel in spans(self.pivots(), T::PANEL).rev() {
             self.check(costs, limits)?;
@@ -111,7 +115,8 @@ impl<T: Arithmetic> Front<T> {
         }
     }
 
-    /// After [`Self::pass_starts_on`], and given the visits to the border, counts those to the pivots.
+    /// After [`Self::pass_starts_on`], and given the visits to the border, counts those to the
+    /// pivots.
     pub(crate) fn collect_visits(&self, visits: &mut [T]) {
         for panel in spans(self.pivots(), T::PANEL).rev() {
             let mut arrivals = visits[panel.clone()].to_vec();
@@ -162,7 +167,8 @@ fn solve_panel<T: Arithmetic>(mut rows: BlockMut<'_, T>) {
     rows.without_columns(size).multiply_from_left(visits.all());
 }
 
-/// Adds to some rows their routes through a panel, whose columns come first. Returns their other columns.
+/// Adds to some rows their routes through a panel, whose columns come first. Returns their other
+/// columns.
 fn pass_through<'a, T: Arithmetic>(
     rows: BlockMut<'a, T>,
     leaving: Block<'_, T>,

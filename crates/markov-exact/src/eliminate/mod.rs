@@ -1,7 +1,8 @@
 //! The fundamental matrix of a region, held as an elimination of all its states.
 //!
-//! A dense region is one [`Front`]. A sparse one is put in an order that keeps it sparse, and becomes a tree of
-//! fronts, each of which hands what is left of it to its parent: the multifrontal method of Duff and Reid.
+//! A dense region is one [`Front`]. A sparse one is put in an order that keeps it sparse, and
+//! becomes a tree of fronts, each of which hands what is left of it to its parent: the multifrontal
+//! method of Duff and Reid.
 
 mod front;
 mod order;
@@ -19,7 +20,8 @@ use crate::region::Region;
 use crate::table::Table;
 use crate::{Arithmetic, Error, Number};
 
-/// N = (I − Q)⁻¹ for the moves Q within a region: the mean visits to each state, from each, before leaving.
+/// N = (I − Q)⁻¹ for the moves Q within a region: the mean visits to each state, from each, before
+/// leaving.
 #[derive(Debug)]
 pub(crate) struct Fundamental<T> {
     tree: Tree,
@@ -27,7 +29,8 @@ pub(crate) struct Fundamental<T> {
 }
 
 impl<T: Arithmetic> Fundamental<T> {
-    /// Eliminates a region that is sure to be left, or returns `None` if that would make it too dense.
+    /// Eliminates a region that is sure to be left, or returns `None` if that would make it too
+    /// dense.
     pub(crate) fn new<N: Number>(
         region: &Region<'_, N>,
         limits: &Limits,

@@ -1,8 +1,9 @@
-//! An order of elimination that makes few new moves: approximate minimum degree (Amestoy, Davis and Duff).
+//! An order of elimination that makes few new moves: approximate minimum degree (Amestoy, Davis and
+//! Duff).
 //!
-//! Eliminating a state joins all its neighbours to each other. Such a clique is stored as a list of its members,
-//! and swallows the cliques that the state was in, so the graph never grows. States with the same neighbours
-//! merge, and go together.
+//! Eliminating a state joins all its neighbours to each other. Such a clique is stored as a list of
+//! its members, and swallows the cliques that the state was in, so the graph never grows. States
+//! with the same neighbours merge, and go together.
 
 use std::ops::Range;
 
@@ -39,13 +40,15 @@ pub(super) struct Clique {
 
 #[derive(Clone)]
 struct Vertex {
-    /// Its list in `Graph::lists` begins here, with `cliques` cliques and then other vertices, `length` in all.
+    /// Its list in `Graph::lists` begins here, with `cliques` cliques and then other vertices,
+    /// `length` in all.
     start: usize,
     cliques: u32,
     length: u32,
     /// How many states it stands for: zero once eliminated or merged.
     weight: u32,
-    /// An upper bound on its neighbours' weight; `NONE` for a hub, which has too many to keep count of.
+    /// An upper bound on its neighbours' weight; `NONE` for a hub, which has too many to keep count
+    /// of.
     degree: u32,
     /// The last clique that it joined.
     joined: u32,
@@ -63,7 +66,8 @@ struct Graph {
     order: Order,
 }
 
-/// Orders a symmetric graph, or gives up with `None` as soon as elimination is seen to cost too much.
+/// Orders a symmetric graph, or gives up with `None` as soon as elimination is seen to cost too
+/// much.
 pub(super) fn minimum_degree(
     mut neighbours: Lists<u32>,
     limits: &Limits,
@@ -74,7 +78,7 @@ pub(super) fn minimum_degree(
     let (mut members, mut signatures) = (Vec::new(), Vec::new());
     let (mut work, mut entries) = (0.0, 0.0);
     while let Some(pivot) = graph.pop_lowest() {
-        if graph.order.cliques.len() % 256 == 0 {
+        if graph.order.cliques.len().is_multiple_of(256) {
             limits.check()?;
         }
         let first = graph.order.states.len() as u32;
@@ -278,7 +282,8 @@ impl Graph {
         self.lists[vertex.start..][..vertex.length as usize].split_at(vertex.cliques as usize)
     }
 
-    /// Records the new clique, whose pivots begin at `first`, and requeues its members. Returns its size.
+    /// Records the new clique, whose pivots begin at `first`, and requeues its members. Returns its
+    /// size.
     fn close_clique(&mut self, first: u32, members: &[u32]) -> u32 {
         let weighted = members.iter().map(|&state| (state, self.vertices[state as usize].weight));
         let size = weighted.clone().map(|(_, weight)| weight).sum();

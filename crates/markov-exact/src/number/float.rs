@@ -94,7 +94,8 @@ fn dot(left: &[f64], right: &[f64]) -> f64 {
     lanes.iter().sum::<f64>() + super::dot(left_tail.iter().zip(right_tail))
 }
 
-/// Goto's scheme: pack a piece of `right` into strips one tile wide, and run every row of tiles past it.
+/// Goto's scheme: pack a piece of `right` into strips one tile wide, and run every row of tiles
+/// past it.
 #[inline(always)]
 fn add_product_by_tiles<S: Simd, const VECTORS: usize>(
     simd: S,

@@ -69,7 +69,8 @@ pub trait Arithmetic:
         terms.fold(Self::zero(), |sum, term| sum + term)
     }
 
-    /// Whether two positive numbers are equal: exactly if the arithmetic is exact, and otherwise to a relative `tolerance`.
+    /// Whether two positive numbers are equal: exactly if the arithmetic is exact, and otherwise to
+    /// a relative `tolerance`.
     #[inline]
     fn is_near(&self, other: &Self, tolerance: f64) -> bool {
         self == other || !Self::EXACT && ((self.clone() / other).to_f64() - 1.0).abs() <= tolerance
@@ -94,7 +95,8 @@ pub trait Arithmetic:
     }
 }
 
-/// A number that a [`Chain`](crate::Chain) can hold: `f64`, or `Fraction` with the `fractions` feature.
+/// A number that a [`Chain`](crate::Chain) can hold: `f64`, or `Fraction` with the `fractions`
+/// feature.
 pub trait Number: Arithmetic + for<'a> Sub<&'a Self, Output = Self> {
     /// A slower type that can neither overflow nor underflow.
     #[doc(hidden)]

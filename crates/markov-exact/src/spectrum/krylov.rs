@@ -50,8 +50,8 @@ pub(super) fn lanczos(chain: &Chain, stationary: &[f64]) -> Result<f64, Error> {
     Err(Error::NotConverged)
 }
 
-/// The largest modulus, at most 1, among the eigenvalues of a symmetric tridiagonal matrix T: the least `bound`
-/// for which both `bound` − T and `bound` + T have only positive pivots.
+/// The largest modulus, at most 1, among the eigenvalues of a symmetric tridiagonal matrix T: the
+/// least `bound` for which both `bound` − T and `bound` + T have only positive pivots.
 fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
     let is_definite = |bound: f64, sign: f64| {
         let next = |pivot: f64, &(link, diagonal): &(f64, f64)| {

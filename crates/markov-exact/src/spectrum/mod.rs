@@ -15,8 +15,8 @@ const ALL_EIGENVALUES: usize = 300;
 const SQUARING: usize = 1500;
 
 impl Chain<f64> {
-    /// 1 − |λ₂|, where λ₂ is the eigenvalue of second largest modulus. It is 0 if the chain is periodic or has
-    /// several closed classes, and 1 for a single state.
+    /// 1 − |λ₂|, where λ₂ is the eigenvalue of second largest modulus. It is 0 if the chain is
+    /// periodic or has several closed classes, and 1 for a single state.
     pub fn spectral_gap(&self) -> Result<f64, Error> {
         if !self.has_one_limit() {
             return Ok(0.0);
@@ -53,10 +53,11 @@ impl Chain<f64> {
         }
     }
 
-    /// The first step at which the chain is within total variation 1/4 of its limit, from every start.
+    /// The first step at which the chain is within total variation 1/4 of its limit, from every
+    /// start.
     ///
-    /// It is `None` if the chain is periodic or has several closed classes. It is a whole number, but may be too
-    /// large for any integer type.
+    /// It is `None` if the chain is periodic or has several closed classes. It is a whole number,
+    /// but may be too large for any integer type.
     pub fn mixing_time(&self) -> Result<Option<f64>, Error> {
         if !self.has_one_limit() {
             return Ok(None);
@@ -72,7 +73,8 @@ impl Chain<f64> {
             (0..power.rows).all(|from| distance(&power[from]) <= 0.25 + 1e-14)
         };
 
-        // Square until mixed, then bisect with the squares on the way. Those too small to show in a double are dropped.
+        // Square until mixed, then bisect with the squares on the way. Those too small to show in a
+        // double are dropped.
         let mut squares = VecDeque::new();
         let (mut square, mut steps) = (self.table()?, 1.0_f64);
         while !is_mixed(&square) && steps.is_finite() {
@@ -108,7 +110,8 @@ impl Chain<f64> {
                 false => krylov::arnoldi(power),
             };
         }
-        // The matrix is block triangular by class. Taking the blocks apart keeps repeated eigenvalues sharp.
+        // The matrix is block triangular by class. Taking the blocks apart keeps repeated
+        // eigenvalues sharp.
         let matrix = power.table()?;
         let mut moduli = Vec::new();
         for class in self.classes() {
@@ -126,16 +129,19 @@ fn eigenvalue_moduli(matrix: DMatrix<f64>) -> Result<Vec<f64>, Error> {
     if let Some(symmetric) = symmetrised(&matrix) {
         return Ok(symmetric.symmetric_eigenvalues().iter().map(|value| value.abs()).collect());
     }
-    // The test for a finished eigenvalue is relative to its size, so the spectrum is moved away from zero.
+    // The test for a finished eigenvalue is relative to its size, so the spectrum is moved away
+    // from zero.
     let size = matrix.nrows();
     let shift = 2.0 * matrix.amax().max(1.0);
     let shifted = matrix + DMatrix::identity(size, size) * shift;
-    let schur = Schur::try_new(shifted, f64::EPSILON, 100 * size).ok_or(Error::NotConverged)?;
+    // Within a cluster of equal eigenvalues, rounding keeps that test from ever being met tightly.
+    let attempt = |tolerance| Schur::try_new(shifted.clone(), tolerance, 10 * size + 100);
+    let schur = [2e-15, 1e-13, 1e-11].into_iter().find_map(attempt).ok_or(Error::NotConverged)?;
     Ok(schur.complex_eigenvalues().iter().map(|value| (value.re - shift).hypot(value.im)).collect())
 }
 
-/// The symmetric matrix with the same eigenvalues, if scaling the states makes one. A chain with a strong drift
-/// has eigenvalues that rounding would otherwise scatter.
+/// The symmetric matrix with the same eigenvalues, if scaling the states makes one. A chain with a
+/// strong drift has eigenvalues that rounding would otherwise scatter.
 fn symmetrised(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let size = matrix.nrows();
     let mut log_weights = vec![None; size];

@@ -4,7 +4,8 @@ use markov_exact::{Arithmetic, Chain, Fraction};
 
 use crate::{assert_close, fractions, rows, weighted};
 
-/// Two wells with a barrier of 10^(-200 × `depth`) between them, and a one-way move that spoils reversibility.
+/// Two wells with a barrier of 10^(-200 × `depth`) between them, and a one-way move that spoils
+/// reversibility.
 fn wells(depth: usize) -> Chain<Fraction> {
     let [down, up] = <[Fraction; 2]>::try_from(fractions("1 1e-200")).unwrap();
     let steps = (0..2 * depth).flat_map(|state| {

@@ -6,7 +6,8 @@ use crate::{assert_close, dice, weighted};
 
 type Flows = Vec<(usize, usize, f64)>;
 
-/// Random closed loops through `states`. As much flows into each as out, so its total is its stationary weight.
+/// Random closed loops through `states`. As much flows into each as out, so its total is its
+/// stationary weight.
 fn loops(states: std::ops::Range<usize>, count: usize, seed: u64) -> Flows {
     let mut roll = dice(seed);
     let mut order: Vec<_> = states.collect();
@@ -170,4 +171,31 @@ fn large_chains_have_the_gap_of_their_slowest_part() {
         slow.spectral_gap().unwrap(),
         1e-6,
     );
+}
+
+#[test]
+fn side_branches_do_not_hold_up_iterated_absorption() {
+    let mut flows = loops(0..20_000, 9, 11);
+    flows.extend([(0, 20_000, 1.0), (20_000, 20_001, 1.0), (1, 20_002, 1.0)]);
+    let absorption = weighted(20_003, flows).absorption().unwrap();
+    assert!(absorption.convergence.is_some_and(|ended| ended.converged && ended.sweeps < 100));
+    assert!(absorption.convergence.unwrap().residual < 1e-10);
+    assert_close(absorption.time[20_000], 1.0, 1e-10);
+    absorption.probability.unwrap().row_iter().for_each(|row| assert_close(row.sum(), 1.0, 1e-10));
+}
+
+#[test]
+fn nearly_separate_blocks_have_a_gap_in_proportion_to_their_coupling() {
+    for (blocks, size) in [(2, 7), (4, 50), (9, 10)] {
+        let gap = |coupling: f64| {
+            let (states, mut roll) = (blocks * size, dice(12));
+            let mut weight = |from: usize, to: usize| {
+                (1 + roll(99)) as f64 * if from / size == to / size { 1.0 } else { coupling }
+            };
+            let entries = (0..states * states)
+                .map(|at| (at / states, at % states, weight(at / states, at % states)));
+            weighted(states, entries).spectral_gap().unwrap() / coupling
+        };
+        assert_close(gap(1e-14), gap(1e-10), 1e-7);
+    }
 }

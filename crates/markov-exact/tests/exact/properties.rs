@@ -4,7 +4,8 @@ use proptest::test_runner::RngSeed;
 
 use crate::{assert_close, rows, weighted};
 
-/// Small chains of every shape. Few moves make them reducible, and moves only between phases make them periodic.
+/// Small chains of every shape. Few moves make them reducible, and moves only between phases make
+/// them periodic.
 fn chains() -> impl Strategy<Value = Chain<Fraction>> {
     let weight = prop_oneof![4 => (1..10_u8).prop_map(|weight| weight.to_string()), 1 => Just("1e-25".to_owned())];
     let moves = prop::collection::vec((0..9_usize, 0..9_usize, weight), 0..70);
