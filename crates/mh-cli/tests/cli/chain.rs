@@ -97,6 +97,16 @@ fn the_sampler_visits_states_as_its_exact_matrix_says() {
 }
 
 #[test]
+fn the_audit_of_the_sampler_finds_the_exact_matrix() {
+    let (audit, exact) =
+        (mh(&["audit", "metropolis.toml", "--json"]).trusted(), shipped("metropolis"));
+    for (from, to) in (0..9).map(|cell| (cell / 3, cell % 3)) {
+        assert_close(&audit["matrix"][from][to], number(&exact["matrix"][from][to]), 1e-14);
+    }
+    mh(&["audit", "three-states.toml"]).refused(&["no `target`"]);
+}
+
+#[test]
 fn the_terminal_says_why_and_shows_fractions() {
     let shown = mh(&["run", "path-walk.toml"]);
     for phrase in

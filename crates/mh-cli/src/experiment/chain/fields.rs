@@ -58,7 +58,8 @@ fn structure(subject: &Subject) -> Fields {
     ]
 }
 
-/// The keys that come in both forms. An answer that is missing is null among floats, and left out among fractions.
+/// The keys that come in both forms. An answer that is missing is null among floats, and left out
+/// among fractions.
 fn numbers(problem: &Problem, answers: &Answers, form: Form) -> Fields {
     let Answers { cost, .. } = answers;
     let (is_full, has_steps) = (problem.is_full(), problem.after().is_some());

@@ -10,6 +10,7 @@ mod worked;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{audit, discrete};
 use crate::config::{Count, Entries, Located, Text, Texts};
 use crate::error::Result;
 use crate::input::chain::Layout;
@@ -25,7 +26,8 @@ type Matrix = Located<Vec<Located<Vec<Text>>>>;
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    /// The chances of moving, a row for each state: decimals, or fractions and percentages in quotes.
+    /// The chances of moving, a row for each state: decimals, or fractions and percentages in
+    /// quotes.
     matrix: Option<Matrix>,
     /// Names for the rows of `matrix`; otherwise they count from 1.
     states: Option<Located<Vec<Text>>>,
@@ -39,7 +41,8 @@ pub(crate) struct Config {
     joint: Option<Located<Vec<Located<Part>>>>,
     /// For PageRank: the chance of following the chain, and not jumping to any state.
     damping: Option<Text>,
-    /// A weight for each state. The chain becomes the proposal of a Metropolis–Hastings chain for them.
+    /// A weight for each state. The chain becomes the proposal of a Metropolis–Hastings chain for
+    /// them.
     target: Option<Located<Vec<Text>>>,
     /// States to make absorbing.
     to: Texts,
@@ -91,4 +94,16 @@ pub(super) fn run(config: &Config, job: &Job) -> Result<Outcome> {
         worked::draw(&mut outcome, &problem, &answers);
     }
     Ok(outcome)
+}
+
+/// Checks the sampler that `simulate` runs for a `target`.
+pub(super) fn audit(config: &Config, job: &Job) -> Result<Outcome> {
+    if config.target.is_none() {
+        return Err(audit::nothing_to_audit("the chain has no `target`"));
+    }
+    let problem = build::problem(config, job)?;
+    let (kernel, names) = (simulate::sampler(&problem)?, &problem.chain.names);
+    let checked = problem.driver.audit(&kernel, 0..names.len());
+    let checked = checked.map_err(|error| discrete::refusal(error.into(), job))?;
+    audit::describe(job, &checked, |&state| names.get(state).into_owned(), Vec::new())
 }

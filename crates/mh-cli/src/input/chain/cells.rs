@@ -15,7 +15,8 @@ pub(super) struct Cells {
 }
 
 impl Cells {
-    /// Adds a move whose weight is `value`, written as `text` in a plain form. A refusal gives the cause.
+    /// Adds a move whose weight is `value`, written as `text` in a plain form. A refusal gives the
+    /// cause.
     #[inline]
     pub(super) fn add(
         &mut self,

@@ -1,9 +1,8 @@
 //! One move a line.
 
-use super::Options;
 use super::cells::Cells;
-use super::names::Register;
 use super::written::{Weights, Written, check_count};
+use super::{Options, Register};
 use crate::error::Result;
 use crate::input::table::Table;
 

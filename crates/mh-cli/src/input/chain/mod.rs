@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use cells::exact_number;
 pub(crate) use matrix::from_config;
-pub(crate) use names::Names;
+pub(crate) use names::{Names, Register};
 
 use super::Input;
 use super::table::Table;

@@ -43,7 +43,8 @@ impl Names {
         }
     }
 
-    /// The states that the user means. Letter case and blanks matter only where they tell two states apart.
+    /// The states that the user means. Letter case and blanks matter only where they tell two
+    /// states apart.
     pub(crate) fn find_all<'a>(
         &self,
         wanted: impl Iterator<Item = &'a Text> + Clone,
@@ -93,19 +94,20 @@ impl Names {
 
 /// Numbers the states of a file as they are met.
 #[derive(Default)]
-pub(super) struct Register {
+pub(crate) struct Register {
     names: Vec<String>,
     by_name: HashMap<String, u32>,
-    /// One more than the number of each state whose name is a small whole number. It spares hashing those.
+    /// One more than the number of each state whose name is a small whole number. It spares hashing
+    /// those.
     by_value: Vec<u32>,
 }
 
 impl Register {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.names.len()
     }
 
-    pub(super) fn number(&mut self, name: &str) -> Result<u32> {
+    pub(crate) fn number(&mut self, name: &str) -> Result<u32> {
         let next = self.names.len() as u32;
         let is_plain = name.len() <= 7 && (name == "0" || !name.starts_with(['0', '+']));
         let number = if let Some(value) = name.parse::<usize>().ok().filter(|_| is_plain) {
@@ -134,7 +136,7 @@ impl Register {
     }
 
     /// The names, sorted if they are all whole numbers, and the new place of each.
-    pub(super) fn finish(mut self) -> (Names, Vec<u32>) {
+    pub(crate) fn finish(mut self) -> (Names, Vec<u32>) {
         let values: Option<Vec<i64>> = self.names.iter().map(|name| name.parse().ok()).collect();
         let mut order: Vec<usize> = (0..self.len()).collect();
         if let Some(values) = values {

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::Register;
 use super::cells::Cells;
-use super::names::Register;
 use super::written::{Weights, Written, check_count};
 use crate::error::Result;
 use crate::input::Input;

@@ -5,8 +5,7 @@ use std::path::Path;
 use markov_exact::{Fraction, MAX_MOVES, Moves, Number};
 
 use super::cells::Cells;
-use super::names::Register;
-use super::{Layout, Names, Options, Source};
+use super::{Layout, Names, Options, Register, Source};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::output::digits::{count, plain, short};

@@ -93,7 +93,8 @@ impl Page<'_> {
     }
 }
 
-/// All the places in a list of up to `most`; in a longer one, those of the largest values, largest first.
+/// All the places in a list of up to `most`; in a longer one, those of the largest values, largest
+/// first.
 fn shown_places(values: &[Value], most: usize) -> Vec<usize> {
     let mut places: Vec<usize> = (0..values.len()).collect();
     if values.len() > most {
