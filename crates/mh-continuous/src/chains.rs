@@ -30,6 +30,7 @@ pub(crate) struct State<'a> {
     /// The number of the first chain, which with the seed decides the streams.
     pub(crate) first: u64,
     evaluator: Evaluator<'a>,
+
     /// The latest proposal at which the density was NaN.
     undefined: Option<Point>,
 }
@@ -52,6 +53,7 @@ impl<'a> State<'a> {
             active,
             first,
             evaluator,
+
             undefined: None,
         }
     }

@@ -2,7 +2,16 @@
 //!
 //! A *mask* is a `Lanes` of ones and zeros. The inlined functions belong inside `vectorised!`.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use mh_lanes::{Lanes, Math, WIDTH};
+
+/// Keeps the compiler from vectorising the enclosing loop across its rows, by gathers and scatters
+/// that are several times slower than working along each row. It emits no instruction.
+#[inline(always)]
+pub(crate) fn row_by_row() {
+    compiler_fence(Ordering::SeqCst);
+}
 
 /// One where `test(lane)` holds, and zero elsewhere.
 #[inline(always)]
@@ -28,8 +37,10 @@ pub(crate) fn select(mask: &Lanes, chosen: &Lanes, other: &Lanes) -> Lanes {
 /// Overwrites `target` with `source` in the lanes of `mask`.
 #[inline(always)]
 pub(crate) fn copy_where(mask: &Lanes, source: &[Lanes], target: &mut [Lanes]) {
+    let mask = *mask;
     for (target, source) in target.iter_mut().zip(source) {
-        *target = select(mask, source, target);
+        row_by_row();
+        *target = select(&mask, source, target);
     }
 }
 

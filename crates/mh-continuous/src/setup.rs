@@ -204,8 +204,8 @@ impl<'s> Planner<'s> {
         shape: Shape,
         scale: Option<f64>,
     ) -> Result<(Method<'s>, Vec<Point>), Error> {
-        let (bounds, dimension) = (self.bounds, self.density.dimension());
-        let mut walk = Walk { shape, scales: vec![scale.unwrap_or(1.0); dimension], bounds };
+        let bounds = self.bounds;
+        let mut walk = Walk::new(shape, scale.unwrap_or(1.0), bounds);
         if scale.is_some() {
             return Ok((Method::Walk(walk), self.own_scale_starts()?));
         }

@@ -200,7 +200,8 @@ fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Trial>, Error> 
         }
         if trial.is_good() {
             trial = Trial::new(survey, trial.mixture.clone(), 4 * trial.len())?;
-            if trial.is_good() {
+            // The tips of a ridge hold little mass, but they are far out, so be strict.
+            if trial.is_good() && trial.stickiness() < 25.0 {
                 return Ok(Some(trial));
             }
         }

@@ -94,7 +94,9 @@ impl Trial {
     /// Whether independent draws will mix well: their weights are even, or at least bounded.
     pub(crate) fn is_good(&self) -> bool {
         let (efficiency, stickiness) = (self.efficiency(), self.stickiness());
-        (efficiency > 0.5 && stickiness < 25.0)
+        // The largest weight grows with the number of draws, even under a good fit.
+        let most = (0.5 * (self.len() as f64).sqrt()).clamp(25.0, 60.0);
+        (efficiency > 0.5 && stickiness < most)
             || (efficiency > 0.15 && stickiness * efficiency < 4.0)
     }
 

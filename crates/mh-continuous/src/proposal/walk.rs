@@ -3,7 +3,7 @@
 use mh_lanes::{Lanes, vectorised};
 
 use crate::chains::{Move, State};
-use crate::rows::add_scaled;
+use crate::rows::{add_scaled, row_by_row};
 use crate::{Bounds, Error};
 
 /// A step that is uniform within a box centred on the current point.
@@ -51,9 +51,15 @@ pub(crate) enum Shape {
 /// A symmetric random walk.
 #[derive(Clone)]
 pub(crate) struct Walk<'a> {
-    pub(crate) shape: Shape,
     pub(crate) scales: Vec<f64>,
-    pub(crate) bounds: &'a Bounds,
+    shape: Shape,
+    bounds: &'a Bounds,
+}
+
+impl<'a> Walk<'a> {
+    pub(crate) fn new(shape: Shape, scale: f64, bounds: &'a Bounds) -> Self {
+        Self { scales: vec![scale; bounds.dimension()], shape, bounds }
+    }
 }
 
 impl Move for Walk<'_> {
@@ -62,15 +68,11 @@ impl Move for Walk<'_> {
             Shape::Box => state.generator.fill_uniform(&mut state.proposal),
             Shape::Normal => state.generator.fill_normal(&mut state.proposal),
         }
-        vectorised!(|math| {
-            for ((noise, point), &scale) in
-                state.proposal.iter_mut().zip(&state.points).zip(&self.scales)
-            {
-                if self.shape == Shape::Box {
-                    *noise = *noise * 2.0 - 1.0;
-                }
-                *noise = add_scaled(math, point, scale, noise);
-            }
+        vectorised!(|math| for (index, &scale) in self.scales.iter().enumerate() {
+            row_by_row();
+            let noise = state.proposal[index];
+            let step = if self.shape == Shape::Box { noise * 2.0 - 1.0 } else { noise };
+            state.proposal[index] = add_scaled(math, &state.points[index], scale, &step);
         });
         let is_free = self.bounds.is_whole_space();
         let log_hastings = if is_free { Lanes::ZERO } else { state.confine(self.bounds) };
@@ -104,6 +106,7 @@ impl Move for Redraw<'_> {
             for ((share, &low), &high) in
                 state.proposal.iter_mut().zip(self.0.lower()).zip(self.0.upper())
             {
+                row_by_row();
                 *share = add_scaled(math, &Lanes::splat(low), high - low, share);
             }
         });

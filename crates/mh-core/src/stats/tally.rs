@@ -1,5 +1,7 @@
 //! What is kept of each step.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use super::draws::{Picker, Store};
 use crate::{Chains, Generator, Plan};
 
@@ -129,9 +131,26 @@ impl Tally {
     }
 }
 
-/// Separate slice arguments tell the compiler that they don't overlap, so it vectorises freely.
+/// Whole groups go through local arrays, which spares the checks for overlap that a vectorised
+/// loop over slices begins with. For a few quantities those checks cost more than the sums.
 #[inline(always)]
 fn add_offsets(values: &[f64], origins: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+    const GROUP: usize = 32;
+    let whole = values.len() - values.len() % GROUP;
+    let inputs = values.as_chunks::<GROUP>().0.iter().zip(origins.as_chunks::<GROUP>().0);
+    let outputs = sums.as_chunks_mut::<GROUP>().0.iter_mut().zip(squares.as_chunks_mut().0);
+    for ((&values, &origins), (sums, squares)) in inputs.zip(outputs) {
+        // Without this the compiler vectorises across groups, by slow gathers.
+        compiler_fence(Ordering::SeqCst);
+        let (mut new_sums, mut new_squares): (_, [f64; GROUP]) = (*sums, *squares);
+        add_each(&values, &origins, &mut new_sums, &mut new_squares);
+        (*sums, *squares) = (new_sums, new_squares);
+    }
+    add_each(&values[whole..], &origins[whole..], &mut sums[whole..], &mut squares[whole..]);
+}
+
+#[inline(always)]
+fn add_each(values: &[f64], origins: &[f64], sums: &mut [f64], squares: &mut [f64]) {
     for (((value, origin), sum), square) in values.iter().zip(origins).zip(sums).zip(squares) {
         let offset = value - origin;
         *sum += offset;

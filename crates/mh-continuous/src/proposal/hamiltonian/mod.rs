@@ -12,7 +12,7 @@ use self::metric::Metric;
 pub(crate) use self::tune::{Tuned, tune};
 use super::Fitted;
 use crate::chains::{Move, State};
-use crate::rows::{add_product, copy_where, mask, select, squared_norm};
+use crate::rows::{add_product, copy_where, mask, row_by_row, select, squared_norm};
 use crate::{Density, Evaluator, Unconstrained};
 
 /// A trajectory whose energy grows by this much has left the path that it should follow.
@@ -141,11 +141,13 @@ impl<'a> Hamiltonian<'a> {
             for ((force, slope), &scale) in
                 self.scratch.iter_mut().zip(&self.there[1..]).zip(metric.scales.as_slice())
             {
+                row_by_row();
                 *force = *slope * scale;
             }
             metric.stretch(math, &mut self.scratch, &mut self.along);
             let (half, whole, mut squares) = (*step * 0.5, *step * share, Lanes::ZERO);
             for (momentum, force) in self.momentum.iter_mut().zip(&self.scratch) {
+                row_by_row();
                 let midway = add_product(math, momentum, &half, force);
                 squares = add_product(math, &squares, &midway, &midway);
                 *momentum = add_product(math, momentum, &whole, force);
@@ -158,6 +160,7 @@ impl<'a> Hamiltonian<'a> {
     fn drift(&mut self, step: &Lanes, points: &mut [Lanes]) {
         let metric = &*self.settings.metric;
         vectorised!(|math| {
+            let step = *step;
             let velocity = if metric.rank() == 0 {
                 &self.momentum
             } else {
@@ -168,7 +171,8 @@ impl<'a> Hamiltonian<'a> {
             for ((point, velocity), &scale) in
                 points.iter_mut().zip(velocity).zip(metric.scales.as_slice())
             {
-                *point = select(step, &add_product(math, point, &(*step * scale), velocity), point);
+                row_by_row();
+                *point = select(&step, &add_product(math, point, &(step * scale), velocity), point);
             }
         });
     }
