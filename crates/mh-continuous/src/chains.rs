@@ -13,6 +13,11 @@ pub(crate) trait Move: Send {
     /// Steps, and returns the share of its proposals that each lane accepted.
     fn step(&mut self, state: &mut State) -> Lanes;
 
+    /// Whether there have been too many mishaps for the draws to be trusted.
+    fn is_failing(&self) -> bool {
+        false
+    }
+
     /// The mishaps since it was last asked: divergences, or refused draws from a conditional.
     fn take_mishaps(&mut self) -> Vec<u64> {
         Vec::new()
@@ -163,6 +168,10 @@ impl Chains for Block<'_> {
 
     fn width(&self) -> usize {
         WIDTH
+    }
+
+    fn is_failing(&self) -> bool {
+        self.mover.is_failing()
     }
 
     fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {

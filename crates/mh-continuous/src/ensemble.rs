@@ -120,12 +120,13 @@ impl<'s> Ensemble<'s> {
             _ => None,
         };
         let can_be_saved = run.warnings.iter().all(|warning| warning.code != "heavy-tails");
-        if warning.as_ref().is_some_and(|warning| warning.fatal)
-            && can_be_saved
-            && self.take_more_care()
-        {
-            self.driver.count_warm_up(steps);
-            return self.judge(sample);
+        if warning.as_ref().is_some_and(|warning| warning.fatal) {
+            if can_be_saved && self.take_more_care(mishaps[0] as f64 / steps as f64) {
+                self.driver.count_warm_up(steps);
+                return self.judge(sample);
+            }
+            // More time is no remedy for divergences.
+            run.warnings.retain(|warning| warning.code != "time-limit");
         }
         self.warnings.extend(warning);
         if self.is_pressed_against_a_bound() {
@@ -137,17 +138,18 @@ impl<'s> Ensemble<'s> {
                 "No proposal was ever accepted. Try a smaller scale, or the default method.";
             self.warnings.push(Warning::fault("never-moved", message));
         }
-        run.warnings.append(&mut self.warnings);
+        // These are causes, and the driver's warnings may be only their symptoms.
+        run.warnings.splice(0..0, self.warnings);
         Ok(run)
     }
 
     /// Shortens the steps of trajectories for another try, if there is time for one.
-    fn take_more_care(&mut self) -> bool {
+    fn take_more_care(&mut self, divergent_share: f64) -> bool {
         let driver = self.driver;
         let has_time =
             driver.plan().steps.is_none() && driver.spent() < 0.2 && driver.stopped().is_none();
         let Method::Hamiltonian(tuned) = &mut self.method else { return false };
-        let will_try = has_time && tuned.take_more_care();
+        let will_try = has_time && tuned.take_more_care(divergent_share);
         for block in self.blocks.iter_mut().filter(|_| will_try) {
             block.mover = tuned.mover(self.target, &block.state, driver);
         }

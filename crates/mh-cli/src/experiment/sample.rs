@@ -74,8 +74,10 @@ pub(super) fn run(config: &Config, keys: &model::Config, job: &Job) -> Result<Ou
     let (model, target) = config.compile(keys, job)?;
     let target = target.reporting(model.quantities(&config.estimate)?);
     let conditionals = config.sampler.compile_conditionals(&model)?;
-    let evidence =
-        config.evidence.then(|| Evidence::of(&model, &target, &config.evidence, job)).transpose()?;
+    let evidence = config
+        .evidence
+        .then(|| Evidence::of(&model, &target, &config.evidence, job))
+        .transpose()?;
     let run = Sampler::from_density(&target)
         .bounds(model.bounds()?)
         .start(model.start())
@@ -138,7 +140,10 @@ impl SamplerKeys {
         }
     }
 
-    pub(super) fn compile_conditionals<'a>(&self, model: &'a Model) -> Result<Vec<Conditional<'a>>> {
+    pub(super) fn compile_conditionals<'a>(
+        &self,
+        model: &'a Model,
+    ) -> Result<Vec<Conditional<'a>>> {
         let compile = |(name, text): &(Text, Text)| {
             let variable = model.variable(name)?;
             let (stated, parameters) = model.conditional(variable, text)?;

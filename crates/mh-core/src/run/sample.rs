@@ -21,6 +21,12 @@ pub trait Chains: Send {
         1
     }
 
+    /// Whether the block already knows that its draws can't be trusted. If every block does, a run
+    /// to a precision target ends at its next look, and the sampler is left to say why.
+    fn is_failing(&self) -> bool {
+        false
+    }
+
     /// Takes `steps` steps in every chain, records each in `tally`, and returns how many
     /// proposals were accepted. `a + b` steps must do the same as `a` and then `b`.
     fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64;
@@ -152,6 +158,9 @@ impl Driver {
             let mut needed = shortfall(&moments);
             if let Some(stopped) = stopped.or_else(|| self.stopped().filter(|_| needed > 1.0)) {
                 return (stopped, stage.findings());
+            }
+            if needed > 1.0 && stage.workers.iter().all(|worker| worker.block.is_failing()) {
+                return (Stopped::Time, stage.findings());
             }
             if needed <= 1.0 || needed.is_nan() {
                 // Short chains disagree however well they mix, so go on while that is fading.

@@ -54,6 +54,8 @@ struct Hamiltonian<'a> {
     scratch: Vec<Lanes>,
     along: Vec<Lanes>,
     trajectories: u32,
+    /// How many trajectories of all the lanes have been counted, and how many of those diverged.
+    counted: u64,
     divergences: u64,
 }
 
@@ -80,6 +82,7 @@ impl<'a> Hamiltonian<'a> {
             momentum: state.points.clone(),
             scratch: state.points.clone(),
             trajectories: 0,
+            counted: 0,
             divergences: 0,
         }
     }
@@ -118,6 +121,7 @@ impl<'a> Hamiltonian<'a> {
                 }
             }
             let ended = |lane: usize| flying[lane] + blocked[lane] > 0.0;
+            self.counted += state.active as u64;
             self.divergences += (0..state.active).filter(|&lane| !ended(lane)).count() as u64;
             let log_hastings =
                 select(&flying, &(first_kinetic - kinetic), &Lanes::splat(f64::NEG_INFINITY));
@@ -199,7 +203,12 @@ impl Move for Hamiltonian<'_> {
         flight.taken
     }
 
+    fn is_failing(&self) -> bool {
+        self.divergences >= 30 && self.divergences as f64 > 0.003 * self.counted as f64
+    }
+
     fn take_mishaps(&mut self) -> Vec<u64> {
+        self.counted = 0;
         vec![std::mem::take(&mut self.divergences)]
     }
 }

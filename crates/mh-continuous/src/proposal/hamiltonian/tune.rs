@@ -51,9 +51,9 @@ impl Tuned {
         Box::new(mover)
     }
 
-    /// Halves the step size, unless it has been cut too far already.
-    pub(crate) fn take_more_care(&mut self) -> bool {
-        let can = self.cut / 2.0 > DEEPEST_CUT;
+    /// Halves the step size, unless that is unlikely to cure this `share` of divergences.
+    pub(crate) fn take_more_care(&mut self, share: f64) -> bool {
+        let can = self.cut > 0.4 || (share < 0.005 && self.cut / 2.0 > DEEPEST_CUT);
         if can {
             self.cut /= 2.0;
             self.settings.step_sizes /= 2.0;
