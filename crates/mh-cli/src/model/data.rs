@@ -80,13 +80,14 @@ fn undeclared_names<'a>(formulas: &'a [Formula], config: &Config) -> HashSet<&'a
 impl Sheet {
     /// Lets a name stand for the one column whose header differs from it only in letter case.
     ///
-    /// Single letters are left alone, since `N` and `n` are usually meant to differ.
+    /// A lone capital is left alone, since `N` is more often a count than the column `n`.
     fn adopt_letter_case(&mut self, wanted: &HashSet<&str>, job: &Job) {
         let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
         for (column, name) in self.names.iter().enumerate() {
             alike.entry(name.to_lowercase()).or_default().push(column);
         }
-        let may_adopt = |name: &&str| name.chars().count() > 1 && !["pi", "inf"].contains(name);
+        let is_lone_capital = |name: &str| name.chars().count() == 1 && name != name.to_lowercase();
+        let may_adopt = |name: &&str| !is_lone_capital(name) && !["pi", "e", "inf"].contains(name);
         for name in wanted.iter().copied().filter(may_adopt).collect::<BTreeSet<_>>() {
             if let Some(&[column]) = alike.get(&name.to_lowercase()).map(Vec::as_slice)
                 && !wanted.contains(self.names[column].as_str())

@@ -116,11 +116,6 @@ impl Model {
         )
     }
 
-    /// `mu`, `theta[3]`, `a[Aitkin]` and so on.
-    pub(crate) fn coordinate_names(&self) -> Vec<String> {
-        self.variables.iter().flat_map(Variable::element_names).collect()
-    }
-
     /// The start of each coordinate, where one was given.
     pub(crate) fn start(&self) -> Vec<Option<f64>> {
         let starts = |variable: &Variable| -> Vec<_> {

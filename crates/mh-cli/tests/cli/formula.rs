@@ -50,8 +50,8 @@ fn levels_name_the_elements_and_unused_columns_may_hold_anything() {
 
 #[test]
 fn a_header_in_another_letter_case_is_found_and_doubtful_levels_are_pointed_out() {
-    let keys = "log_density = 'dose ~ normal(a[site], 1)'\nvariables.a.size = 'site'";
-    let result = sample_with("SITE,Dose\nYork,1\nyork,5\n", keys).trusted();
+    let keys = "log_density = 'y ~ normal(a[site], 1)'\nvariables.a.size = 'site'";
+    let result = sample_with("SITE,Y\nYork,1\nyork,5\n", keys).trusted();
     assert_near(estimate(&result, "a[york]"), 5.0);
     assert!(result["warnings"].to_string().contains("`York` and `york`"));
     sample_with("n\n1\n2\n", "log_density = '-sum(N * x^2)'\nvariables.x = {}").refused(&["`N`"]);
