@@ -1,0 +1,152 @@
+//! The large-step Markov chain of Martin, Otto and Felten: a kick, a descent, then the accept rule.
+//!
+//! | stage | modules |
+//! | --- | --- |
+//! | restate the problem as a symmetric closed tour | `network`, `space` |
+//! | bound it, and learn which edges are promising | `prepare`, `graph`, `bridges`, `one_tree`, `assignment`, `ascent`, `nearness` |
+//! | build a tour and improve it | `greedy`, `tour`, `candidates`, `descent`, `patterns` |
+//! | kick, repair and merge, on every core | `chain`, `crew`, `kick`, `exchange` |
+
+mod ascent;
+mod assignment;
+mod bridges;
+mod candidates;
+mod chain;
+mod crew;
+mod descent;
+mod exchange;
+mod graph;
+mod greedy;
+mod kick;
+mod nearness;
+mod network;
+mod one_tree;
+mod patterns;
+mod prepare;
+mod space;
+#[cfg(test)]
+mod tests;
+mod tour;
+
+use mh_core::{Driver, Effort, Schedule, Stopped};
+
+use self::chain::Chain;
+use self::network::Network;
+use self::prepare::{Prepared, prepare};
+use self::tour::Tour;
+use super::{Problem, Solution};
+
+/// A vertex of the [`Network`].
+type Node = u32;
+/// Costs are whole numbers inside, so that gains are exact and the search can't go in circles.
+type Cost = i64;
+
+const NONE: Node = Node::MAX;
+
+pub(super) fn solve(problem: &Problem, schedule: Option<Schedule>, driver: &Driver) -> Solution {
+    // Running inside the pool saves handing each round over to it.
+    rayon::scope(|_| {
+        let mut network = Network::new(problem);
+        let rough = network.rough_tour();
+        let (length, span) = (problem.length(&rough), problem.costs().span(problem.rules().open));
+        if network.size() < 3 || span.is_some_and(|span| length <= span * (1.0 + 1e-10)) {
+            return problem.proven(rough);
+        }
+        let history = vec![[driver.elapsed().as_secs_f64(), length]];
+        let effort =
+            Effort { chains: 0, total_steps: 0, acceptance: f64::NAN, stopped: Stopped::Time };
+        let mut solution = Solution { tour: rough, length, lower_bound: span, history, effort };
+        match prepare(&mut network, driver) {
+            Some(prepared) => Run { problem, network: &network, schedule, driver }
+                .search(&prepared, &mut solution),
+            None => solution.effort.stopped = driver.stopped().unwrap_or(Stopped::Time),
+        }
+        solution
+    })
+}
+
+/// What stays the same through the search.
+struct Run<'a> {
+    problem: &'a Problem,
+    network: &'a Network<'a>,
+    schedule: Option<Schedule>,
+    driver: &'a Driver,
+}
+
+impl Run<'_> {
+    /// Runs one chain after another, each until it goes stale, and merges their best tours.
+    fn search(&self, prepared: &Prepared, solution: &mut Solution) {
+        let bound = prepared.bound.map(|bound| self.network.lower_bound(bound));
+        solution.lower_bound = bound.into_iter().chain(solution.lower_bound).reduce(f64::max);
+        let mut chain = Chain::new(self.network, &prepared.candidates, self.driver);
+        let (mut champion, mut stopped) = (None::<Tour>, None);
+        while stopped.is_none() && chain.restart() {
+            solution.effort.chains += 1;
+            loop {
+                let best = champion.get_or_insert_with(|| chain.best().clone());
+                chain.merge_into(best);
+                self.record(best, &mut solution.history);
+                stopped = self.verdict(best, solution.lower_bound, chain.kicks());
+                if stopped.is_some() || chain.is_stale() {
+                    break;
+                }
+                let budget = self.budget();
+                self.driver
+                    .report("searching", budget.map(|kicks| chain.kicks() as f64 / kicks as f64));
+                chain.advance(budget.unwrap_or(u64::MAX), self.temperature(&chain));
+            }
+        }
+        if let Some(champion) = champion {
+            let tour = self.network.cities_of(champion.order());
+            let length = self.problem.length(&tour);
+            if length <= solution.length {
+                (solution.tour, solution.length) = (tour, length);
+            }
+        }
+        if stopped == Some(Stopped::Optimal) {
+            solution.lower_bound = Some(solution.length);
+        }
+        solution.effort.total_steps = chain.kicks();
+        solution.effort.acceptance = chain.acceptance();
+        solution.effort.stopped = stopped.or(self.driver.stopped()).unwrap_or(Stopped::Time);
+    }
+
+    /// How many kicks to make, unless the clock alone decides.
+    fn budget(&self) -> Option<u64> {
+        let (plan, size) = (self.driver.plan(), self.problem.size() as u64);
+        let default = (40 * size).min(4_000 + 3 * size).min(150_000);
+        plan.steps.or(plan.time.is_none().then_some(default))
+    }
+
+    fn temperature(&self, chain: &Chain) -> f64 {
+        match self.schedule {
+            Some(schedule) => schedule.temperature(chain.kicks(), 0.0) * self.network.scale,
+            None => 0.0,
+        }
+    }
+
+    fn record(&self, best: &Tour, history: &mut Vec<[f64; 2]>) {
+        let length = self.network.length(best.length());
+        if history.last().is_none_or(|last| length < last[1]) {
+            history.push([self.driver.elapsed().as_secs_f64(), length]);
+        }
+    }
+
+    /// Why the search should end now, if it should.
+    fn verdict(&self, best: &Tour, bound: Option<f64>, kicks: u64) -> Option<Stopped> {
+        let length = self.network.length(best.length());
+        // The network's lengths are rounded, so a near thing is measured again.
+        let reaches = |target: f64| {
+            length <= target + 1e-9 * target.abs()
+                && self.problem.length(&self.network.cities_of(best.order())) <= target
+        };
+        if bound.is_some_and(|bound| reaches(bound + self.network.tolerance(bound))) {
+            Some(Stopped::Optimal)
+        } else if self.driver.plan().goal.is_some_and(reaches) {
+            Some(Stopped::Goal)
+        } else {
+            let is_done = self.budget().is_some_and(|budget| kicks >= budget);
+            self.driver.stopped().or(is_done.then_some(Stopped::Steps))
+        }
+    }
+}
