@@ -5,7 +5,7 @@ use std::fmt::Display;
 use markov_exact::{Chain, Moves};
 use mh_core::{Audit, Driver, Failure, Warning};
 
-use super::{Experiment, chain, discrete, knapsack, quadratic};
+use super::{Experiment, chain, discrete, knapsack, quadratic, tsp};
 use crate::error::{Error, Result};
 use crate::input::graph::Meaning;
 use crate::job::Job;
@@ -24,7 +24,7 @@ pub(super) fn run(experiment: &Experiment, job: &Job) -> Result<Outcome> {
         Experiment::Maxcut(config) => quadratic::audit(config, Meaning::Edges, job),
         Experiment::Qubo(config) => quadratic::audit(config, Meaning::QuboTerms, job),
         Experiment::Chain(config) => chain::audit(config, job),
-        Experiment::Tsp(_) => Err(nothing_to_audit("its kind has no audit yet")),
+        Experiment::Tsp(config) => tsp::audit(config, job),
     }
 }
 
