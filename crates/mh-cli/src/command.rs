@@ -1,6 +1,5 @@
 //! Carries out a command: from arguments to a config, to a result, to its readers.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -74,7 +73,7 @@ pub(crate) fn solve(
 
 fn read_config(session: &Session, path: &Path) -> Result<Sources> {
     let text = Job::bare(session).open_path(path)?.into_text(LARGEST_CONFIG)?;
-    Ok(Sources::from_file(path, &text))
+    Ok(Sources::from_file(path, &text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
 fn start_session(flags: &Flags) -> Result<Session> {

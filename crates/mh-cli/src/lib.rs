@@ -9,13 +9,13 @@
 //! A quick command builds the same config that a TOML file does. An experiment describes its
 //! result once, as an `Outcome`, and the terminal, the JSON and the HTML page all draw on that.
 
-#![allow(dead_code, unused_imports)]
-
 mod args;
 mod command;
 mod config;
 mod error;
 mod experiment;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod input;
 mod job;
 mod measures;

@@ -1,5 +1,6 @@
 //! The main numbers of a finished result, for tables that set several results side by side.
 
+use mh_core::Warning;
 use serde_json::Value;
 
 use crate::output::{digits, number};
@@ -68,6 +69,17 @@ impl Measure {
 
     pub(crate) fn shown(&self) -> String {
         digits::with_error(self.value, self.se)
+    }
+}
+
+/// A result's warnings as one, for a result that it is part of. It is fatal if any of them was.
+pub(crate) fn relayed_warning(result: &Value, origin: &str) -> Option<Warning> {
+    let messages: Vec<_> =
+        items(&result["warnings"]).map(|warning| text(&warning["message"])).collect();
+    let message = format!("{origin}: {}", messages.join(" "));
+    match result["trusted"] == true {
+        true => (!messages.is_empty()).then(|| Warning::note("run-warning", message)),
+        false => Some(Warning::fault("untrusted-run", message)),
     }
 }
 

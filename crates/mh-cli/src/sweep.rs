@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use mh_core::Warning;
 use serde_json::{Value, json};
 
 use crate::command::solve;
@@ -11,7 +10,7 @@ use crate::config::{Config, Setting, Sources};
 use crate::error::{Error, Result, Status};
 use crate::experiment::Action;
 use crate::job::Session;
-use crate::measures::{Measure, items, text};
+use crate::measures::{Measure, relayed_warning};
 use crate::output::{Axis, Csv, Grid, Json, Outcome, Plot, Report, Series, digits, number};
 
 const MOST_VALUES: usize = 10_000;
@@ -124,7 +123,9 @@ impl Sweep {
         outcome.field("key", &self.key);
         outcome.field("values", points.iter().map(|point| typed(&point.value)).collect::<Json>());
         outcome.field("runs", points.iter().map(|point| point.result.clone()).collect::<Json>());
-        outcome.warnings(points.iter().filter_map(|point| self.warning(point)));
+        for Point { value, result, .. } in &points {
+            outcome.warnings(relayed_warning(result, &format!("With {} = {value}", self.key)));
+        }
         outcome.grid(self.table(&points, &names[..names.len().min(TABULATED_MEASURES)]));
         for name in names.iter().take(PLOTTED_MEASURES) {
             outcome.plot(self.plot(&points, name));
@@ -132,16 +133,6 @@ impl Sweep {
         let key = self.key.clone();
         outcome.csv("sweep.csv", move |csv| write_csv(csv, &key, &names, &points));
         outcome
-    }
-
-    fn warning(&self, point: &Point) -> Option<Warning> {
-        let messages: Vec<_> =
-            items(&point.result["warnings"]).map(|warning| text(&warning["message"])).collect();
-        let message = format!("With {} = {}: {}", self.key, point.value, messages.join(" "));
-        match point.result["trusted"] == true {
-            true => (!messages.is_empty()).then(|| Warning::note("run-warning", message)),
-            false => Some(Warning::fault("untrusted-run", message)),
-        }
     }
 
     fn table(&self, points: &[Point], names: &[String]) -> Grid {

@@ -69,11 +69,6 @@ pub(crate) struct Texts {
 }
 
 impl Texts {
-    /// Whether it was written in square brackets.
-    pub(crate) fn is_list(&self) -> bool {
-        self.is_list
-    }
-
     /// Bad input, shown with carets under the whole value.
     pub(crate) fn error(&self, cause: impl fmt::Display) -> Error {
         Error::input(cause).in_config(self.span.clone(), None)

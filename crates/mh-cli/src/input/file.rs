@@ -15,7 +15,7 @@ use crate::job::Job;
 
 /// Bytes read at a time. The first block also decides the encoding and a table's layout.
 const BLOCK: usize = 1 << 20;
-const LONGEST_LINE: usize = 128 << 20;
+const LONGEST_LINE: usize = 32 << 20;
 
 /// An open file, read a block at a time so that memory does not grow with its size.
 ///

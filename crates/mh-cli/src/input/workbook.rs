@@ -13,7 +13,7 @@ const MOST_TEXT: usize = 512 << 20;
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
-/// The visible sheet with the most cells, one line to a row, so that line numbers are row numbers.
+/// The first visible sheet that holds data, one line to a row, so that line numbers are row numbers.
 pub(super) fn to_text(job: &Job, path: &Path, bytes: Vec<u8>) -> Result<String> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(|error| damaged(path, error))?;
     let sheets = workbook.sheets_metadata().iter();
@@ -91,7 +91,13 @@ fn write_cell(text: &mut String, value: &DataRef) -> std::fmt::Result {
     match value {
         DataRef::Empty => Ok(()),
         DataRef::Int(number) => write!(text, "{number}"),
-        DataRef::Float(number) => write!(text, "{number}"),
+        DataRef::Float(number) => {
+            let digits = number.to_string();
+            // With three decimals it could pass for a grouped number among decimal commas.
+            let needs_zero = (1.0..1000.0).contains(&number.abs())
+                && digits.find('.') == digits.len().checked_sub(4);
+            write!(text, "{digits}{}", if needs_zero && digits.contains('.') { "0" } else { "" })
+        }
         DataRef::Bool(truth) => write!(text, "{truth}"),
         DataRef::Error(error) => write!(text, "{error}"),
         // A date stays a date: typing 1/6 into a spreadsheet makes one, and its serial number

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::measures::{items, text};
+use crate::measures::{items, relayed_warning};
 use crate::output::{FORMAT, RESULT, number};
 
 const LARGEST_RESULT: usize = 512 << 20;
@@ -68,13 +68,7 @@ impl Saved {
 
     /// Its warnings, to be passed on.
     pub(super) fn warning(&self) -> Option<Warning> {
-        let messages: Vec<_> =
-            items(&self.result["warnings"]).map(|warning| text(&warning["message"])).collect();
-        let message = format!("In {}: {}", self.name(), messages.join(" "));
-        match self.is_trusted() {
-            true => (!messages.is_empty()).then(|| Warning::note("run-warning", message)),
-            false => Some(Warning::fault("untrusted-run", message)),
-        }
+        relayed_warning(&self.result, &format!("In {}", self.name()))
     }
 
     pub(super) fn error(&self, cause: impl Display) -> Error {

@@ -125,7 +125,8 @@ impl Outcome {
     /// The work done, in one line.
     pub(super) fn footnote(&self) -> String {
         let time = digits::duration(self.seconds);
-        let Some(Effort { chains, total_steps, acceptance, stopped }) = self.effort else {
+        let effort = self.effort.filter(|effort| effort.total_steps > 0);
+        let Some(Effort { chains, total_steps, acceptance, stopped }) = effort else {
             return format!("Computed in {time}.");
         };
         let chains = digits::counted(chains, "chain");

@@ -202,7 +202,9 @@ impl Bins {
     pub(super) fn count(values: &[f64], most: usize) -> Option<Self> {
         const RANGE_SAMPLE: usize = 2000;
         let mut sorted = thinned(values, RANGE_SAMPLE);
+        let finite = || values.iter().copied().filter(|value| value.is_finite());
         sorted.retain(|value| value.is_finite());
+        sorted.extend(finite().reduce(f64::min).into_iter().chain(finite().reduce(f64::max)));
         sorted.sort_unstable_by(f64::total_cmp);
         // A few far-flung draws would squeeze all the rest into one bin.
         let (least, greatest, tail) = (*sorted.first()?, *sorted.last()?, sorted.len() / 100);

@@ -1,7 +1,5 @@
 //! Tests of the `mh` binary, as users run it. They share one executable, to spare linking.
 
-#![allow(dead_code)]
-
 mod audit;
 mod chain;
 mod command;

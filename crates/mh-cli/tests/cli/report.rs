@@ -10,7 +10,7 @@ fn a_page_begins_with_the_answer_and_stands_alone() {
     scratch.run(NORMAL, &["--set", "estimate.square=x^2", "--out", "out"]).trusted();
     let page = scratch.read("out/report.html");
     let parts = [
-        "<h1>Means: x = ",
+        "<h1>Means: x",
         ">Trusted<",
         "<table>",
         "Joint draws",

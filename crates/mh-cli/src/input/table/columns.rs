@@ -6,6 +6,7 @@ use crate::error::Result;
 impl Table<'_> {
     /// The column that goes by one of `names`, the earlier ones preferred. Letter case,
     /// punctuation and a unit in brackets are ignored, and `[columns]` overrides the header.
+    /// If two columns answer to a name, reading the rows fails.
     pub(crate) fn column(&self, names: &[&str]) -> Option<usize> {
         let header = self.header()?;
         let renamed = self.input.job().columns();
@@ -13,10 +14,20 @@ impl Table<'_> {
             return self.headed(written.as_str());
         }
         let keys: Vec<String> = header.iter().map(|name| key(without_unit(name))).collect();
-        names.iter().find_map(|name| {
+        names.iter().find_map(|&name| {
+            let has_exact = header.iter().any(|written| written == name);
             let wanted = key(name);
-            let exact = header.iter().position(|written| written == name);
-            exact.or_else(|| keys.iter().position(|key| *key == wanted))
+            let answers =
+                |&at: &usize| if has_exact { header[at] == name } else { keys[at] == wanted };
+            let mut found = (0..header.len()).filter(answers);
+            let first = found.next()?;
+            if let Some(second) = found.next() {
+                let cause =
+                    format!("columns {} and {} could both be `{name}`", first + 1, second + 1);
+                let remedy = format!("rename one, or choose with `--set columns.{name}=HEADER`");
+                self.ambiguity.get_or_init(|| self.error(cause).remedy(remedy));
+            }
+            Some(first)
         })
     }
 

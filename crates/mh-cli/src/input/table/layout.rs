@@ -71,7 +71,9 @@ impl Body {
         let candidates = (start..end).filter(|&at| self.could_be_header(&top[at]));
         // The last of the fullest, as a title may be just as wide.
         let fullness = |row: &Row| row.filled().count().min(self.used);
-        candidates.max_by_key(|&at| (!self.is_units(&top[at]), fullness(&top[at])))
+        candidates.max_by_key(|&at| {
+            (is_edge_header(&top[at]), !self.is_units(&top[at]), fullness(&top[at]))
+        })
     }
 
     /// Whether a row has numbers where the body has them.
@@ -84,7 +86,9 @@ impl Body {
     fn could_be_header(&self, row: &Row) -> bool {
         let words = self.numeric.iter().filter(|&&column| row.is_text(column)).count();
         let numbers = self.numeric.iter().filter(|&&at| number::is_numeric(row.text(at))).count();
-        words > numbers && row.filled().count() >= self.used.min(2)
+        // A column of row numbers often has no name.
+        let spans_table = row.filled().count() >= self.used.min(2) || row.len() == self.width;
+        words > numbers && spans_table
     }
 
     fn is_title(&self, row: &Row) -> bool {
@@ -103,19 +107,23 @@ impl Body {
                 || UNITS.iter().any(|unit| unit.eq_ignore_ascii_case(cell))
         };
         let cells = || self.numeric.iter().map(|&column| row.text(column));
-        cells().any(is_unit) && cells().all(|cell| cell.is_empty() || is_unit(cell))
+        let has_none =
+            self.numeric.len() > 1 && row.filled().eq(cells()) && cells().all(|cell| cell == "-");
+        has_none
+            || cells().any(is_unit) && cells().all(|cell| number::is_missing(cell) || is_unit(cell))
     }
 }
 
 fn is_edge_header(row: &Row) -> bool {
-    row.texts().any(|cell| ["from", "source"].iter().any(|name| name.eq_ignore_ascii_case(cell)))
+    let has = |name: &str| row.texts().any(|cell| cell.eq_ignore_ascii_case(name));
+    has("from") && has("to") || has("source") && has("target")
 }
 
 /// `# like this`. A name such as `#1` and a column headed `#` are not comments.
 #[inline]
 pub(super) fn is_comment(row: &Row) -> bool {
     let Some(rest) = row.text(0).strip_prefix('#') else { return false };
-    let is_spaced = row.text.trim_start().starts_with("# ") && row.text(1) != "";
+    let is_spaced = row.text.trim_start().starts_with("# ") && !row.text(1).is_empty();
     rest.starts_with([' ', '#'])
         || row.len() == 1 && !row.is_missing(0)
         || rest.is_empty() && is_spaced
@@ -129,10 +137,13 @@ fn uncommented(mut row: Row) -> Row {
     row
 }
 
-/// A line drawn with dashes, as under the header of a Markdown table.
+/// A line drawn with dashes, or a fence, as in Markdown.
 #[inline]
 pub(super) fn is_rule(row: &Row) -> bool {
-    row.filled().all(|cell| cell.len() >= 3 && cell.bytes().all(|byte| b"-=_:+ ".contains(&byte)))
+    row.text(0).starts_with("```")
+        || row
+            .filled()
+            .all(|cell| cell.len() >= 3 && cell.bytes().all(|byte| b"-=_:+ ".contains(&byte)))
 }
 
 /// A row that adds up those above it, if it is the last.
@@ -169,6 +180,14 @@ pub(super) fn decimal_mark(rows: &[Row], separator: Separator) -> Mark {
         },
         (false, false, _) => Mark::Unknown,
     }
+}
+
+/// The same for a workbook, whose true numbers say nothing about those that it holds as text.
+pub(super) fn decimal_mark_of_text(rows: &[Row]) -> Mark {
+    let with_commas = rows.iter().flat_map(Row::texts).filter(|cell| cell.contains(','));
+    let mut marks = with_commas.filter_map(number::evidence);
+    let first = marks.next().unwrap_or_default();
+    if marks.all(|mark| mark == first) { first } else { Mark::Conflicting }
 }
 
 /// Whether some column reads like `950`, `1.200`: decimals are not padded in some cells only,

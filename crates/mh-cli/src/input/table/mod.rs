@@ -23,9 +23,8 @@ mod tests;
 use std::collections::VecDeque;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use number::Mark;
 use row::Context;
 pub(crate) use row::Row;
 use split::Separator;
@@ -37,6 +36,7 @@ use crate::error::{Error, Result};
 /// The layout is judged on this many rows, or fewer if they are long.
 const PREVIEW_ROWS: usize = 1000;
 const PREVIEW_CELLS: usize = 200_000;
+const MOST_COLUMNS: usize = 1_000_000;
 
 /// A table being read, a row at a time. Empty rows, comments and a final total are passed over.
 pub(crate) struct Table<'job> {
@@ -51,6 +51,8 @@ pub(crate) struct Table<'job> {
     /// Whether rows may be of any length.
     is_ragged: bool,
     width: usize,
+    /// Set if a column was asked for by a name that two of them have.
+    ambiguity: OnceLock<Error>,
     row: Row,
 }
 
@@ -58,6 +60,10 @@ impl<'job> Table<'job> {
     /// Starts on a table of columns, which may have titles and a header above it.
     pub(crate) fn read(input: Input<'job>) -> Result<Self> {
         let (mut table, mut rows) = Self::start(input)?;
+        if let Some(row) = rows.iter().find(|row| row.len() > MOST_COLUMNS) {
+            let cause = format!("this row is past the limit of {MOST_COLUMNS} columns");
+            return Err(Error::input(cause).on_line(table.path(), row.line));
+        }
         table.header = layout::take_header(&mut rows);
         if rows.is_empty() {
             return Err(table.error("this table has no rows under its header"));
@@ -88,7 +94,10 @@ impl<'job> Table<'job> {
         let (mut rows, mut cells) = (Vec::new(), 0);
         let mut row = Row::default();
         let mut is_short = false;
-        while rows.len() < PREVIEW_ROWS && (cells < PREVIEW_CELLS || rows.len() < 4) && !is_short {
+        while rows.len() < PREVIEW_ROWS
+            && (cells < PREVIEW_CELLS || rows.len() < 4 && cells <= MOST_COLUMNS)
+            && !is_short
+        {
             is_short = !separator.read(&mut input, &mut row)?;
             if !is_short {
                 cells += row.len();
@@ -107,6 +116,7 @@ impl<'job> Table<'job> {
             is_short,
             is_ragged: false,
             width: 0,
+            ambiguity: OnceLock::new(),
             row,
         };
         Ok((table, rows))
@@ -134,9 +144,9 @@ impl<'job> Table<'job> {
         }
         self.header.iter_mut().chain(&mut rows).for_each(|row| row.skip(margin));
         let header = self.header.as_ref().map(|row| row.texts().map(str::to_owned).collect());
-        let mark = match layout::decimal_mark(&rows, self.separator) {
-            _ if self.input.is_workbook() => Mark::Unknown,
-            mark => mark,
+        let mark = match self.input.is_workbook() {
+            true => layout::decimal_mark_of_text(&rows),
+            false => layout::decimal_mark(&rows, self.separator),
         };
         self.width = match &self.header {
             Some(header) => header.len(),
@@ -186,6 +196,9 @@ impl<'job> Table<'job> {
     /// The next row of the body. One with more cells than the header is refused.
     #[inline]
     pub(crate) fn next_row(&mut self) -> Result<Option<&Row>> {
+        if let Some(error) = self.ambiguity.get() {
+            return Err(error.clone());
+        }
         if !self.advance()? {
             return Ok(None);
         }

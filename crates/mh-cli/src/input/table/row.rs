@@ -24,6 +24,8 @@ pub(super) struct Context {
 pub(crate) struct Row {
     pub(super) text: String,
     pub(super) cells: Vec<Range<usize>>,
+    /// How many cells the line had, with the empty ones at its end.
+    pub(super) written: usize,
     pub(super) line: u64,
     pub(super) follows_gap: bool,
     pub(super) context: Arc<Context>,

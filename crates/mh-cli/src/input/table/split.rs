@@ -100,6 +100,7 @@ impl Separator {
                     }
                 }
             }
+            row.written = row.cells.len();
             while row.cells.pop_if(|cell| Range::is_empty(cell)).is_some() {}
             if !row.cells.is_empty() {
                 return Ok(true);
@@ -182,10 +183,10 @@ fn trimmed(text: &str, cell: Range<usize>) -> Range<usize> {
     start..start + from_start.trim_end_matches(is_blank).len()
 }
 
-/// A one-word header over numbers such as `1,5`, which commas would cut in two.
+/// One header over numbers such as `1,5`, which commas would cut in two.
 fn is_column_of_decimal_commas(lines: &[&str]) -> bool {
     let Some((header, body)) = lines.split_first() else { return false };
-    !header.contains([',', ';', '\t', ' '])
-        && !number::is_numeric(header)
-        && body.iter().all(|line| !line.contains(' ') && number::is_numeric(line))
+    !header.contains([',', ';', '\t', '|'])
+        && !header.split(' ').all(number::is_numeric)
+        && body.iter().all(|line| !line.trim().contains(' ') && number::is_numeric(line.trim()))
 }

@@ -18,6 +18,8 @@ pub(crate) struct Square<'job> {
     has_row_labels: bool,
     is_read: Vec<bool>,
     rows_read: usize,
+    /// The empty row at the tip of a triangle, which the table passes over like any other.
+    blank_row: Option<usize>,
     /// The context of a row once its label is gone.
     context: std::sync::Arc<Context>,
 }
@@ -51,6 +53,7 @@ impl<'job> Square<'job> {
             margin: table.context.margin + skipped,
             ..Context::clone(&table.context)
         };
+        let blank_row = blank_row(&table, size).filter(|_| !has_row_labels);
         let mut square = Self {
             table,
             size,
@@ -60,6 +63,7 @@ impl<'job> Square<'job> {
             has_row_labels,
             is_read: vec![false; size],
             rows_read: 0,
+            blank_row,
             context: context.into(),
         };
         if let Some(header) = header {
@@ -79,6 +83,11 @@ impl<'job> Square<'job> {
     /// in any order. Too many rows or too few are refused.
     pub(crate) fn next_row(&mut self) -> Result<Option<(usize, &Row)>> {
         let (size, rows_read) = (self.size, self.rows_read);
+        if self.blank_row == Some(rows_read) {
+            self.rows_read += 1;
+            self.table.row.cells.clear();
+            return Ok(Some((rows_read, &self.table.row)));
+        }
         if !self.table.advance()? {
             if rows_read == size {
                 return Ok(None);
@@ -189,10 +198,30 @@ fn has_numbers_for_labels(table: &Table) -> bool {
     counts_up(0) && has_extra_row
 }
 
-/// Rows lose their empty cells at the end, so a triangle's size comes from the count of rows.
+/// Rows lose their empty cells at the end, so a lower triangle is a column short.
 fn size_without_header(table: &Table, skipped: usize) -> usize {
     let widest = table.width().saturating_sub(skipped);
-    let is_triangle = table.preview().len() == widest + 1
+    let is_labelled_triangle = table.preview().len() == widest + 1
         && table.preview().enumerate().all(|(index, row)| row.len() <= skipped + index);
-    widest + usize::from(table.is_short() && is_triangle)
+    widest + usize::from(table.is_short() && (is_labelled_triangle || lacks_first_row(table)))
+}
+
+fn blank_row(table: &Table, size: usize) -> Option<usize> {
+    let is_above_diagonal =
+        |(index, row): (usize, &Row)| (0..=index).all(|column| row.text(column).is_empty());
+    if !table.is_short() || table.preview().len() + 1 != size {
+        None
+    } else if lacks_first_row(table) {
+        Some(0)
+    } else {
+        table.preview().enumerate().all(is_above_diagonal).then_some(size - 1)
+    }
+}
+
+/// Whether this is a lower triangle under an empty row, whose rows all end in empty cells.
+fn lacks_first_row(table: &Table) -> bool {
+    let ends_short = |(index, row): (usize, &Row)| row.len() <= index + 1;
+    table.preview().next().is_some_and(Row::follows_gap)
+        && table.preview().enumerate().all(ends_short)
+        && table.preview().all(|row| row.written > table.preview().len())
 }

@@ -59,6 +59,7 @@ fn every_way_of_saving_a_table_reads_the_same() {
         "# name value weight\ncafé 1234.5 2\n# the next is heavy\ntent -7 0.25\n",
         "| name | value | weight |\n| --- | ---: | ---: |\n| café | 1234.5 | 2 |\n| tent | -7 | 0.25 |\n",
         "\"name\" \"value\" \"weight\"\n\"1\" \"café\" 1234.5 2\n\"2\" \"tent\" -7 0.25\n",
+        "```csv\nname,value,weight\n,-,-\ncafé,1234.5,2\ntent,-7,0.25\n```\n",
         "#,name,value,weight\n1,café,1234.5,2\n2,tent,-7,0.25\n",
     ];
     for table in tables {
@@ -106,6 +107,7 @@ fn a_fault_is_named_with_its_line_and_column() {
         ("value,weight\n\"1,2\n3,4\n", "never closed"),
         ("value,mass\n1,2\n", "no `weight` column"),
         ("1,2\n3,4\n", "no header"),
+        ("value,Weight (kg),Weight (lb)\n1,2,4.4\n", "columns 2 and 3 could both be `weight`"),
         ("value,weight\n", "no rows"),
         ("\n \n", "empty"),
         ("\0\u{1}\u{2}", "neither text"),
@@ -113,6 +115,16 @@ fn a_fault_is_named_with_its_line_and_column() {
     for (table, phrase) in faults {
         let message = items(table).unwrap_err().to_string();
         assert!(message.contains(phrase), "{table}: {message}");
+    }
+}
+
+#[test]
+fn a_lone_column_keeps_its_header_and_its_decimal_commas() {
+    let job = Job::default();
+    for text in ["Body weight\n70,5\n81\n", ",Body weight\n0,70.5\n1,81\n"] {
+        let mut table = Table::read(input(&job, text.as_bytes()).unwrap()).unwrap();
+        let column = table.require(&["body_weight"]).unwrap();
+        assert_eq!(table.next_row().unwrap().unwrap().number(column).unwrap(), 70.5);
     }
 }
 

@@ -24,7 +24,7 @@ impl<'a> Frame<'a> {
     ) -> Self {
         let (top, bottom) = (if y.label.is_empty() { 10.0 } else { 26.0 }, HEIGHT - 38.0);
         let y = Scale::new(y, up, [bottom, top]);
-        let widest = y.ticks(5).iter().map(|(_, label)| label.len()).max().unwrap_or(0);
+        let widest = y.ticks(6).iter().map(|(_, label)| label.len()).max().unwrap_or(0);
         let left = 10.0 + CHARACTER * widest.max(3) as f64;
         Self { x: Scale::new(x, across, [left, WIDTH - 12.0]), y }
     }
@@ -47,7 +47,7 @@ impl<'a> Frame<'a> {
         };
         let across = (1..=6).rev().map(|most| self.x.ticks(most)).find(fits).unwrap_or_default();
         let contents = html! {
-            @for (y, label) in self.y.ticks(5) {
+            @for (y, label) in self.y.ticks(6) {
                 path.rule d={ "M" (left) " " (y) "H" (right) } {}
                 text.end x=(left - 6.0) y=(px(y + 4.0)) { (label) }
             }
@@ -69,11 +69,17 @@ struct Scale<'a> {
     /// The ends of the range, as powers of ten on a logarithmic axis.
     low: f64,
     high: f64,
+    /// Whether it shows counts, which have no ticks between them.
+    is_whole: bool,
     pixels: [f64; 2],
 }
 
 impl<'a> Scale<'a> {
     fn new(axis: &'a Axis, values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
+        let mut is_whole = true;
+        // The columns over whole numbers end halfway between them.
+        let values =
+            values.inspect(|value| is_whole &= value.is_nan() || (2.0 * value).fract() == 0.0);
         let shown = values.map(|value| if axis.is_log { value.log10() } else { value });
         let range = (shown.filter(|value| (4.0 * value).is_finite())).fold(None, |range, value| {
             let (low, high) = range.unwrap_or((value, value));
@@ -87,7 +93,7 @@ impl<'a> Scale<'a> {
         };
         // Columns stand on the axis.
         let low = if low == 0.0 && high > 0.0 { low } else { low - margin };
-        Self { axis, low, high: high + margin, pixels }
+        Self { axis, low, high: high + margin, is_whole: is_whole && high - low >= 1.0, pixels }
     }
 
     fn place(&self, value: f64) -> Option<f64> {
@@ -100,7 +106,7 @@ impl<'a> Scale<'a> {
     /// Round values within the range, with their places and labels: about `most` of them.
     fn ticks(&self, most: usize) -> Vec<(f64, String)> {
         let values: Vec<f64> = if !self.axis.is_log {
-            round_values(self.low, self.high, most, 0.0)
+            round_values(self.low, self.high, most, if self.is_whole { 1.0 } else { 0.0 })
         } else if self.high - self.low >= 2.0 {
             let powers = round_values(self.low, self.high, most, 1.0);
             powers.into_iter().map(|power| 10f64.powf(power)).collect()

@@ -1,5 +1,6 @@
 //! Lines, columns, bars and scatter plots, as SVG.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use maud::{Markup, html};
@@ -56,7 +57,8 @@ fn line(frame: &Frame, series: &Series, is_trace: bool) -> Markup {
         .collect();
     let outline = band.iter().map(|ends| ends.0).chain(band.iter().rev().map(|ends| ends.1));
     html! {
-        @if !band.is_empty() { path.band d=(joined(outline)) {} }
+        @if band.len() == 1 { path.line d=(joined(outline)) {} }
+        @else if !band.is_empty() { path.band d=(joined(outline)) {} }
         path.line.trace[is_trace].level[series.style == Style::Level] d=(joined(corners)) {}
         @if !is_trace && series.points.len() <= MARKED_POINTS { path.dots d=(dotted(placed)) {} }
     }
@@ -85,7 +87,21 @@ pub(super) fn scatter(x: &Axis, y: &Axis, points: &[[f64; 2]]) -> Markup {
         (y, points.iter().map(|point| point[1])),
     );
     let placed = points.iter().filter_map(|&point| frame.place(point));
-    frame.around(html! { path.dots.cloud[points.len() > 100] d=(dotted(placed)) {} })
+    let mut counts: BTreeMap<[i64; 2], usize> = BTreeMap::new();
+    for point in placed.clone() {
+        *counts.entry(point.map(|pixel| (10.0 * pixel) as i64)).or_default() += 1;
+    }
+    if 5 * counts.len() > points.len() {
+        return frame.around(html! { path.dots.cloud[points.len() > 100] d=(dotted(placed)) {} });
+    }
+    // Discrete draws fall on one another, so each spot's area shows how many it holds.
+    let most = counts.values().copied().max().unwrap_or(1) as f64;
+    frame.around(html! {
+        @for ([x, y], count) in counts {
+            @let radius = px(1.5 + 7.0 * (count as f64 / most).sqrt());
+            circle.area opacity=".7" cx=(x as f64 / 10.0) cy=(y as f64 / 10.0) r=(radius) {}
+        }
+    })
 }
 
 pub(super) fn bars(bars: &[(String, f64)]) -> Markup {

@@ -19,7 +19,7 @@ type Point = [f64; 2];
 /// States round a circle, with an arrow for each move, as thick as it is likely.
 pub(super) fn arrows(states: &[String], moves: &[(usize, usize, f64)]) -> Markup {
     let count = states.len() as f64;
-    let radius = if states.len() == 1 { 0.0 } else { (60.0 + 9.0 * count).min(108.0) };
+    let radius = if states.len() == 1 { 0.0 } else { (66.0 + 9.0 * count).min(108.0) };
     let turn = if states.len() <= 2 { 0.5 } else { 0.75 };
     let outward = |state: usize| (TAU * (turn + state as f64 / count)).sin_cos();
     let outward = |state: usize| [outward(state).1, outward(state).0];
@@ -74,7 +74,7 @@ fn arc(from: Point, to: Point) -> Curve {
     };
     Curve {
         points: [rim(from, near), near, far, rim(to, far)],
-        label: bent(0.44, 0.75 * bend + 3.0),
+        label: bent(0.44, 0.75 * bend + 7.0 + 8.0 * left[0].abs()),
     }
 }
 

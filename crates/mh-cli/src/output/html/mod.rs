@@ -22,6 +22,9 @@ pub(super) fn page(report: &Report) -> String {
     let title = report.title.as_deref().unwrap_or(&outcome.headline);
     let (overview, by_section): (Vec<_>, Vec<_>) =
         outcome.plots.iter().partition(|plot| plot.section.is_empty());
+    // A table with no title is the answer itself, and comes before the plots.
+    let (leading, details): (Vec<_>, Vec<_>) =
+        outcome.grids.iter().partition(|grid| grid.title.is_empty());
     let (mut grid_bytes, mut plot_bytes) = (Budget(GRID_BYTES), Budget(PLOT_BYTES));
     let page = html! {
         (DOCTYPE)
@@ -36,15 +39,11 @@ pub(super) fn page(report: &Report) -> String {
             }
             body {
                 (answer(report))
-                @if let Some(first) = outcome.grids.first().filter(|grid| grid.title.is_empty()) {
-                    (grid_bytes.spend(grid(first)))
-                }
+                @for table in leading { (grid_bytes.spend(grid(table))) }
                 @if !overview.is_empty() {
                     section.overview { @for plot in overview { (plot_bytes.spend(figure(plot))) } }
                 }
-                @for (index, table) in outcome.grids.iter().enumerate() {
-                    @if index > 0 || !table.title.is_empty() { (grid_bytes.spend(grid(table))) }
-                }
+                div.grids { @for table in details { (grid_bytes.spend(grid(table))) } }
                 @for plots in by_section.chunk_by(|a, b| a.section == b.section) {
                     (plot_bytes.spend(section(plots)))
                 }
@@ -78,7 +77,7 @@ fn answer(report: &Report) -> Markup {
     html! {
         header {
             p.kind { "mh " (report.kind) @if let Some(title) = &report.title { " · " (printable(title)) } }
-            h1 { (printable(&outcome.headline)) }
+            h1 { (printable(&outcome.headline).replace(" = ", "\u{a0}=\u{a0}").replace(" ± ", "\u{a0}±\u{a0}")) }
             p.verdict {
                 @if outcome.trusted() { strong.trusted { "Trusted" } }
                 @else { strong.untrusted { "Not trusted" } }
