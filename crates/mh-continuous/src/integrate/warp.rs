@@ -60,7 +60,7 @@ impl Warp {
 impl Histogram {
     /// As many bins as `points` points can fill without their noise adding up over the axes.
     pub(super) fn new(dimension: usize, points: f64) -> Self {
-        let bins = ((points / (32.0 * dimension as f64)) as usize).clamp(16, 512);
+        let bins = ((points / (2.0 * dimension as f64)) as usize).clamp(64, 512);
         Self { axes: vec![vec![0.0; bins]; dimension], total: 0.0, total_square: 0.0 }
     }
 
