@@ -190,11 +190,13 @@ impl Part {
             None => (Lanes::splat(1.0), Lanes::ZERO),
         };
         let shrink = shrink / self.scale;
-        let each = standard
-            .iter()
-            .zip(&self.shapes)
-            .map(|(values, shape)| shape.log_density(values, &shrink));
-        each.fold(log_jacobian + self.log_height, |total, term| total + term)
+        let (mut total, mut rest) = (log_jacobian + self.log_height, standard);
+        for alike in self.shapes.chunk_by(Shape::eq) {
+            let (coordinates, later) = rest.split_at(alike.len());
+            total += alike[0].log_density(coordinates, &shrink);
+            rest = later;
+        }
+        total
     }
 }
 

@@ -97,9 +97,15 @@ impl<'a> Race<'a> {
         let cost = (self.task.integrand.cost() + 40 + 10 * dimension) * dimension * WIDTH;
         let points = ((FIRST_WORK / cost as f64) as u64).max(PILOT_POINTS / 2);
         let points = points.min(self.task.driver.plan().steps.unwrap_or(u64::MAX));
+        // It begins small, so that there is soon an estimate to show.
+        let fewest = (points / 16).max(1);
         match self.task.domain.log_volume() {
-            Some(log_volume) => self.enter(Rule::even(&self.task, log_volume), points, 0.0)?,
-            None => self.try_next_method(points)?,
+            Some(log_volume) => self.enter(Rule::even(&self.task, log_volume), fewest, 0.0)?,
+            None => self.try_next_method(fewest)?,
+        }
+        while self.entrants[0].rule.points() < points {
+            self.note(&self.standings()[0]);
+            self.entrants[0].rule.grow(&self.task)?;
         }
         let must_search = self.lead.is_some() || self.task.domain.log_volume().is_none();
         while must_search && !self.untried.is_empty() {
@@ -188,7 +194,7 @@ impl<'a> Race<'a> {
         let point = self.task.integrand.cost() as f64 + 120.0 * dimension;
         // Tapering costs variance in every coordinate, so it seldom wins in many.
         let pilots = if method == Method::Fitted {
-            8.0 + dimension
+            20.0 + 3.0 * dimension
         } else {
             (dimension / 3.0).max(1.0).powi(2)
         };

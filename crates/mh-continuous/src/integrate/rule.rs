@@ -18,7 +18,7 @@ const HEAVIEST_TAIL: f64 = 0.78;
 /// Past this shape, the largest weight stands in for the larger ones that are still to come.
 const LONG_TAIL: f64 = 0.2;
 
-/// No stratum starts with fewer points in each lane.
+/// No stratum of several starts with fewer points in each lane.
 const FEWEST_POINTS: u64 = 16;
 
 /// A warp is given at most this many lessons at a time.
@@ -89,7 +89,7 @@ impl Rule {
     pub(super) fn begin(&mut self, task: &Task, points: u64) -> Result<(), Halt> {
         for stratum in &mut self.strata {
             let due = ((stratum.share * points as f64) as u64).next_power_of_two();
-            stratum.extend(task, due.max(FEWEST_POINTS))?;
+            stratum.extend(task, due.max(FEWEST_POINTS.min(points)))?;
         }
         self.read();
         Ok(())

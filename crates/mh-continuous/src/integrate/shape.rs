@@ -1,6 +1,6 @@
 //! Distributions on the line whose quantiles and densities both have closed forms.
 
-use mh_lanes::{Lanes, Math, vectorised};
+use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
 /// The slope of the normal distribution's log-odds at zero.
 const SLOPE: f64 = 1.6;
@@ -13,7 +13,7 @@ pub(super) const SPIKE_DEPTH: f64 = 32.0;
 
 /// A symmetric distribution. Most have the centre of a standard normal, and are defined by
 /// their log-odds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
     /// Log-odds `y √(SLOPE² + y²/4)`: within 2% of the normal's, and far cheaper to invert.
     Bell,
@@ -49,43 +49,74 @@ impl Shape {
         })
     }
 
-    /// The log of the density at `values * shrink`.
-    pub(super) fn log_density(self, values: &Lanes, shrink: &Lanes) -> Lanes {
-        vectorised!(|math| {
-            let values = *values * *shrink;
-            match self {
-                Self::Bell => values.map(
-                    #[inline(always)]
-                    |value| {
-                        let size = magnitude(value);
-                        let root = (SLOPE * SLOPE + size * size / 4.0).sqrt();
-                        let (odds, slope) = (size * root, 2.0 * root - SLOPE * SLOPE / root);
-                        let spread = 1.0 + math.exp_moderate(-odds.min(700.0));
-                        math.ln_moderate(slope / (spread * spread)) - odds
-                    },
-                ),
-                Self::Heavy => values.map(
-                    #[inline(always)]
-                    |value| math.ln_moderate(heavy_density(magnitude(value))),
-                ),
-                Self::Spike => values.map(
-                    #[inline(always)]
-                    |value| {
-                        let (angle, cosh) = asinh(math, magnitude(value));
-                        let inside = -math.ln_moderate(2.0 * SPIKE_DEPTH * cosh);
-                        if angle <= SPIKE_DEPTH { inside } else { f64::NEG_INFINITY }
-                    },
-                ),
-                Self::Vast => values.map(
-                    #[inline(always)]
-                    |value| {
-                        let (angle, cosh) = asinh(math, magnitude(value));
-                        math.ln_moderate(heavy_density(angle) / cosh)
-                    },
-                ),
-            }
+    /// The log of the joint density of independent coordinates, at `points * shrink`.
+    pub(super) fn log_density(self, points: &[Lanes], shrink: &Lanes) -> Lanes {
+        vectorised!(|math| match self {
+            Self::Bell => bell_log_density(math, points, shrink),
+            Self::Heavy => sum_over(
+                points,
+                shrink,
+                #[inline(always)]
+                |size| math.ln_moderate(heavy_density(size)),
+            ),
+            Self::Vast => sum_over(
+                points,
+                shrink,
+                #[inline(always)]
+                |size| {
+                    let (angle, cosh) = asinh(math, size);
+                    math.ln_moderate(heavy_density(angle) / cosh)
+                },
+            ),
+            Self::Spike => sum_over(
+                points,
+                shrink,
+                #[inline(always)]
+                |size| {
+                    let (angle, cosh) = asinh(math, size);
+                    let inside = -math.ln_moderate(2.0 * SPIKE_DEPTH * cosh);
+                    if angle <= SPIKE_DEPTH { inside } else { f64::NEG_INFINITY }
+                },
+            ),
         })
     }
+}
+
+#[inline(always)]
+fn sum_over(points: &[Lanes], shrink: &Lanes, term: impl Fn(f64) -> f64 + Copy) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for coordinate in points {
+        for lane in 0..WIDTH {
+            total[lane] += term((coordinate[lane] * shrink[lane]).abs().min(FARTHEST));
+        }
+    }
+    total
+}
+
+/// Most of a fitted rule's time goes here, so coordinates share each division and logarithm.
+#[inline(always)]
+fn bell_log_density(math: Math, points: &[Lanes], shrink: &Lanes) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for group in points.chunks(12) {
+        let (mut above, mut below) = (Lanes::splat(1.0), Lanes::splat(1.0));
+        for coordinate in group {
+            for lane in 0..WIDTH {
+                // The cap keeps the products finite, where the density is nil anyway.
+                let size = (coordinate[lane] * shrink[lane]).abs().min(1e10);
+                let square = SLOPE * SLOPE + size * size / 4.0;
+                let root = square.sqrt();
+                let spread = 1.0 + math.exp_moderate(-(size * root).min(700.0));
+                above[lane] *= 2.0 * square - SLOPE * SLOPE;
+                below[lane] *= root * spread * spread;
+                total[lane] -= size * root;
+            }
+        }
+        total += (above / below).map(
+            #[inline(always)]
+            |ratio| math.ln_moderate(ratio),
+        );
+    }
+    total
 }
 
 #[inline(always)]
@@ -97,11 +128,6 @@ fn heavy_quantile(share: f64) -> f64 {
 fn heavy_density(size: f64) -> f64 {
     let cosh = (1.0 + (SLOPE * size).powi(2)).sqrt();
     SLOPE / (2.0 * cosh * (1.0 + cosh))
-}
-
-#[inline(always)]
-fn magnitude(value: f64) -> f64 {
-    value.abs().min(FARTHEST)
 }
 
 #[inline(always)]
@@ -163,13 +189,28 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_flare_is_undone_with_the_right_jacobian() {
+        let flare = Flare::new(3);
+        let flared = |radii: Lanes| radii * flare.outwards(&[radii, Lanes::ZERO, Lanes::ZERO]);
+        let (radii, step) = (Lanes::from_fn(|lane| 0.1 + lane as f64 / 8.0), 1e-6);
+        let (shrink, log_jacobian) =
+            flare.inwards(&[Lanes::ZERO, flared(radii) * 2.0, Lanes::ZERO], 2.0);
+        let slope = (flared(radii + step) - flared(radii - step)) / (2.0 * step);
+        for ratios in
+            [shrink * flared(radii) / radii, log_jacobian.exp() * slope / (shrink * shrink)]
+        {
+            assert!(!ratios.any(|ratio| (ratio - 1.0).abs() > 1e-6));
+        }
+    }
+
+    #[test]
     fn each_density_is_the_reciprocal_of_its_quantiles_slope() {
         let shares = Lanes::from_fn(|lane| (lane as f64 + 0.3) / 32.0);
         let step = 1e-7;
         for shape in [Shape::Bell, Shape::Heavy, Shape::Vast, Shape::Spike] {
             let rise = shape.quantile(&(shares + step)) - shape.quantile(&(shares - step));
             let density =
-                shape.log_density(&(shape.quantile(&shares) * 4.0), &Lanes::splat(0.25)).exp();
+                shape.log_density(&[shape.quantile(&shares) * 4.0], &Lanes::splat(0.25)).exp();
             assert!(!(density * rise / (2.0 * step)).any(|product| (product - 1.0).abs() > 1e-6));
         }
     }

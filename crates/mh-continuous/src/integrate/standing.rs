@@ -118,9 +118,9 @@ impl Standing {
 
     /// A forecast of the work still to do, as a multiple of the work done.
     ///
-    /// It is hopeful for a rough integrand. So a leader that disappoints sees its forecast grow,
-    /// and the others get their turns.
+    /// It is a little hopeful for a rough integrand, whose power is 2. So a leader that disappoints
+    /// sees its forecast grow, and the others get their turns.
     pub(super) fn remaining(&self) -> f64 {
-        ((self.doubt() * self.excess.clamp(1.0, 1e30)).powf(4.0 / 3.0) - 1.0).max(1.0)
+        ((self.doubt() * self.excess.clamp(1.0, 1e30)).powf(1.7) - 1.0).max(1.0)
     }
 }
