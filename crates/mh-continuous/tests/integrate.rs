@@ -73,6 +73,24 @@ fn a_second_peak_far_away_is_counted() {
 }
 
 #[test]
+fn every_one_of_many_symmetric_peaks_is_counted() {
+    // A peak at each end of each axis.
+    let log_peaks = |x: &[f64]| {
+        let farthest = x.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
+        30.0 * farthest - 450.0 - x.iter().map(|x| x * x).sum::<f64>() / 2.0
+    };
+    assert_gives(Integral::from_log([LINE; 12], log_peaks).rtol(3e-3), 24.0 * (2.0 * PI).powi(6));
+}
+
+#[test]
+fn a_narrow_peak_on_a_plain_has_a_true_error_bar() {
+    let bump = |x: &[f64]| 1.0 + 1e5 * (-(1e5 * (x[0] - 0.3)).powi(2)).exp();
+    for seed in 1..=8 {
+        assert_gives(Integral::new([UNIT], bump).plan(seeded(seed)), 1.0 + PI.sqrt());
+    }
+}
+
+#[test]
 fn a_start_leads_to_a_region_that_no_search_would_find() {
     let speck = |x: &[f64]| f64::from(x.iter().all(|x| (x - 0.3).abs() < 1e-6));
     let integral = || Integral::new([UNIT; 2], speck).rtol(1e-2);

@@ -25,6 +25,7 @@ mod domain;
 mod generator;
 mod integrand;
 mod lattice;
+mod mirror;
 mod outcome;
 mod peaks;
 mod pole;

@@ -1,10 +1,12 @@
 //! Where the integrand's mass lies: the peaks of the sampler's fit, and any poles.
 
 use super::cover::{Cover, Frame, Peak};
+use super::mirror::completed;
 use super::pole::Pole;
 use super::polish::polished;
 use super::task::{Halt, Task};
-use crate::{Component, Error, Fit};
+use crate::survey::Survey;
+use crate::{Component, Error, Fit, Unconstrained};
 
 /// A pole of this shape or more is taken to have no integral. Measuring it is good to a few percent.
 const DIVERGENT: f64 = 0.92;
@@ -20,19 +22,9 @@ const MOST_PROBES: usize = 12;
 /// An integrand that defeats the fit is left to the other rules, which find out for themselves
 /// whether it is undefined or diverges, unless they are `is_lost` too.
 pub(super) fn cover(task: &Task, leads: &[Vec<f64>], is_lost: bool) -> Result<Option<Cover>, Halt> {
-    let Task { integrand, domain, driver, .. } = task;
-    // A second search should start from other places than the first.
-    let seed = driver.plan().seed ^ (task.evaluations() << 20);
-    let fit = Fit::new(*integrand, domain.bounds, leads, driver, seed);
-    let fit = fit.inspect(|fit| task.count_evaluations(fit.evaluations()));
-    let mut peaks = match fit.and_then(|fit| polished(task, fit, seed)) {
-        Ok(trial) => {
-            // The worse the fit, the more is left to the heavy tails.
-            let tail_share = (0.4 * (1.0 - trial.efficiency())).clamp(0.02, 0.25);
-            let peak =
-                |peak: &Component| Peak { weight: peak.weight, tail_share, frame: frame(peak) };
-            trial.mixture.components().iter().map(peak).collect()
-        }
+    let domain = &task.domain;
+    let mut peaks = match fitted(task, leads) {
+        Ok(peaks) => peaks,
         // A warp can still learn each axis's place and scale from a standard bell.
         Err(Error::TooManyVariables { .. }) => {
             vec![Peak { weight: 1.0, tail_share: 0.1, frame: Frame::standard(domain.dimension()) }]
@@ -54,6 +46,22 @@ pub(super) fn cover(task: &Task, leads: &[Vec<f64>], is_lost: bool) -> Result<Op
     }
     let is_empty = peaks.is_empty() && poles.is_empty();
     Ok((!is_empty).then(|| Cover::around(domain.bounds, peaks, &poles)))
+}
+
+fn fitted(task: &Task, leads: &[Vec<f64>]) -> Result<Vec<Peak>, Error> {
+    let Task { integrand, domain, driver, .. } = task;
+    // A second search should start from other places than the first.
+    let seed = driver.plan().seed ^ (task.evaluations() << 20);
+    let fit = Fit::new(*integrand, domain.bounds, leads, driver, seed)?;
+    task.count_evaluations(fit.evaluations());
+    let mut survey = Survey::new(Unconstrained::new(*integrand, domain.bounds), driver, !seed);
+    let trial = polished(task, &mut survey, fit, seed)?;
+    // The worse the fit, the more is left to the heavy tails.
+    let tail_share = (0.4 * (1.0 - trial.efficiency())).clamp(0.02, 0.25);
+    let mixture = completed(&mut survey, trial.mixture, seed)?;
+    task.count_evaluations(survey.evaluations);
+    let peak = |peak: &Component| Peak { weight: peak.weight, tail_share, frame: frame(peak) };
+    Ok(mixture.components().iter().map(peak).collect())
 }
 
 fn poles(task: &Task, starts: impl Iterator<Item = Vec<f64>>) -> Vec<Pole> {

@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 use super::task::Task;
 use crate::fit::Trial;
 use crate::survey::Survey;
-use crate::{Component, Error, Fit, Mixture, Proposal, Sampler, Unconstrained};
+use crate::{Component, Error, Fit, Mixture, Proposal, Sampler};
 
 /// A fit is left alone if this share of its draws are effective.
 const GOOD_ENOUGH: f64 = 0.2;
@@ -20,33 +20,35 @@ const BATCH: usize = 1 << 13;
 const MOST_ROUNDS: usize = 16;
 
 /// The fit, or something better if it is poor.
-pub(super) fn polished(task: &Task, fit: Fit, seed: u64) -> Result<Trial, Error> {
+pub(super) fn polished(
+    task: &Task,
+    survey: &mut Survey,
+    fit: Fit,
+    seed: u64,
+) -> Result<Trial, Error> {
     if fit.efficiency() > GOOD_ENOUGH {
         return Ok(fit.trial);
     }
-    let target = Unconstrained::new(task.integrand, task.domain.bounds);
-    let mut survey = Survey::new(target, task.driver, !seed);
     // Where a condition cuts off many of the fit's draws, it would stop Hamiltonian chains too.
     let suits_chains = task.domain.dimension() > MOST_FOR_EM
         && task.integrand.gradient().is_some()
-        && is_seldom_zero(&mut survey, fit.mixture())?;
+        && is_seldom_zero(survey, fit.mixture())?;
     let mut best = fit.trial;
     let peaks = best.mixture.components().len();
     if suits_chains {
         if let Ok(Some(mixture)) = from_chains(task, seed) {
-            best = better(best, Trial::new(&mut survey, mixture, BATCH)?);
+            best = better(best, Trial::new(survey, mixture, BATCH)?);
         }
     } else {
         // The edge of a condition stops each climb at a different place, though there is one peak.
         if peaks > 1 {
-            let single = refined(&mut survey, merged(best.mixture.components()))?;
+            let single = refined(survey, merged(best.mixture.components()))?;
             best = better(best, single);
         }
         if best.mixture.components().len() == peaks {
-            best = refined(&mut survey, best.mixture)?;
+            best = refined(survey, best.mixture)?;
         }
     }
-    task.count_evaluations(survey.evaluations);
     Ok(best)
 }
 
