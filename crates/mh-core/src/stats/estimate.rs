@@ -82,15 +82,16 @@ impl Estimate {
     pub(crate) fn new(quantity: &Quantity, index: usize, moments: &Moments, shape: &Shape) -> Self {
         let (moment, spread) = (&moments.each[index], moments.spreads[index]);
         let mean = moment.mean;
-        let se = if spread == Spread::Constant { 0.0 } else { moment.se };
         let trials = spread.ess().unwrap_or_else(|| moments.trials());
         let (low, high) = if moment.yes_or_no && mean.min(1.0 - mean) * trials < FEW_HITS {
             clopper_pearson(mean, trials)
         } else if spread == Spread::Constant {
             (mean, mean)
         } else {
-            (mean - moments.t_975 * se, mean + moments.t_975 * se)
+            (mean - moments.t_975 * moment.se, mean + moments.t_975 * moment.se)
         };
+        // An event that never varied is still uncertain: its interval reaches two of these.
+        let se = if spread == Spread::Constant { (high - low) / 2.0 } else { moment.se };
         let [q5, q50, q95] = shape.quantiles;
         let rhat = shape.rhat.filter(|_| spread.ess().is_some());
         let name = quantity.name.clone();

@@ -100,7 +100,9 @@ fn a_constant_is_exact_unless_it_is_a_variable() {
 fn an_event_that_never_happens_still_has_an_interval() {
     let run = sample(&seeded(1), 0.0, Quantity::event("far"), |_, x| f64::from(x > 7.0));
     assert!(run.trusted() && codes(&run) == ["never-seen"]);
-    assert!(run.estimates[0].low == 0.0 && run.estimates[0].high > 0.0);
+    assert!(
+        run.estimates[0].low == 0.0 && run.estimates[0].high > 0.0 && run.estimates[0].se > 0.0
+    );
 }
 
 #[test]
