@@ -1,11 +1,13 @@
 //! The edges of a graph or the terms of a QUBO: a table of `from, to, weight`, or the benchmark
 //! layout, which has `n m` above `m` rows of `i j w`.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use mh_combinatorial::quadratic::{Quadratic, Term};
 
 use super::Input;
+use super::chain::Register;
 use super::table::{Row, Table};
 use crate::error::Result;
 use crate::job::Job;
@@ -209,7 +211,7 @@ impl Columns {
 }
 
 fn read_table(mut table: Table, columns: Columns, job: &Job) -> Result<Graph> {
-    let (mut labels, mut terms) = (Labels::default(), Vec::new());
+    let (mut register, mut terms) = (Register::default(), Vec::new());
     while let Some(row) = table.next_row()? {
         if terms.len() == Quadratic::MAX_TERMS {
             return Err(row.row_error("this passes the limit of 50 million edges or terms"));
@@ -222,91 +224,61 @@ fn read_table(mut table: Table, columns: Columns, job: &Job) -> Result<Graph> {
             )));
         }
         let weight = columns.weight.map_or(Ok(1.0), |column| row.number(column))?;
-        terms.push((
-            labels.index(row, columns.ends[0])?,
-            labels.index(row, columns.ends[1])?,
-            weight,
-        ));
+        let [from, to] = columns.ends.map(|column| variable(&mut register, row, column));
+        terms.push((from?, to?, weight));
     }
-    if let Some((one, other)) = labels.look_alikes() {
+    Ok(into_graph(register, terms, job))
+}
+
+/// The index of the variable that a cell names.
+fn variable(register: &mut Register, row: &Row, column: usize) -> Result<usize> {
+    let name = row.text(column);
+    if name.is_empty() {
+        let error = row.error(column, "this cell is empty, but needs a name or a number");
+        return Err(error.remedy("fill it in, or delete the row"));
+    }
+    // Numerical software writes variable 7 as `7.0` or `7e0`.
+    let number = name.contains(['.', 'e']).then(|| whole(row, column)).flatten();
+    let name = number.map_or(Cow::from(name), |number| number.to_string().into());
+    let index = register.number(&name)? as usize;
+    if index == Quadratic::MAX_SIZE {
+        return Err(row.error(column, "this passes the limit of 1 million variables"));
+    }
+    Ok(index)
+}
+
+/// Variables that are all numbered are put in order. Numbers that no row mentions keep their place,
+/// unless they are most of them.
+fn into_graph(register: Register, mut terms: Vec<Term>, job: &Job) -> Graph {
+    let (names, mut places) = register.finish();
+    let mut names: Vec<String> = (0..names.len()).map(|place| names.get(place).into()).collect();
+    let numbers: Option<Vec<u32>> = names.iter().map(|name| name.parse().ok()).collect();
+    let most = (2 * names.len() + 10).min(Quadratic::MAX_SIZE);
+    let mut size = names.len();
+    if let Some(numbers @ [first, ..]) =
+        numbers.as_deref().filter(|numbers| numbers.iter().all(|&number| (number as usize) < most))
+    {
+        let first = (*first).min(1);
+        places.iter_mut().for_each(|place| *place = numbers[*place as usize] - first);
+        size = (numbers[size - 1] + 1 - first) as usize;
+        names = (0..size).filter(|_| first == 0).map(|number| number.to_string()).collect();
+    } else if let Some((one, other)) = look_alikes(&names) {
         let message = format!(
             "`{one}` and `{other}` are taken to be different. If they are the same, spell them alike."
         );
         job.warn("similar-names", message);
     }
-    Ok(labels.into_graph(terms))
+    for (from, to, _) in &mut terms {
+        (*from, *to) = (places[*from] as usize, places[*to] as usize);
+    }
+    Graph { size, terms, names }
 }
 
-/// Numbers the variables as they appear.
-#[derive(Default)]
-struct Labels {
-    names: Vec<String>,
-    by_name: HashMap<String, usize>,
-    /// The index of each small whole number, which spares hashing it.
-    by_number: Vec<Option<u32>>,
-}
-
-impl Labels {
-    fn index(&mut self, row: &Row, column: usize) -> Result<usize> {
-        let (name, next) = (row.text(column), self.names.len());
-        let number = whole(row, column).filter(|&number| number <= 2 * Quadratic::MAX_SIZE);
-        let known = match number {
-            Some(number) => {
-                self.by_number.get(number).copied().flatten().map(|index| index as usize)
-            }
-            None => self.by_name.get(name).copied(),
-        };
-        if let Some(index) = known {
-            return Ok(index);
-        }
-        if name.is_empty() {
-            return Err(row
-                .error(column, "this cell is empty, but needs a name or a number")
-                .remedy("fill it in, or delete the row"));
-        }
-        if next == Quadratic::MAX_SIZE {
-            return Err(row.error(column, "this passes the limit of 1 million variables"));
-        }
-        if let Some(number) = number {
-            self.by_number.resize(self.by_number.len().max(number + 1), None);
-            self.by_number[number] = Some(next as u32);
-        } else {
-            self.by_name.insert(name.to_owned(), next);
-        }
-        self.names.push(number.map_or_else(|| name.to_owned(), |number| number.to_string()));
-        Ok(next)
-    }
-
-    /// Two names that differ only in letter case, spacing or a final full stop.
-    fn look_alikes(&self) -> Option<(&str, &str)> {
-        let key = |name: &str| name.trim_end_matches('.').to_lowercase().replace(' ', "");
-        let mut seen = HashMap::new();
-        let mut names =
-            self.names.iter().map(String::as_str).filter(|name| self.by_name.contains_key(*name));
-        names.find_map(|name| Some((seen.insert(key(name), name)?, name)))
-    }
-
-    /// Variables that are all numbered are put in order. Numbers that no row mentions keep their
-    /// place, unless they are most of them.
-    fn into_graph(self, mut terms: Vec<Term>) -> Graph {
-        if !self.by_name.is_empty() {
-            return Graph { size: self.names.len(), terms, names: self.names };
-        }
-        let keeps_gaps =
-            self.by_number.len() <= (2 * self.names.len() + 10).min(Quadratic::MAX_SIZE);
-        let is_kept =
-            |&number: &usize| self.by_number[number].is_some() || (keeps_gaps && number > 0);
-        let numbers: Vec<usize> = (0..self.by_number.len()).filter(is_kept).collect();
-        let mut places = vec![0; self.names.len()];
-        for (place, &number) in numbers.iter().enumerate() {
-            self.by_number[number].inspect(|&index| places[index as usize] = place);
-        }
-        terms.iter_mut().for_each(|(from, to, _)| (*from, *to) = (places[*from], places[*to]));
-        let is_plain = numbers.iter().copied().eq(1..=numbers.len());
-        let names =
-            if is_plain { Vec::new() } else { numbers.iter().map(usize::to_string).collect() };
-        Graph { size: numbers.len(), terms, names }
-    }
+/// Two names that differ only in letter case, spacing or a final full stop.
+fn look_alikes(names: &[String]) -> Option<(&String, &String)> {
+    let key = |name: &str| name.trim_end_matches('.').to_lowercase().replace(' ', "");
+    let mut seen = HashMap::new();
+    names.iter().find_map(|name| Some((seen.insert(key(name), name)?, name)))
 }
 
 fn whole(row: &Row, column: usize) -> Option<usize> {

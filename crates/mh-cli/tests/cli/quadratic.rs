@@ -44,7 +44,7 @@ fn a_benchmark_qubo_counts_pairs_twice_and_a_table_once() {
 
 #[test]
 fn numbered_variables_keep_their_places_and_names_their_order() {
-    let result = from_file("qubo", "from,to,weight\n4,4,-1\n1,1,-1\n2,2,1\n3,1,1\n").trusted();
+    let result = from_file("qubo", "from,to,weight\n4,4.0,-1\n1,1,-1\n2,2,1\n").trusted();
     assert_eq!(result["assignment"], json!([1, 0, 0, 1]));
     assert_eq!(
         from_file("maxcut", "0 1\n1 2\n2 0\n").trusted()["variables"],

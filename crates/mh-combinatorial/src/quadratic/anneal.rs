@@ -165,10 +165,14 @@ impl Quadratic {
     /// Takes a `history` of scores.
     pub(super) fn solution(
         &self,
-        bits: Vec<bool>,
+        mut bits: Vec<bool>,
         history: Vec<(f64, f64)>,
         effort: Effort,
     ) -> Solution {
+        // A variable that no term mentions is left clear, not at whatever chance made it.
+        for (variable, bit) in bits.iter_mut().enumerate() {
+            *bit &= self.bias[variable] != 0.0 || self.links(variable).len() > 0;
+        }
         let history =
             history.into_iter().map(|(seconds, score)| (seconds, self.oriented(score))).collect();
         Solution {

@@ -1,11 +1,11 @@
-//! A block of chains on a quadratic weight that all redraw the same bits, in vector instructions.
+//! A block of chains on a quadratic weight, whose flips are priced from the terms that they touch.
 //!
-//! Each chain is still a random-scan Gibbs sampler. They share only the choice of bits, and
-//! whatever that choice is, each step keeps the target and is decided by the chain's own stream.
-//! So the chains' means are uncorrelated, and their spread is a true error bar. That would fail
-//! under the Metropolis rule, by which chains that met would take every level move together.
+//! Under the Gibbs rule the chains all redraw the same bits, so a step is a few vector
+//! instructions. Whatever bits are chosen, each step keeps the target and is decided by the chain's
+//! own stream. So the chains' means are uncorrelated, and their spread is a true error bar. Under
+//! the Metropolis rule each chooses its own, or chains that met would take every level move together.
 
-use mh_core::{Chains, Generator, Tally, stream};
+use mh_core::{Chains, Generator, Tally, log_acceptance, stream};
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use super::states::States;
@@ -14,8 +14,8 @@ use crate::Method;
 use crate::moves::Change;
 use crate::quadratic::Quadratic;
 
-/// Whether chains on a quadratic weight run abreast.
-pub(super) fn suits(method: Method) -> bool {
+/// Whether `method` decides by the Gibbs rule when the weight is quadratic.
+pub(super) fn redraws(method: Method) -> bool {
     matches!(method, Method::Auto | Method::Gibbs)
 }
 
@@ -23,7 +23,9 @@ pub(super) struct Abreast<'a, M: Model> {
     sampler: &'a Sampler<M>,
     quadratic: &'a Quadratic,
     states: States<'a, M>,
-    chooser: Generator,
+    /// For each chain, what to change. Under the Gibbs rule the first chooses for all.
+    choosers: Vec<Generator>,
+    /// For each chain, whether to.
     deciders: mh_lanes::Generator,
 }
 
@@ -40,18 +42,45 @@ impl<'a, M: Model> Abreast<'a, M> {
             quadratic,
             states: States::new(&sampler.model, starts),
             // Far from the chains' own streams, and from those that the driver counts down.
-            chooser: stream(seed, u64::MAX / 4 + first_chain),
+            choosers: (u64::MAX / 4 + first_chain..)
+                .take(starts.len())
+                .map(|number| stream(seed, number))
+                .collect(),
             deciders: mh_lanes::Generator::new(|lane| stream(seed, first_chain + lane as u64)),
         }
     }
 
     /// Steps every chain, and returns how many accepted: all, unless there was no change to offer.
-    fn step(&mut self) -> u64 {
+    fn step_together(&mut self) -> u64 {
         let Sampler { space, method, .. } = self.sampler;
-        let Some(change) = method.draw(space, |_| false, &mut self.chooser) else { return 0 };
+        let Some(change) = method.draw(space, |_| false, &mut self.choosers[0]) else { return 0 };
         let uniforms = self.deciders.uniform();
         redraw(self.quadratic, self.states.entries_mut(), change, &uniforms);
         self.states.live() as u64
+    }
+
+    /// Pricing every chain's move before deciding any lets the lookups overlap, with no branch on
+    /// a random outcome between them.
+    fn step_apart(&mut self) -> u64 {
+        let Sampler { space, method, .. } = self.sampler;
+        let bits = self.states.entries_mut();
+        let (mut changes, mut prices) = ([Change::Stay; WIDTH], Lanes::splat(f64::NEG_INFINITY));
+        for (lane, chooser) in self.choosers.iter_mut().take(WIDTH).enumerate() {
+            let bit = |position: usize| bits[position][lane];
+            if let Some(change) = method.draw(space, |position| bit(position) != 0.0, chooser) {
+                (changes[lane], prices[lane]) = (change, self.quadratic.price(change, bit));
+            }
+        }
+        let log_uniforms = self.deciders.log_uniform();
+        let taken = vectorised!(|_| Lanes::from_fn(|lane| f64::from(
+            log_uniforms[lane] < log_acceptance(prices[lane], 0.0, 1.0)
+        )));
+        for (lane, change) in changes.into_iter().enumerate() {
+            change
+                .positions()
+                .for_each(|bit| bits[bit][lane] = (bits[bit][lane] - taken[lane]).abs());
+        }
+        taken.iter().map(|&taken| u64::from(taken != 0.0)).sum()
     }
 }
 
@@ -85,7 +114,8 @@ impl<M: Model> Chains for Abreast<'_, M> {
     fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
         let mut accepted = 0;
         for _ in 0..steps {
-            accepted += self.step();
+            accepted +=
+                if redraws(self.sampler.method) { self.step_together() } else { self.step_apart() };
             self.states.record(tally);
         }
         accepted

@@ -1,12 +1,11 @@
 //! A block of chains that each make their own move, and have all the results weighed at once.
 
-use mh_core::{Chains, Choices, Generator, Proposed, Tally, stream};
+use mh_core::{Chains, Choices, Generator, Tally, stream};
 use mh_lanes::{Lanes, WIDTH};
 
 use super::states::States;
 use super::{Model, Sampler};
 use crate::moves::{self, Change};
-use crate::quadratic::Quadratic;
 use crate::{Error, Method};
 
 pub(super) struct Lockstep<'a, M: Model> {
@@ -55,9 +54,6 @@ impl<'a, M: Model> Lockstep<'a, M> {
 
     /// Steps every chain, and returns how many accepted.
     fn step(&mut self) -> u64 {
-        if let Some(quadratic) = self.sampler.model.quadratic() {
-            return self.step_locally(quadratic);
-        }
         let Sampler { space, method, .. } = self.sampler;
         let by_neighbours = *method == Method::Neighbours;
         let mut changes = [None; WIDTH];
@@ -88,7 +84,7 @@ impl<'a, M: Model> Lockstep<'a, M> {
             } else {
                 method.offer(change, price, generator)
             };
-            let taken = accept(&offer, generator);
+            let taken = generator.accept(offer.log_acceptance(1.0));
             accepted += u64::from(taken);
             if taken && offer.change != Change::Stay {
                 self.log_weights[lane] = proposed_weights[lane];
@@ -99,30 +95,6 @@ impl<'a, M: Model> Lockstep<'a, M> {
         }
         accepted
     }
-
-    /// The same step, priced from the few terms that a change touches.
-    fn step_locally(&mut self, quadratic: &Quadratic) -> u64 {
-        let Sampler { space, method, .. } = self.sampler;
-        let mut accepted = 0;
-        for (lane, generator) in self.generators.iter_mut().enumerate() {
-            let bit = |position| self.states.entry(lane, position);
-            let Some(change) = method.draw(space, |position| bit(position) != 0.0, generator)
-            else {
-                continue;
-            };
-            let offer = method.offer(change, quadratic.price(change, bit), generator);
-            if accept(&offer, generator) {
-                accepted += 1;
-                self.states.apply(lane, offer.change);
-            }
-        }
-        accepted
-    }
-}
-
-#[inline]
-fn accept(offer: &Proposed<Change>, generator: &mut Generator) -> bool {
-    generator.accept(offer.log_acceptance(1.0))
 }
 
 impl Neighbours {

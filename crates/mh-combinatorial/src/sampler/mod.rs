@@ -202,7 +202,7 @@ impl<M: Model> Sampler<M> {
     fn walk(&self, starts: &[Vec<usize>], driver: &Driver) -> Result<Run, Error> {
         let (seed, quantities) = (driver.plan().seed, self.model.quantities());
         let groups = starts.chunks(WIDTH).zip((0..).step_by(WIDTH));
-        if let Some(quadratic) = self.model.quadratic().filter(|_| abreast::suits(self.method)) {
+        if let Some(quadratic) = self.model.quadratic() {
             let mut blocks: Vec<_> = groups
                 .map(|(starts, first)| Abreast::new(self, quadratic, starts, seed, first))
                 .collect();

@@ -152,8 +152,8 @@ impl Kernel for Listed<'_> {
             ));
         }
         let change = self.method.draw(self.table.space, |bit| state[bit] == 1, choices)?;
-        let runs_abreast = self.quadratic.is_some() && abreast::suits(self.method);
-        let rule = if runs_abreast { Method::Gibbs } else { self.method };
+        let redraws = self.quadratic.is_some() && abreast::redraws(self.method);
+        let rule = if redraws { Method::Gibbs } else { self.method };
         Some(rule.offer(change, self.price(state, change), choices))
     }
 

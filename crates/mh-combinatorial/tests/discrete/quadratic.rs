@@ -101,3 +101,9 @@ fn a_goal_ends_the_run_early() {
     let solution = spin_glass(20, 1.0).optimise(&Plan { goal: Some(200.0), ..Plan::default() });
     assert!(solution.value >= 200.0 && solution.effort.stopped == Stopped::Goal);
 }
+
+#[test]
+fn variables_that_no_term_mentions_are_clear() {
+    let solution = Quadratic::qubo(30, &[(29, 29, -1.0)]).unwrap().optimise(&Plan::default());
+    assert_eq!(solution.bits.iter().position(|&bit| bit), Some(29));
+}
