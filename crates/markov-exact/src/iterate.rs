@@ -12,8 +12,8 @@ use crate::limits::Limits;
 use crate::lists::Lists;
 use crate::number::add_scaled;
 use crate::region::Region;
-use crate::table::{normalise, spans};
-use crate::{Error, Number};
+use crate::table::spans;
+use crate::{Arithmetic, Error, Number};
 
 /// The relative error that every entry is taken to.
 const TOLERANCE: f64 = 1e-11;
@@ -90,12 +90,14 @@ impl Patience {
     }
 }
 
-/// The equations xᵢ = Σ wᵢⱼ xⱼ + sourceᵢ, each divided through by the chance of leaving its state.
+/// The equations xᵢ = Σ wᵢⱼ xⱼ + sourceᵢ, whose weights are the chances of a state's moves given that
+/// it is left. So they are about arrivals, and take no account of how long each stay is.
 #[derive(Debug)]
 pub(crate) struct Equations {
     /// One for each run of the chain's rows, so that they can be gathered in parallel.
     parts: Vec<Part>,
     block_length: usize,
+    /// The chance of leaving each state in one step.
     leaving: Vec<f64>,
     /// The chance of leaving the region in one step.
     leaks: Vec<f64>,
@@ -128,13 +130,27 @@ impl Equations {
     fn new<T: Number>(region: &Region<'_, T>, is_inflow: bool) -> Self {
         let states = region.len();
         let shift = (states / 30).clamp(1, 1 << 18).ilog2();
+        let totals = |from| {
+            region.row(from).fold((0.0, 0.0), |(leaving, leak), (to, chance)| {
+                (
+                    leaving + chance.to_f64(),
+                    if to == states { leak + chance.to_f64() } else { leak },
+                )
+            })
+        };
+        let (leaving, leaks): (Vec<f64>, _) = (0..states).into_par_iter().map(totals).unzip();
         let gather = |run: Range<usize>| {
             let terms = run.flat_map(|from| {
+                let leaving = leaving[from];
                 region.row(from).filter(move |(to, _)| *to < states).map(move |(to, chance)| {
                     let (state, other) = if is_inflow { (to, from) } else { (from, to) };
                     (
                         state >> shift,
-                        Term { state: state as u32, other: other as u32, weight: chance.to_f64() },
+                        Term {
+                            state: state as u32,
+                            other: other as u32,
+                            weight: chance.to_f64() / leaving,
+                        },
                     )
                 })
             });
@@ -145,16 +161,7 @@ impl Equations {
             }
             part
         };
-        let totals = |from| {
-            region.row(from).fold((0.0, 0.0), |(leaving, leak), (to, chance)| {
-                (
-                    leaving + chance.to_f64(),
-                    if to == states { leak + chance.to_f64() } else { leak },
-                )
-            })
-        };
         let runs: Vec<_> = spans(states, 2 << shift).collect();
-        let (leaving, leaks) = (0..states).into_par_iter().map(totals).unzip();
         Self {
             parts: runs.into_par_iter().map(gather).collect(),
             block_length: 1 << shift,
@@ -171,26 +178,36 @@ impl Equations {
     ) -> Result<(Vec<f64>, Convergence), Error> {
         // A little laziness stops the sweeps from going round in a cycle.
         let lazy = |sweeps| if sweeps > 40 { 0.1 } else { 0.0 };
-        let mut chances: Vec<_> = (0..self.leaving.len()).map(scramble).collect();
+        let mut arrivals: Vec<_> = (0..self.leaving.len()).map(scramble).collect();
         let mut convergence = patience.run(limits, |sweeps| {
-            let change = self.sweep(&mut chances, lazy(sweeps), None);
+            let change = self.sweep(&mut arrivals, lazy(sweeps), None, |_, new, old| {
+                Extremes::of_ratios(new, old)
+            });
             // The longer it has taken, the more of the way there is left to go for each step made.
             change.spread() * (sweeps as f64 / 20.0).max(1.0)
         })?;
         if convergence.converged {
-            let mut second = vec![1.0; chances.len()];
+            let mut second = vec![1.0; arrivals.len()];
             let check = patience.run(limits, |sweeps| {
-                self.sweep(&mut second, lazy(sweeps), None);
-                Extremes::of_ratios(&second, &chances).spread() * TOLERANCE / AGREEMENT
+                let compare = |first: usize, new: &[f64], _: &[f64]| {
+                    Extremes::of_ratios(new, &arrivals[first..])
+                };
+                self.sweep(&mut second, lazy(sweeps), None, compare).spread() * TOLERANCE
+                    / AGREEMENT
             })?;
             convergence.converged = check.converged;
             convergence.sweeps += check.sweeps;
         }
-        normalise(&mut chances);
-        let flows = self.sums(&chances).into_iter().zip(&chances).zip(&self.leaving);
-        convergence.residual =
-            flows.map(|((inflow, chance), leaving)| (inflow - chance * leaving).abs()).sum();
-        Ok((chances, convergence))
+        let stays = self.per_stay(&arrivals);
+        let total = f64::sum(stays.iter());
+        convergence.converged &= total.is_finite();
+        let imbalances = self
+            .sums(&arrivals)
+            .into_iter()
+            .zip(&arrivals)
+            .map(|(inflow, outflow)| (inflow - outflow).abs());
+        convergence.residual = imbalances.sum::<f64>() / total;
+        Ok((stays.into_iter().map(|stay| stay / total).collect(), convergence))
     }
 
     /// The mean total of non-negative `costs` until the region is left, between proven bounds.
@@ -211,14 +228,16 @@ impl Equations {
         // lasting until it.
         let [mut cost, mut exit, mut inside] =
             [0.0, 0.0, 1.0].map(|start| vec![start; costs.len()]);
-        self.sweep(&mut cost, LAZY, Some(costs));
-        self.sweep(&mut exit, LAZY, Some(&self.leaks));
+        let costs = self.per_stay(costs);
+        let unmeasured = |_, _: &[f64], _: &[f64]| Extremes::EMPTY;
+        self.sweep(&mut cost, LAZY, Some(&costs), unmeasured);
+        self.sweep(&mut exit, LAZY, Some(&self.per_stay(&self.leaks)), unmeasured);
 
         let (mut totals, mut least, mut paying) = (vec![0.0; costs.len()], 0.0, 0);
         let mut convergence = patience.run(limits, |_| {
             add_scaled(&mut totals, &1.0, &cost);
             for values in [&mut cost, &mut exit, &mut inside] {
-                self.sweep(values, LAZY, None);
+                self.sweep(values, LAZY, None, unmeasured);
             }
             // A side branch that has surely been left would hold the bounds apart, with a ratio
             // of its own.
@@ -241,11 +260,16 @@ impl Equations {
         }
         let onward = self.sums(&totals);
         let mismatch = |state: usize| {
-            let implied = (costs[state] + onward[state]) / self.leaving[state];
+            let implied = costs[state] + onward[state];
             (implied - totals[state]).abs() / implied.max(NEGLIGIBLE)
         };
         convergence.residual = (0..totals.len()).map(mismatch).fold(0.0, f64::max);
         Ok((totals, convergence))
+    }
+
+    /// Amounts per step in each state, as amounts per stay in it.
+    fn per_stay(&self, amounts: &[f64]) -> Vec<f64> {
+        amounts.iter().zip(&self.leaving).map(|(amount, leaving)| amount / leaving).collect()
     }
 
     /// Σ wᵢⱼ xⱼ for each state.
@@ -266,12 +290,18 @@ impl Equations {
         }
     }
 
-    /// Updates every value, keeping the share `lazy` of the old one. Returns the extremes of new
-    /// over old.
+    /// Updates every value, keeping the share `lazy` of the old one. Merges what `measure` makes of
+    /// each block: its first state, its new values, and the old ones from there on.
     ///
     /// A stage of blocks is updated in parallel from the values before it, so threads don't change
     /// the numbers.
-    fn sweep(&self, values: &mut [f64], lazy: f64, sources: Option<&[f64]>) -> Extremes {
+    fn sweep(
+        &self,
+        values: &mut [f64],
+        lazy: f64,
+        sources: Option<&[f64]>,
+        measure: impl Fn(usize, &[f64], &[f64]) -> Extremes + Sync,
+    ) -> Extremes {
         const STAGES: usize = 8;
         let stage_length = values.len().div_ceil(STAGES).next_multiple_of(self.block_length);
         let mut updated = vec![0.0; stage_length];
@@ -283,12 +313,12 @@ impl Equations {
                 if let Some(sources) = sources {
                     add_scaled(updated, &1.0, &sources[first..]);
                 }
-                for ((new, old), leaving) in
-                    updated.iter_mut().zip(&values[first..]).zip(&self.leaving[first..])
-                {
-                    *new = lazy * old + (1.0 - lazy) * *new / leaving;
+                if lazy > 0.0 {
+                    for (new, old) in updated.iter_mut().zip(&values[first..]) {
+                        *new = lazy * old + (1.0 - lazy) * *new;
+                    }
                 }
-                Extremes::of_ratios(updated, &values[first..])
+                measure(first, updated, &values[first..])
             };
             let tasks = updated[..stage.len()].par_chunks_mut(self.block_length).enumerate();
             change = change.merge(tasks.map(update).reduce(|| Extremes::EMPTY, Extremes::merge));
