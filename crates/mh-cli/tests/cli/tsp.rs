@@ -104,6 +104,12 @@ fn a_tsplib_file_that_is_short_or_unsupported_is_refused() {
 }
 
 #[test]
+fn tsplib_is_told_from_a_table_whatever_its_line_ends_or_title() {
+    assert_eq!(length(&SQUARE.replace('\n', "\r"), &[]), 140.0);
+    assert_eq!(length("Type: deliveries\nx,y\n0,0\n3,0\n3,4", &[]), 12.0);
+}
+
+#[test]
 fn fixed_edges_are_kept() {
     assert_eq!(length(&format!("{SQUARE}FIXED_EDGES_SECTION\n1 3\n-1\nEOF"), &[]), 160.0);
     tsp(&format!("{SQUARE}FIXED_EDGES_SECTION\n1 2\n1 3\n1 4\n-1"), &[])

@@ -231,7 +231,7 @@ impl Metric {
 
     /// The distance across an offset. It never falls as a component grows in size, so the offset
     /// to a box bounds the distance to every point in it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn across(self, [x, y, z]: Point) -> f64 {
         let square = square([x, y, z]);
         let angle = || 2.0 * (0.5 * square.sqrt()).min(1.0).asin();
@@ -244,6 +244,16 @@ impl Metric {
             Self::Geographic => round_down(TSPLIB_RADIUS * angle() + 1.0),
             Self::Manhattan => round_down(x.abs() + y.abs() + z.abs() + 0.5),
             Self::Maximum => round_down(x.abs().max(y.abs()).max(z.abs()) + 0.5),
+        }
+    }
+
+    /// No distance is less than this times the straight line, but for rounding.
+    pub(super) fn least_stretch(self) -> f64 {
+        match self {
+            Self::GreatCircle | Self::Geographic => EARTH_RADIUS,
+            Self::PseudoEuclidean => 0.1f64.sqrt(),
+            Self::Maximum => 3.0f64.sqrt().recip(),
+            _ => 1.0,
         }
     }
 

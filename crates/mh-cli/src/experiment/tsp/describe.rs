@@ -37,7 +37,7 @@ pub(super) fn outcome(
     }
     outcome.effort(effort).warnings(route.forbidden_legs());
     if job.wants_files() {
-        for plot in route.map().into_iter().chain(route.progress()) {
+        for plot in route.map().into_iter().chain(route.progress(job.seconds())) {
             outcome.plot(plot);
         }
         outcome.grid(route.grid().report_only());
@@ -55,9 +55,13 @@ struct Route {
 }
 
 impl Route {
+    /// A length, down to the place of the sixth digit of the whole tour's.
     fn distance(&self, length: f64) -> String {
-        let shown =
-            if length.fract() == 0.0 { digits::plain(length) } else { digits::short(length, 7) };
+        let whole = Some(self.solution.length.abs()).filter(|whole| whole.is_normal());
+        let shown = match whole {
+            Some(whole) if length.fract() != 0.0 => digits::rounded(length, whole * 1e-4),
+            _ => digits::plain(length),
+        };
         if self.details.is_on_earth { shown + " km" } else { shown }
     }
 
@@ -77,7 +81,7 @@ impl Route {
         let (shown, excess) = (self.distance(bound), self.solution.length - bound);
         if excess <= 0.0 {
             format!("{shown}, so this is the best possible")
-        } else if bound > 0.0 {
+        } else if excess < bound {
             // Rounding up keeps the claim true.
             let percent = (1e4 * excess / bound).ceil() / 100.0;
             format!("{shown}, so this is within {percent}% of the best possible")
@@ -163,14 +167,15 @@ impl Route {
         Some(Plot::tour("The route", points, names, !self.problem.rules().open))
     }
 
-    fn progress(&self) -> Option<Plot> {
+    fn progress(&self, seconds: f64) -> Option<Plot> {
         let Solution { history, length, lower_bound, .. } = &self.solution;
         // The first rough tours would squash all that follows into the axis.
         let near = |point: &&[f64; 2]| point[1] - length <= 0.1 * length.abs();
         let mut points: Vec<[f64; 2]> = history.iter().filter(near).copied().collect();
-        if points.len() < 2 {
+        if points.len() < 3 {
             points = history.iter().filter(|point| point[1].is_finite()).copied().collect();
         }
+        points.extend(points.last().map(|last| [seconds, last[1]]));
         let mut series = vec![Series::steps("best length", &points)];
         series.extend(
             lower_bound

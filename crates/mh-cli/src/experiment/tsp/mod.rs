@@ -16,7 +16,7 @@ use crate::job::Job;
 use crate::output::Outcome;
 
 /// Time set aside for each city: to report the tour, and to write its files.
-const TO_REPORT: Duration = Duration::from_nanos(150);
+const TO_REPORT: Duration = Duration::from_nanos(250);
 const TO_WRITE: Duration = Duration::from_nanos(700);
 
 /// The keys of this kind.

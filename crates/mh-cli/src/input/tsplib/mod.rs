@@ -29,11 +29,9 @@ const IDLE_KEYS: [&str; 4] = ["NAME", "COMMENT", "NODE_COORD_TYPE", "DISPLAY_DAT
 
 /// Whether a file that begins so is in this format.
 pub(super) fn recognises(head: &str) -> bool {
-    head.lines().take(200).any(|line| {
-        let (key, value) = key_and_value(line);
-        let is_header = line.contains(':') && !value.contains([',', ';']);
-        matches!(key.as_str(), "NODE_COORD_SECTION" | "EDGE_WEIGHT_SECTION" | "EDGE_WEIGHT_TYPE")
-            || is_header && matches!(key.as_str(), "DIMENSION" | "TYPE")
+    head.split(['\n', '\r']).take(400).map(key_and_value).any(|(key, value)| match key.as_str() {
+        "DIMENSION" => value.parse::<u128>().is_ok(),
+        key => matches!(key, "NODE_COORD_SECTION" | "EDGE_WEIGHT_SECTION" | "EDGE_WEIGHT_TYPE"),
     })
 }
 

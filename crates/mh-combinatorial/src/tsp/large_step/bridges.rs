@@ -5,6 +5,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::graph::{Edge, least_penalties};
 use super::network::Network;
+use super::one_tree::penalised;
 use super::space::{Cell, Visitor};
 use super::{Cost, NONE, Node};
 use crate::tsp::costs::Point;
@@ -30,18 +31,8 @@ pub(super) fn bridges(
     loop {
         let mut part: Vec<Node> = network.nodes().map(|node| parts.find_mut(node)).collect();
         part[apex as usize] = NONE;
-        // For each part: the cheapest way out, and whether it is missing from `edges`.
-        let mut exits = vec![(Cost::MAX, [NONE; 2], false); network.size()];
         live.retain(|edge| part[edge.ends[0] as usize] != part[edge.ends[1] as usize]);
-        for edge in &live {
-            let [a, b] = edge.ends.map(|end| end as usize);
-            let cost = edge.cost + network.penalties[a] + network.penalties[b];
-            for exit in [part[a], part[b]] {
-                if cost < exits[exit as usize].0 {
-                    exits[exit as usize] = (cost, edge.ends, false);
-                }
-            }
-        }
+        let mut exits = known_exits(network, &live, &part);
         let sole_part = network
             .space
             .summarise(|&(_, node)| part[node as usize], |a, b| if a == b { a } else { NONE });
@@ -81,6 +72,21 @@ pub(super) fn bridges(
             return Some(bridges);
         }
     }
+}
+
+/// For each part: the cost and ends of the cheapest way out, and whether that edge is a new one.
+fn known_exits(network: &Network, live: &[&Edge], part: &[Node]) -> Vec<(Cost, [Node; 2], bool)> {
+    let mut exits = vec![(Cost::MAX, [NONE; 2], false); network.size()];
+    for edge in live {
+        let cost = penalised(edge, &network.penalties);
+        for end in edge.ends {
+            let exit = &mut exits[part[end as usize] as usize];
+            if cost < exit.0 {
+                *exit = (cost, edge.ends, false);
+            }
+        }
+    }
+    exits
 }
 
 /// A search for the cheapest edge from a node to another part.

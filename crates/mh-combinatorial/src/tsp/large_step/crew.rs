@@ -3,25 +3,29 @@
 //! Every attempt of a round begins from the same tour, on some thread's copy, and yields the
 //! exchanges that it found. So what it finds doesn't depend on which thread ran it, or when.
 
-use std::collections::VecDeque;
+use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mh_core::{Choices, Driver, Generator};
 use rayon::prelude::*;
 
-use super::Node;
 use super::candidates::Candidates;
 use super::descent::Descent;
 use super::exchange::{Exchange, difference};
 use super::kick::double_bridge;
 use super::network::Network;
 use super::tour::Tour;
+use super::{Cost, Node};
 
 /// The copies of the tour hold this many nodes at most, or about 400 MB.
 const MOST_COPIED: usize = 10_000_000;
 /// The most double bridges in a kick. Several at once free more than one could, and the parts of
 /// the result that gain are kept even when the whole loses.
 const MOST_BRIDGES: usize = 6;
+/// The most steps of one search in a repair.
+const MOST_STEPS: usize = 60;
+/// And in the first descent, where a long edge of the greedy tour may have far to be pushed.
+const FIRST_STEPS: usize = 200;
 
 pub(super) struct Crew<'a> {
     workers: Vec<Worker<'a>>,
@@ -35,7 +39,8 @@ pub(super) struct Worker<'a> {
     candidates: &'a Candidates,
     tour: Tour,
     descent: Descent<'a>,
-    queue: VecDeque<Node>,
+    /// Nodes to search from, the most urgent first.
+    queue: BinaryHeap<(Cost, Node)>,
     /// One for each node, and all false between uses.
     flags: Vec<bool>,
 }
@@ -51,7 +56,7 @@ impl<'a> Crew<'a> {
             candidates,
             tour: Tour::default(),
             descent: Descent::new(network, candidates),
-            queue: VecDeque::new(),
+            queue: BinaryHeap::new(),
             flags: vec![false; network.size()],
         };
         let count = rayon::current_num_threads().min(MOST_COPIED / network.size());
@@ -92,7 +97,7 @@ impl<'a> Crew<'a> {
 impl Worker<'_> {
     /// Looks for an improvement at each of `nodes`.
     pub(super) fn inspect(&mut self, nodes: &[Node]) {
-        nodes.iter().for_each(|&node| self.improve_at(node, |_| true));
+        nodes.iter().for_each(|&node| self.improve_at(node, FIRST_STEPS, |_| true));
     }
 
     /// Kicks the tour near `centre`, and then descends from every edge that `settled` lacks.
@@ -107,21 +112,30 @@ impl Worker<'_> {
         loop {
             for node in self.tour.touched(&mark) {
                 if !std::mem::replace(&mut self.flags[node as usize], true) {
-                    self.queue.push_back(node);
+                    self.queue.push((self.urgency(node), node));
                 }
             }
             self.tour.keep(mark);
-            let Some(node) = self.queue.pop_front() else { return };
+            let Some((_, node)) = self.queue.pop() else { return };
             self.flags[node as usize] = false;
             mark = self.tour.mark();
-            self.improve_at(node, |other| !settled.has_edge(node, other));
+            self.improve_at(node, MOST_STEPS, |other| !settled.has_edge(node, other));
         }
     }
 
-    fn improve_at(&mut self, node: Node, is_suspect: impl Fn(Node) -> bool) {
+    /// Mending the worst edges first, while the tour round them is still loose, finds far better
+    /// tours than taking the nodes in turn.
+    fn urgency(&self, node: Node) -> Cost {
+        let [one, other] = self.tour.stop(node).costs;
+        one.max(other).saturating_sub(self.candidates.of(node)[1].cost)
+    }
+
+    fn improve_at(&mut self, node: Node, steps: usize, is_suspect: impl Fn(Node) -> bool) {
         for other in self.tour.stop(node).links.into_iter().filter(|&other| is_suspect(other)) {
             // An attempt that has cut the tour to shreds has stopped being local.
-            if self.tour.is_fragmented() || self.descent.improve(&mut self.tour, [node, other]) {
+            if self.tour.is_fragmented()
+                || self.descent.improve(&mut self.tour, [node, other], steps)
+            {
                 return;
             }
         }

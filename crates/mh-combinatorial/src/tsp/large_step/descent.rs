@@ -12,9 +12,6 @@ use super::patterns::{LOOPS, MOST_CUTS, extended};
 use super::tour::{LOCKED, Tour};
 use super::{Cost, Node};
 
-/// The most steps in a row that don't yet gain.
-const MOST_STEPS: usize = 30;
-
 /// The search, and its working space.
 pub(super) struct Descent<'a> {
     network: &'a Network<'a>,
@@ -33,8 +30,14 @@ impl<'a> Descent<'a> {
         Self { network, candidates, joined: Vec::new(), exchange: Exchange::default(), cuts }
     }
 
-    /// Shortens the tour, if it can, by an exchange that cuts the edge from `anchor` to `loose`.
-    pub(super) fn improve(&mut self, tour: &mut Tour, [anchor, mut loose]: [Node; 2]) -> bool {
+    /// Shortens the tour, if it can, by an exchange that cuts the edge from `anchor` to `loose`
+    /// and takes at most so many steps.
+    pub(super) fn improve(
+        &mut self,
+        tour: &mut Tour,
+        [anchor, mut loose]: [Node; 2],
+        steps: usize,
+    ) -> bool {
         let stop = tour.stop(anchor);
         let mut gain = stop.costs[usize::from(stop.links[1] == loose)];
         if gain == LOCKED {
@@ -42,7 +45,7 @@ impl<'a> Descent<'a> {
         }
         let (mut mark, length) = (None, tour.length());
         self.joined.clear();
-        for _ in 0..MOST_STEPS {
+        for _ in 0..steps {
             let mut step = Step::new(self, tour, [anchor, loose]);
             let closing = step.extend::<1>(gain, 0);
             let Step { walk, best_walk, best_gain, .. } = step;
@@ -149,7 +152,7 @@ impl<'a> Step<'a> {
                 }
                 let (next, gain) = (stop.links[side], gain + stop.costs[side]);
                 self.walk[2 * CUTS + 1] = next;
-                if loops == 1 && gain > self.network.cost(next, self.walk[0]) {
+                if loops == 1 && self.network.costs_less(next, self.walk[0], gain) {
                     return Some(CUTS + 1);
                 }
                 if spare_cuts == 0 {

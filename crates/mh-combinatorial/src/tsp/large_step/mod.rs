@@ -55,10 +55,13 @@ pub(super) fn solve(problem: &Problem, schedule: Option<Schedule>, driver: &Driv
         let history = vec![[driver.elapsed().as_secs_f64(), length]];
         let effort =
             Effort { chains: 0, total_steps: 0, acceptance: f64::NAN, stopped: Stopped::Time };
-        let mut solution = Solution { tour: rough, length, lower_bound: span, history, effort };
+        let mut solution = Solution { tour: rough, length, lower_bound: None, history, effort };
         match prepare(&mut network, driver) {
-            Some(prepared) => Run { problem, network: &network, schedule, driver }
-                .search(&prepared, &mut solution),
+            Some(prepared) => Run { problem, network: &network, schedule, driver }.search(
+                &prepared,
+                span,
+                &mut solution,
+            ),
             None => solution.effort.stopped = driver.stopped().unwrap_or(Stopped::Time),
         }
         solution
@@ -75,9 +78,9 @@ struct Run<'a> {
 
 impl Run<'_> {
     /// Runs one chain after another, each until it goes stale, and merges their best tours.
-    fn search(&self, prepared: &Prepared, solution: &mut Solution) {
+    fn search(&self, prepared: &Prepared, span: Option<f64>, solution: &mut Solution) {
         let bound = prepared.bound.map(|bound| self.network.lower_bound(bound));
-        solution.lower_bound = bound.into_iter().chain(solution.lower_bound).reduce(f64::max);
+        solution.lower_bound = bound.map(|bound| span.map_or(bound, |span| span.max(bound)));
         let mut chain = Chain::new(self.network, &prepared.candidates, self.driver);
         let (mut champion, mut stopped) = (None::<Tour>, None);
         while stopped.is_none() && chain.restart() {
@@ -114,7 +117,7 @@ impl Run<'_> {
     /// How many kicks to make, unless the clock alone decides.
     fn budget(&self) -> Option<u64> {
         let (plan, size) = (self.driver.plan(), self.problem.size() as u64);
-        let default = (40 * size).min(4_000 + 3 * size).min(150_000);
+        let default = (15 * size).min(2_000 + 2 * size).min(100_000);
         plan.steps.or(plan.time.is_none().then_some(default))
     }
 

@@ -16,7 +16,7 @@ use crate::tsp::costs::Point;
 
 /// α is raised by the edge's own cost over two to this power. Where many edges are alike in α, as
 /// along a gap, the short ones are the likelier.
-const COST_SHIFT: u32 = 5;
+const COST_SHIFT: u32 = 7;
 
 /// One of a node's α-nearest.
 #[derive(Clone, Copy, PartialEq, Eq)]

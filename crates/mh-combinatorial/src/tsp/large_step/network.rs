@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::space::{Cell, Space};
 use super::{Cost, NONE, Node};
-use crate::tsp::costs::{Point, Source};
+use crate::tsp::costs::{Point, Source, square};
 use crate::tsp::{Metric, Problem};
 
 /// No tour costs more than this, which leaves room for penalties and sums in an `i64`.
@@ -35,6 +35,8 @@ pub(super) struct Network<'a> {
     /// The cost of a forbidden leg: more than any tour that avoids them.
     pub(super) forbidden: Cost,
     is_whole: bool,
+    /// Points that cost `c` are no more than `reach[0] · c + reach[1]` apart in a straight line.
+    reach: [f64; 2],
 }
 
 enum Layout<'a> {
@@ -67,7 +69,13 @@ impl<'a> Network<'a> {
         let nodes = if matches!(layout, Layout::Directed(_)) { 2 * sites } else { sites };
         let forbidden = HEADROOM / (sites + 1) as f64;
         let (scale, cap) = scale_and_cap(problem, forbidden);
+        let reach = match layout {
+            Layout::Points { metric, .. } => [scale.recip(), metric.detour_gain()]
+                .map(|term| 1.001 * term / metric.least_stretch()),
+            _ => [0.0; 2],
+        };
         let mut network = Self {
+            reach,
             problem,
             layout,
             space,
@@ -155,6 +163,20 @@ impl<'a> Network<'a> {
     #[inline]
     pub(super) fn cost(&self, a: Node, b: Node) -> Cost {
         self.plain_cost(a, b) + self.penalties[a as usize] + self.penalties[b as usize]
+    }
+
+    /// Whether an edge costs less than `limit`. Nearly always it is far too long, which shows
+    /// without a square root.
+    #[inline(always)]
+    pub(super) fn costs_less(&self, a: Node, b: Node, limit: Cost) -> bool {
+        let limit = limit - self.penalties[a as usize] - self.penalties[b as usize];
+        if let (Some(a), Some(b)) = (self.point(a), self.point(b)) {
+            let reach = limit as f64 * self.reach[0] + self.reach[1];
+            if square([a[0] - b[0], a[1] - b[1], a[2] - b[2]]) > reach * reach {
+                return false;
+            }
+        }
+        self.plain_cost(a, b) < limit
     }
 
     #[inline]

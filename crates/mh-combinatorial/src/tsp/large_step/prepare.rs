@@ -29,6 +29,7 @@ pub(super) fn prepare(network: &mut Network, driver: &Driver) -> Option<Prepared
     assignment::set_penalties(network, driver);
     let began = driver.elapsed();
     let neighbours = neighbours(network, WIDTH, true, driver)?;
+    // Small problems can afford a tighter bound.
     let mut iterations = (2_000_000 / network.size()).clamp(50, 500);
     if let (Some(time), None) = (driver.plan().time, driver.plan().steps) {
         let searches = time.saturating_sub(began).div_duration_f64(driver.elapsed() - began);

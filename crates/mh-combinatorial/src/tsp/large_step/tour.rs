@@ -213,11 +213,14 @@ impl Tour {
         for index in 0..self.gaps.len() {
             self.split(self.gaps[index].before);
         }
-        for segment in &mut self.segments {
-            let position = segment.shift + segment.sign * segment.first;
-            let (shift, sign) =
-                self.moves[self.gaps.partition_point(|gap| gap.position < position)];
-            (segment.shift, segment.sign) = (shift + sign * segment.shift, sign * segment.sign);
+        let gaps = &self.gaps;
+        if let [a, b, c] = gaps[..] {
+            // Nearly every exchange has three cuts, and counting beats a binary search.
+            let passed = |at| [a, b, c].iter().filter(|gap| gap.position < at).count();
+            shift_segments(&mut self.segments, &self.moves[..4], passed);
+        } else {
+            let passed = |at| gaps.partition_point(|gap| gap.position < at);
+            shift_segments(&mut self.segments, &self.moves, passed);
         }
         true
     }
@@ -302,5 +305,14 @@ impl Tour {
             .fill(self.segments.len() as u16);
         self.segments[index] = long;
         self.segments.push(short);
+    }
+}
+
+/// Moves each segment with the piece that it is in.
+#[inline]
+fn shift_segments(segments: &mut [Segment], moves: &[(i32, i32)], piece_at: impl Fn(i32) -> usize) {
+    for segment in segments {
+        let (shift, sign) = moves[piece_at(segment.shift + segment.sign * segment.first)];
+        (segment.shift, segment.sign) = (shift + sign * segment.shift, sign * segment.sign);
     }
 }
