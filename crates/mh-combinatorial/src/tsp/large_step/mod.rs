@@ -117,7 +117,7 @@ impl Run<'_> {
     /// How many kicks to make, unless the clock alone decides.
     fn budget(&self) -> Option<u64> {
         let (plan, size) = (self.driver.plan(), self.problem.size() as u64);
-        let default = (15 * size).min(2_000 + 2 * size).min(100_000);
+        let default = (15 * size).min(2_000 + 2 * size).min(40_000);
         plan.steps.or(plan.time.is_none().then_some(default))
     }
 

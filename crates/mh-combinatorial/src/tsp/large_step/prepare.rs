@@ -14,8 +14,8 @@ use super::{Cost, assignment};
 /// neighbours. With less time than that, plain neighbours have to do.
 const LEAST_TIME: f64 = 14.0;
 /// With a clock, iterations of the ascent for each such search that there is time for. One search
-/// costs about fifteen, so this gives the ascent a sixth of the time.
-const ITERATIONS_PER_SEARCH: f64 = 2.5;
+/// costs about fifteen, so this gives the ascent a tenth of the time.
+const ITERATIONS_PER_SEARCH: f64 = 1.3;
 
 pub(super) struct Prepared {
     pub(super) candidates: Candidates,
@@ -37,7 +37,7 @@ pub(super) fn prepare(network: &mut Network, driver: &Driver) -> Option<Prepared
             let candidates = Candidates::nearest(network, neighbours.pairs);
             return Some(Prepared { candidates, bound: None });
         }
-        iterations = (3 * iterations).min((searches * ITERATIONS_PER_SEARCH) as usize);
+        iterations = (3 * iterations).min((searches * ITERATIONS_PER_SEARCH) as usize).max(30);
     }
     let edges = complete(network, neighbours, &[], driver)?;
     let (edges, bound) = ascend(network, edges, iterations, driver)?;
@@ -59,7 +59,7 @@ fn ascend(
         |network: &Network, edges: &[Edge]| OneTree::new(network, edges).grow(&network.penalties);
     let mut best = (bound(network, &edges), network.penalties.clone());
     let mut ascent = Ascent::new(network, &edges);
-    let stages = (iterations / 32).clamp(2, 8);
+    let stages = (iterations / 40).clamp(2, 8);
     // Penalties move most at first, so the early stages are the short ones.
     let start =
         |stage: usize| (iterations as f64 * (stage as f64 / stages as f64).powf(1.5)) as usize;
