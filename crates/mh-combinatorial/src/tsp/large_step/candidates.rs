@@ -1,5 +1,6 @@
 //! The handful of edges at each node that the search may bring into the tour.
 
+use mh_core::{Choices, Generator};
 use rayon::prelude::*;
 
 use super::graph::insert;
@@ -9,6 +10,8 @@ use super::{Cost, Node};
 
 /// How many candidates a node has.
 pub(super) const WIDTH: usize = 5;
+/// How many edges at a node they are drawn from, when they are drawn at random.
+pub(super) const POOL: usize = 16;
 /// How many of them a first tour is built from.
 const RANKED: usize = 3;
 
@@ -43,6 +46,16 @@ impl Candidates {
         };
         let rows = nearest.par_iter().map(by_cost).collect();
         Self { rows, ranked: ranked.iter().map(|entry| entry.1).collect() }
+    }
+
+    /// Each node's two best edges, and others from its pool at random. Where many edges tie, the
+    /// best five can leave out one that every short tour needs.
+    pub(super) fn drawn(pool: &[[Near; POOL]], generator: &mut Generator) -> Self {
+        let draw = |mut row: [Near; POOL]| {
+            (2..WIDTH).for_each(|slot| row.swap(slot, slot + generator.one_of(POOL - slot)));
+            std::array::from_fn(|slot| row[slot])
+        };
+        Self::new(&Vec::from_iter(pool.iter().copied().map(draw)))
     }
 
     /// From the cheapest of these edges out of each node, when there is no time for better.

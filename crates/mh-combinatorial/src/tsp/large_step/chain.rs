@@ -1,5 +1,6 @@
 //! The chain itself: kick, descend, accept or reject.
 
+use mh_core::rand::Rng;
 use mh_core::{Choices, Driver, Generator, log_acceptance, stream};
 
 use super::candidates::Candidates;
@@ -17,68 +18,55 @@ const PATIENCE: f64 = 1.0;
 
 pub(super) struct Chain<'a> {
     network: &'a Network<'a>,
-    candidates: &'a Candidates,
     driver: &'a Driver,
     crew: Crew<'a>,
     generator: Generator,
     tour: Tour,
-    /// The best of every tour since the last restart.
+    /// The best of every tour so far.
     best: Tour,
     /// Whether `best` has changed since it was last merged into another.
     has_news: bool,
-    /// Nodes that the first descent has yet to look at.
-    unsettled: Vec<Node>,
     /// Nodes that have not been the centre of a kick in this pass.
     centres: Vec<Node>,
-    kicks: u64,
-    accepted: u64,
+    pub(super) kicks: u64,
+    /// The kicks that led to a different tour.
+    pub(super) accepted: u64,
     kicks_at_last_gain: u64,
 }
 
 impl<'a> Chain<'a> {
-    /// A chain with no tour, until it is restarted.
-    pub(super) fn new(
+    /// Begins at a local optimum, or as near as time allows. `None` if it allows no tour at all.
+    pub(super) fn start(
         network: &'a Network,
         candidates: &'a Candidates,
+        mut generator: Generator,
         driver: &'a Driver,
-    ) -> Self {
-        Self {
+    ) -> Option<Self> {
+        let order = greedy_tour(network, &candidates.ranked, &mut generator, driver)?;
+        let mut chain = Self {
             network,
-            candidates,
             driver,
             crew: Crew::new(network, candidates, driver),
-            generator: stream(driver.plan().seed, 0),
-            tour: Tour::default(),
+            generator,
+            tour: Tour::new(network, &order),
             best: Tour::default(),
-            has_news: false,
-            unsettled: Vec::new(),
+            has_news: true,
             centres: Vec::new(),
             kicks: 0,
             accepted: 0,
             kicks_at_last_gain: 0,
-        }
-    }
-
-    /// Begins again at a new local optimum, or as near as time allows. False if it allows nothing.
-    pub(super) fn restart(&mut self) -> bool {
-        let ranked = &self.candidates.ranked;
-        let Some(order) = greedy_tour(self.network, ranked, &mut self.generator, self.driver)
-        else {
-            return false;
         };
-        self.tour = Tour::new(self.network, &order);
-        self.unsettled = self.network.nodes().collect();
-        while !self.unsettled.is_empty() && self.driver.stopped().is_none() {
-            self.descend();
+        let mut unsettled: Vec<Node> = network.nodes().collect();
+        while !unsettled.is_empty() && driver.stopped().is_none() {
+            unsettled = chain.descend(&unsettled);
         }
-        self.best.copy_from(&self.tour);
-        (self.has_news, self.kicks_at_last_gain) = (true, self.kicks);
-        true
+        chain.best.copy_from(&chain.tour);
+        Some(chain)
     }
 
-    /// Looks once at each unsettled node. Those whose edges change are unsettled again.
-    fn descend(&mut self) {
-        let nodes = std::mem::take(&mut self.unsettled);
+    /// Looks once at each of `nodes`, and returns those whose edges have changed.
+    fn descend(&mut self, nodes: &[Node]) -> Vec<Node> {
+        let mut changed = Vec::new();
         let batches: Vec<&[Node]> = nodes.chunks(BATCH).collect();
         let rounds = batches.len().div_ceil(self.round_size());
         for round in (0..rounds).take_while(|_| self.driver.stopped().is_none()) {
@@ -89,22 +77,23 @@ impl<'a> Chain<'a> {
                 worker.inspect(batches[round + index * rounds]);
             });
             for parts in found {
-                self.unsettled.extend(parts.iter().flat_map(|part| part.cuts.as_flattened()));
+                changed.extend(parts.iter().flat_map(|part| part.cuts.as_flattened()));
                 adopt(self.network, &mut self.tour, &parts, |gain| gain > 0);
             }
             self.tour.lay_out();
         }
-        self.unsettled.sort_unstable();
-        self.unsettled.dedup();
+        changed.sort_unstable();
+        changed.dedup();
+        changed
     }
 
-    /// Makes one round of kicks, but not past the total `budget`.
-    pub(super) fn advance(&mut self, budget: u64, temperature: f64) {
-        let count = (budget - self.kicks).min(self.round_size() as u64);
+    /// Makes one round of kicks, but no more than `most`.
+    pub(super) fn advance(&mut self, most: u64, temperature: f64) {
+        let count = most.min(self.round_size() as u64);
         let centres: Vec<Node> = (0..count).map(|_| self.next_centre()).collect();
-        let (seed, first) = (self.driver.plan().seed, self.kicks + 1);
+        let seed = self.generator.next_u64();
         let found = self.crew.round(&self.tour, centres.len(), |worker, index| {
-            worker.kick(centres[index], &self.tour, &mut stream(seed, first + index as u64));
+            worker.kick(centres[index], &self.tour, &mut stream(seed, index as u64));
         });
         self.kicks += found.len() as u64;
         let accepted_before = self.accepted;
@@ -147,14 +136,5 @@ impl<'a> Chain<'a> {
 
     pub(super) fn best(&self) -> &Tour {
         &self.best
-    }
-
-    pub(super) fn kicks(&self) -> u64 {
-        self.kicks
-    }
-
-    /// The share of kicks that led to a different tour.
-    pub(super) fn acceptance(&self) -> f64 {
-        self.accepted as f64 / self.kicks as f64
     }
 }

@@ -28,8 +28,9 @@ mod space;
 mod tests;
 mod tour;
 
-use mh_core::{Driver, Effort, Schedule, Stopped};
+use mh_core::{Driver, Effort, Schedule, Stopped, stream};
 
+use self::candidates::Candidates;
 use self::chain::Chain;
 use self::network::Network;
 use self::prepare::{Prepared, prepare};
@@ -81,24 +82,30 @@ impl Run<'_> {
     fn search(&self, prepared: &Prepared, span: Option<f64>, solution: &mut Solution) {
         let bound = prepared.bound.map(|bound| self.network.lower_bound(bound));
         solution.lower_bound = bound.map(|bound| span.map_or(bound, |span| span.max(bound)));
-        let mut chain = Chain::new(self.network, &prepared.candidates, self.driver);
-        let (mut champion, mut stopped) = (None::<Tour>, None);
-        while stopped.is_none() && chain.restart() {
-            solution.effort.chains += 1;
-            loop {
-                let best = champion.get_or_insert_with(|| chain.best().clone());
-                chain.merge_into(best);
-                self.record(best, &mut solution.history);
-                stopped = self.verdict(best, solution.lower_bound, chain.kicks());
-                if stopped.is_some() || chain.is_stale() {
-                    break;
-                }
-                let budget = self.budget();
-                self.driver
-                    .report("searching", budget.map(|kicks| chain.kicks() as f64 / kicks as f64));
-                chain.advance(budget.unwrap_or(u64::MAX), self.temperature(&chain));
+        let (mut champion, mut pool, mut accepted) = (None, None, 0);
+        let stopped = loop {
+            let number = solution.effort.chains;
+            let mut generator = stream(self.driver.plan().seed, number as u64);
+            if number == 1 {
+                pool = prepared.pool(self.network, self.driver);
             }
-        }
+            // Every other chain tries other candidates.
+            let drawn = pool.as_ref().filter(|_| number % 2 == 1);
+            let drawn = drawn.map(|pool| Candidates::drawn(pool, &mut generator));
+            let candidates = drawn.as_ref().unwrap_or(&prepared.candidates);
+            let Some(mut chain) = Chain::start(self.network, candidates, generator, self.driver)
+            else {
+                break self.driver.stopped().unwrap_or(Stopped::Time);
+            };
+            let best = champion.get_or_insert_with(|| chain.best().clone());
+            let stopped = self.follow(&mut chain, best, solution);
+            solution.effort.chains += 1;
+            solution.effort.total_steps += chain.kicks;
+            accepted += chain.accepted;
+            if let Some(stopped) = stopped {
+                break stopped;
+            }
+        };
         if let Some(champion) = champion {
             let tour = self.network.cities_of(champion.order());
             let length = self.problem.length(&tour);
@@ -106,12 +113,33 @@ impl Run<'_> {
                 (solution.tour, solution.length) = (tour, length);
             }
         }
-        if stopped == Some(Stopped::Optimal) {
+        if stopped == Stopped::Optimal {
             solution.lower_bound = Some(solution.length);
         }
-        solution.effort.total_steps = chain.kicks();
-        solution.effort.acceptance = chain.acceptance();
-        solution.effort.stopped = stopped.or(self.driver.stopped()).unwrap_or(Stopped::Time);
+        solution.effort.acceptance = accepted as f64 / solution.effort.total_steps as f64;
+        solution.effort.stopped = stopped;
+    }
+
+    /// Advances a chain until it goes stale, or there is a reason to end the search.
+    fn follow(
+        &self,
+        chain: &mut Chain,
+        champion: &mut Tour,
+        solution: &mut Solution,
+    ) -> Option<Stopped> {
+        loop {
+            let (kicks, budget) = (solution.effort.total_steps + chain.kicks, self.budget());
+            chain.merge_into(champion);
+            self.record(champion, &mut solution.history);
+            let stopped = self.verdict(champion, solution.lower_bound, kicks);
+            if stopped.is_some() || chain.is_stale() {
+                return stopped;
+            }
+            self.driver.report("searching", budget.map(|budget| kicks as f64 / budget as f64));
+            let temperature =
+                self.schedule.map_or(0.0, |schedule| schedule.temperature(kicks, 0.0));
+            chain.advance(budget.unwrap_or(u64::MAX) - kicks, temperature * self.network.scale);
+        }
     }
 
     /// How many kicks to make, unless the clock alone decides.
@@ -119,13 +147,6 @@ impl Run<'_> {
         let (plan, size) = (self.driver.plan(), self.problem.size() as u64);
         let default = (15 * size).min(2_000 + 2 * size).min(40_000);
         plan.steps.or(plan.time.is_none().then_some(default))
-    }
-
-    fn temperature(&self, chain: &Chain) -> f64 {
-        match self.schedule {
-            Some(schedule) => schedule.temperature(chain.kicks(), 0.0) * self.network.scale,
-            None => 0.0,
-        }
     }
 
     fn record(&self, best: &Tour, history: &mut Vec<[f64; 2]>) {

@@ -6,7 +6,6 @@
 use mh_core::Driver;
 use rayon::prelude::*;
 
-use super::candidates::WIDTH;
 use super::graph::{BATCH, Edge, insert, least_penalties};
 use super::network::Network;
 use super::one_tree::{OneTree, penalised};
@@ -31,7 +30,7 @@ impl Near {
 }
 
 /// Each node's α-nearest, in order. `None` if time runs out.
-pub(super) fn alpha_nearest(
+pub(super) fn alpha_nearest<const WIDTH: usize>(
     network: &Network,
     tree: &OneTree,
     driver: &Driver,
@@ -75,7 +74,7 @@ struct Search<'a> {
     widest: &'a [(Node, Cost)],
     node: Node,
     point: Point,
-    best: &'a mut [Near; WIDTH],
+    best: &'a mut [Near],
 }
 
 impl Visitor for Search<'_> {
@@ -84,7 +83,7 @@ impl Visitor for Search<'_> {
         let plain = self.network.cost_to_cell(&self.point, cell);
         let cost = plain + self.network.penalties[self.node as usize] + self.least_penalty[index];
         let (member, within) = self.widest[index];
-        let beats = |bottleneck| alpha(plain, cost, bottleneck) < self.best[WIDTH - 1].alpha;
+        let beats = |bottleneck| alpha(plain, cost, bottleneck) < self.worst();
         beats(within) || beats(self.bottlenecks.between(self.node, member))
     }
 
@@ -98,6 +97,11 @@ impl Visitor for Search<'_> {
 
 impl Search<'_> {
     #[inline]
+    fn worst(&self) -> Cost {
+        self.best[self.best.len() - 1].alpha
+    }
+
+    #[inline]
     fn offer(&mut self, node: Node) {
         if !self.network.is_optional(self.node, node) {
             return;
@@ -105,7 +109,7 @@ impl Search<'_> {
         let penalties = &self.network.penalties;
         let plain = self.network.plain_cost(self.node, node);
         let cost = plain + penalties[self.node as usize] + penalties[node as usize];
-        if alpha(plain, cost, self.bottlenecks.dearest) <= self.best[WIDTH - 1].alpha {
+        if alpha(plain, cost, self.bottlenecks.dearest) <= self.worst() {
             let alpha = alpha(plain, cost, self.bottlenecks.between(self.node, node));
             // Ties are broken differently by each node, or all would pick the same few.
             let rank = |near: Near| (near.alpha, near.cost, near.node.wrapping_sub(self.node));

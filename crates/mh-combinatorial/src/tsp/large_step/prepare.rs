@@ -3,9 +3,9 @@
 use mh_core::Driver;
 
 use super::ascent::Ascent;
-use super::candidates::{Candidates, WIDTH};
+use super::candidates::{Candidates, POOL, WIDTH};
 use super::graph::{Edge, Neighbours, complete, nearest};
-use super::nearness::alpha_nearest;
+use super::nearness::{Near, alpha_nearest};
 use super::network::Network;
 use super::one_tree::OneTree;
 use super::{Cost, assignment};
@@ -21,6 +21,15 @@ pub(super) struct Prepared {
     pub(super) candidates: Candidates,
     /// No tour of the network has a lower plain cost.
     pub(super) bound: Option<Cost>,
+    /// A graph that holds the minimum 1-tree.
+    edges: Option<Vec<Edge>>,
+}
+
+impl Prepared {
+    /// A wider choice of candidates, unless time is or was too short.
+    pub(super) fn pool(&self, network: &Network, driver: &Driver) -> Option<Vec<[Near; POOL]>> {
+        best_edges(network, self.edges.as_ref()?, driver)
+    }
 }
 
 /// Sets the network's penalties, and picks the candidates. `None` if time runs out.
@@ -35,16 +44,24 @@ pub(super) fn prepare(network: &mut Network, driver: &Driver) -> Option<Prepared
         let searches = time.saturating_sub(began).div_duration_f64(driver.elapsed() - began);
         if searches < LEAST_TIME {
             let candidates = Candidates::nearest(network, neighbours.pairs);
-            return Some(Prepared { candidates, bound: None });
+            return Some(Prepared { candidates, bound: None, edges: None });
         }
         iterations = (3 * iterations).min((searches * ITERATIONS_PER_SEARCH) as usize).max(30);
     }
     let edges = complete(network, neighbours, &[], driver)?;
     let (edges, bound) = ascend(network, edges, iterations, driver)?;
-    let mut tree = OneTree::new(network, &edges);
+    let candidates = Candidates::new(&best_edges(network, &edges, driver)?);
+    Some(Prepared { candidates, bound: Some(bound), edges: Some(edges) })
+}
+
+fn best_edges<const COUNT: usize>(
+    network: &Network,
+    edges: &[Edge],
+    driver: &Driver,
+) -> Option<Vec<[Near; COUNT]>> {
+    let mut tree = OneTree::new(network, edges);
     tree.grow(&network.penalties);
-    let candidates = Candidates::new(&alpha_nearest(network, &tree, driver)?);
-    Some(Prepared { candidates, bound: Some(bound) })
+    alpha_nearest(network, &tree, driver)
 }
 
 /// Climbs in stages. After each, the graph gains whatever edges the new penalties make cheap,

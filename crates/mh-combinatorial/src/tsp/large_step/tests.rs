@@ -128,7 +128,7 @@ fn pruning_the_search_for_candidates_misses_none() {
         let mut tree = OneTree::new(&network, &edges);
         tree.grow(&network.penalties);
         let alphas = |network: &Network| -> Vec<_> {
-            let rows = alpha_nearest(network, &tree, &driver).unwrap();
+            let rows = alpha_nearest::<WIDTH>(network, &tree, &driver).unwrap();
             rows.iter().map(|row| row.map(|near| near.alpha)).collect()
         };
         let pruned = alphas(&network);
