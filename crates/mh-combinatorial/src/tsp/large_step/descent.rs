@@ -45,7 +45,8 @@ impl<'a> Descent<'a> {
         }
         let (mut mark, length) = (None, tour.length());
         self.joined.clear();
-        for _ in 0..steps {
+        // Steps of five cuts cost far more, and fewer of them go as far.
+        for _ in 0..if self.cuts > 3 { steps / 4 } else { steps } {
             let mut step = Step::new(self, tour, [anchor, loose]);
             let closing = step.extend::<1>(gain, 0);
             let Step { walk, best_walk, best_gain, .. } = step;
