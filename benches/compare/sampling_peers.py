@@ -220,7 +220,9 @@ def numpyro_nuts(target: Target) -> Sampled:
             dense_mass=target.correlated,
         )
         draws = nuts_draws(target)
-        mcmc = MCMC(kernel, num_warmup=min(1000, draws // 20), num_samples=draws, progress_bar=False)
+        mcmc = MCMC(
+            kernel, num_warmup=min(1000, draws // 20), num_samples=draws, progress_bar=False
+        )
         mcmc.run(key, init_params=point)
         return mcmc.get_samples()
 

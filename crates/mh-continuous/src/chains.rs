@@ -66,8 +66,14 @@ impl<'a> State<'a> {
     /// The log density at the proposal.
     #[inline]
     pub(crate) fn evaluate(&mut self) -> Lanes {
+        self.evaluate_lanes(self.active)
+    }
+
+    /// The same in the first `lanes` lanes, which may be more than hold chains.
+    #[inline]
+    pub(crate) fn evaluate_lanes(&mut self, lanes: usize) -> Lanes {
         let mut value = [Lanes::ZERO];
-        (self.evaluator)(&self.proposal, self.active, &mut value);
+        (self.evaluator)(&self.proposal, lanes, &mut value);
         value[0]
     }
 

@@ -130,7 +130,9 @@ impl<'s> Ensemble<'s> {
         }
         self.warnings.extend(warning);
         if self.is_pressed_against_a_bound() {
-            let message = "The density piles up closer to a bound than floating point can tell apart, so its total may be infinite. Give the variable a prior that falls away there.";
+            let message = "The density piles up closer to a bound than floating point can \
+                           tell apart, so its total may be infinite. Give the variable a \
+                           prior that falls away there.";
             self.warnings.push(Warning::fault("at-bound", message));
         }
         if run.effort.acceptance == 0.0 && run.trusted() {

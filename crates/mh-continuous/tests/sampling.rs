@@ -79,6 +79,18 @@ fn a_closure_is_not_called_for_padding_lanes() {
 }
 
 #[test]
+fn any_number_of_chains_works() {
+    for chains in [1, 3, 16, 33] {
+        for proposal in [Proposal::Auto, Proposal::Hamiltonian] {
+            let plan = Plan { chains: Some(chains), ..Plan::default() };
+            let run = Sampler::new(2, bimodal).proposal(proposal).plan(plan).run().unwrap();
+            assert_eq!(run.effort.chains, chains);
+            assert_means(&run, &[1.859_965_725_6; 2]);
+        }
+    }
+}
+
+#[test]
 fn leaving_out_the_hastings_term_is_caught() {
     let errors = |is_corrected: bool| {
         let rescale = Custom::new(move |from, to, generator| {

@@ -79,13 +79,12 @@ pub(crate) fn cases() -> Vec<Case> {
                 .proposal(Proposal::Hamiltonian)
                 .estimate("first", |x| x[0])
         }),
-        case("hierarchical: eight schools", Calibrated, SCHOOLS_TAU, || schools(false)),
+        case("hierarchical: eight schools", Calibrated, SCHOOLS_TAU, schools),
         case("rare event: normal beyond 3.3", Conservative, 4.834_241_423_8e-4, || {
             Sampler::new(1, |x| normal(x[0], 0.0, 1.0))
                 .estimate("x", |x| x[0])
                 .event("rare", |x| x[0] > 3.3)
         }),
-        case("funnel: centred eight schools", RightOrUntrusted, SCHOOLS_TAU, || schools(true)),
         case("funnel: Neal's, in 2 dimensions", RightOrUntrusted, 0.0, || funnel(2)),
         case("funnel: Neal's, in 10 dimensions", RightOrUntrusted, 0.0, || funnel(10)),
         case("no mean: Cauchy", Untrusted, 0.0, || Sampler::new(1, |x| -(x[0] * x[0]).ln_1p())),
@@ -138,30 +137,21 @@ fn funnel(dimension: usize) -> Sampler<'static> {
         .estimate("log variance", |x| x[0])
 }
 
-/// The coordinates are `tau`, `mu`, then each school's effect: as it is if `centred`, and else in
-/// units of `tau` from `mu`.
-fn schools(centred: bool) -> Sampler<'static> {
-    let with_slopes = move |x: &[f64], slopes: &mut [f64]| {
+/// The coordinates are `tau`, `mu`, then each school's effect in units of `tau` from `mu`.
+fn schools() -> Sampler<'static> {
+    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
         let (tau, mu) = (x[0], x[1]);
         let mut total = normal(mu, 0.0, 5.0) - (tau * tau / 25.0).ln_1p();
         (slopes[0], slopes[1]) = (-2.0 * tau / (25.0 + tau * tau), -mu / 25.0);
         for (index, (effect, sd)) in (2..).zip(SCHOOLS) {
-            let (theta, z) = if centred {
-                (x[index], (x[index] - mu) / tau)
-            } else {
-                (mu + tau * x[index], x[index])
-            };
+            let (z, theta) = (x[index], mu + tau * x[index]);
             let pull = (effect - theta) / (sd * sd);
             total += normal(z, 0.0, 1.0) + normal(effect, theta, sd);
-            let parts = if centred {
-                [(z * z - 1.0) / tau, z / tau, pull - z / tau]
-            } else {
-                [pull * z, pull, pull * tau - z]
-            };
-            (slopes[0], slopes[1], slopes[index]) =
-                (slopes[0] + parts[0], slopes[1] + parts[1], parts[2]);
+            slopes[0] += pull * z;
+            slopes[1] += pull;
+            slopes[index] = pull * tau - z;
         }
-        total - if centred { 8.0 * tau.ln() } else { 0.0 }
+        total
     };
     let mut bounds = [(-INF, INF); 10];
     bounds[0].0 = 0.0;

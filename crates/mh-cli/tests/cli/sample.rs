@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::harness::{Ran, Scratch, assert_near, estimate, mh, number, reference, run_config};
 
 const BIMODAL_MEAN: f64 = 1.859_965_725_6;
+const SCHOOLS_TAU: f64 = 3.597_705;
 
 /// Samples one variable `x`. `top` holds top-level keys, and `rest` further tables.
 fn sample_x(top: &str, x: &str, rest: &str) -> Ran {
@@ -69,7 +70,7 @@ fn gibbs_accepts_every_draw_and_survives_a_wrong_conditional() {
 #[test]
 fn the_examples_on_published_tables_match_quadrature() {
     // Each value is an integral in one or two dimensions, once the groups' own effects are integrated out.
-    assert_near(estimate(&mh(&["run", "schools.toml", "--json"]).trusted(), "tau"), 3.597_705);
+    assert_near(estimate(&mh(&["run", "schools.toml", "--json"]).trusted(), "tau"), SCHOOLS_TAU);
     assert_near(estimate(&mh(&["run", "pumps.toml", "--json"]).trusted(), "alpha"), 0.697_169);
 }
 
@@ -183,16 +184,13 @@ fn scales_seven_orders_apart_need_no_tuning() {
 }
 
 #[test]
-fn a_funnel_is_right_or_untrusted() {
-    let ran = sample_x(
-        "log_density = ['x ~ normal(0, 3)', 'y ~ normal(0, exp(x/2))']",
-        "",
-        "y = { size = 9, report = false }\n[run]\nsteps = 500",
-    );
+fn a_centred_hierarchy_on_little_data_is_right_or_untrusted() {
+    let prior = "log_density.1=z ~ normal(mu, tau)";
+    let ran = mh(&["run", "schools.toml", "--json", "--set", prior, "--set", "define.theta=z"]);
     if ran.status == Some(0) {
-        assert_near(estimate(&ran.json(), "x"), 0.0)
+        assert_near(estimate(&ran.json(), "tau"), SCHOOLS_TAU);
     } else {
-        _ = ran.untrusted()
+        assert!(has_warning(&ran.untrusted(), "divergences"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Fitting a mixture to a density: climb to its modes, put a bump on each, then refit by weight.
 
 mod climb;
+mod grow;
 mod laplace;
 mod mixture;
 mod refit;
@@ -20,8 +21,7 @@ use crate::{Bounds, Density, Error, Unconstrained};
 
 const MOST_REFITS: usize = 12;
 
-/// Components are added to a poor fit up to this many, in up to this many dimensions.
-const MOST_GROWN: usize = 100;
+/// Components are added to a poor fit in up to this many dimensions.
 const MOST_GROWN_VARIABLES: usize = 5;
 
 /// An approximation to a density, in free coordinates, that is easy to draw from.
@@ -92,7 +92,7 @@ impl Fit {
     pub(crate) fn grow(&mut self, survey: &mut Survey) -> Result<(), Error> {
         if !self.trial.is_good()
             && survey.dimension() <= MOST_GROWN_VARIABLES
-            && let Some(trial) = grown(survey, self.trial.clone())?
+            && let Some(trial) = grow::grown(survey, self.trial.clone())?
         {
             self.trial = trial;
         }
@@ -183,28 +183,4 @@ fn refit(survey: &mut Survey, mut latest: Trial) -> Result<Trial, Error> {
         }
     }
     Ok(best)
-}
-
-/// Adds components where the weights are heaviest, which lets a mixture follow a curved ridge.
-/// Returns a trial that is good, if it comes to one.
-fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Trial>, Error> {
-    let spent_at = survey.work + 4.0 * survey.allowance();
-    while trial.mixture.components().len() < MOST_GROWN && survey.work < spent_at {
-        let more = 1 + trial.mixture.components().len() / 3;
-        trial = try_out(survey, trial.grown(more))?;
-        for _ in 0..3 {
-            trial = try_out(survey, trial.refitted())?;
-        }
-        if trial.mixture.components().len() >= 20 && trial.efficiency() < 0.1 {
-            break;
-        }
-        if trial.is_good() {
-            trial = Trial::new(survey, trial.mixture.clone(), 4 * trial.len())?;
-            // The tips of a ridge hold little mass, but they are far out, so be strict.
-            if trial.is_good() && trial.stickiness() < 25.0 {
-                return Ok(Some(trial));
-            }
-        }
-    }
-    Ok(None)
 }

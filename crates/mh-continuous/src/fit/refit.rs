@@ -94,10 +94,11 @@ impl Trial {
     /// Whether independent draws will mix well: their weights are even, or at least bounded.
     pub(crate) fn is_good(&self) -> bool {
         let (efficiency, stickiness) = (self.efficiency(), self.stickiness());
+        // A short trial can't tell bounded weights from those with a long tail.
+        let is_bounded = stickiness * efficiency < 4.0 && self.len() >= 2048;
         // The largest weight grows with the number of draws, even under a good fit.
         let most = (0.5 * (self.len() as f64).sqrt()).clamp(25.0, 60.0);
-        (efficiency > 0.5 && stickiness < most)
-            || (efficiency > 0.15 && stickiness * efficiency < 4.0)
+        (efficiency > 0.5 && stickiness < most) || (efficiency > 0.15 && is_bounded)
     }
 
     /// The log of the mean weight, which estimates the target's integral.
@@ -152,24 +153,22 @@ impl Trial {
         }
     }
 
-    /// The mixture with up to `count` more components, at heavy draws that lie apart.
-    pub(super) fn grown(&self, count: usize) -> Mixture {
-        let mut components = self.mixture.components().to_vec();
-        let known = components.len();
-        for point in self.heaviest(16 * count).into_iter().map(DVector::from_vec) {
-            let distance = |component: &Component| component.squared_distance(&point);
-            if components.len() == known + count
-                || components[known..].iter().any(|new| distance(new) < 4.0)
-            {
-                continue;
-            }
-            let misfit = |component: &&Component| 0.5 * distance(component) + component.log_width();
-            let nearest = components[..known].iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
-            let factor = nearest.unwrap_or(&components[0]).factor() * 0.6;
-            components.push(Component::new(0.2 / count as f64, point, &factor));
-        }
-
-        Mixture::new(components, self.mixture.tail_share())
+    /// The share of the target's mass where it is over `ratio` times as dense as another mixture,
+    /// and the draws that fell there, heaviest first.
+    pub(super) fn slighted_by(&self, other: &Mixture, ratio: f64) -> (f64, Vec<Point>) {
+        let mut scratch = vec![Lanes::ZERO; self.rows.len() / self.log_proposal.len()];
+        let blocks = self.rows.chunks(scratch.len()).zip(&self.log_proposal);
+        let gaps =
+            blocks.flat_map(|(block, own)| (*own - other.log_density(block, &mut scratch)).0);
+        let log_mass = self.log_mass();
+        let is_slighted =
+            |&(index, gap): &(usize, f64)| self.log_weights[index] + gap > log_mass + ratio.ln();
+        let mut slighted: Vec<usize> =
+            gaps.enumerate().filter(is_slighted).map(|(index, _)| index).collect();
+        slighted.sort_by(|&a, &b| self.log_weights[b].total_cmp(&self.log_weights[a]));
+        let mass: f64 =
+            slighted.iter().map(|&index| (self.log_weights[index] - log_mass).exp()).sum();
+        (mass / self.len() as f64, slighted.into_iter().map(|index| self.point(index)).collect())
     }
 
     /// The mixture after one step of EM on these draws.
@@ -183,9 +182,10 @@ impl Trial {
         let shares: Vec<Share> =
             old.iter().map(|component| self.share(component, &weights)).collect();
         let tail_share = shares.iter().map(|share| share.in_tail).sum::<f64>() / total_weight;
+        let spare = (0.01 * old.len() as f64).min(0.2);
         let components = old.iter().zip(shares).map(|(component, share)| {
             // No component is starved, since it may stand for mass that these draws missed.
-            let weight = total(&share.weights) / total_weight + 0.02 / old.len() as f64;
+            let weight = total(&share.weights) / total_weight + spare / old.len() as f64;
             share.refit(component, weight).unwrap_or_else(|| component.clone())
         });
         Mixture::new(components.collect(), tail_share.clamp(TAIL_SHARES.0, TAIL_SHARES.1))

@@ -12,7 +12,7 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::metric::DENSE;
-use super::{Hamiltonian, Metric, Settings};
+use super::{Flight, Hamiltonian, Metric, Settings};
 use crate::chains::{Move, State};
 use crate::proposal::Fitted;
 use crate::rows::{point_in, quantile};
@@ -112,14 +112,12 @@ pub(crate) fn tune(
         reach: 1.0,
         windows: 0,
     };
-    // Draws from several modes would make the gap between them look like a wide direction, and
-    // the pilot has too few draws to improve on a large fit that is nearly right.
+    // The pilot has too few draws to improve on a large fit that is nearly right.
     let is_final = |fit: &Fit| match target.dimension() {
-        _ if fit.modes.len() > 1 => true,
         dimension if dimension > DENSE => true,
         dimension => dimension > 30 && fit.trial.roughness() < 8.0,
     };
-    pilot.travel(!guide.is_some_and(is_final));
+    pilot.travel(!guide.is_some_and(is_final), guide.is_some_and(|fit| fit.modes.len() > 1));
     let cut = pilot.settle();
     let settings = pilot.settings(0, MOST_LEAPS);
     (Tuned { settings, jumps: jumps.cloned(), cut }, pilot.points)
@@ -154,8 +152,9 @@ struct Record {
 }
 
 impl Pilot<'_> {
-    /// Runs windows until the log density and the metric stop changing.
-    fn travel(&mut self, learns_metric: bool) {
+    /// Runs windows until the log density and the metric stop changing. Nothing is learnt if the
+    /// density `has_modes`, since the gaps between them would look like wide directions.
+    fn travel(&mut self, learns_metric: bool, has_modes: bool) {
         let dimension = self.target.dimension();
         let (mut last_height, mut calm_windows) = (f64::NAN, 0);
         for window in 0..MOST_WINDOWS {
@@ -166,27 +165,29 @@ impl Pilot<'_> {
             let noise = 1.0 + 0.5 * spread.min(dimension as f64);
             let mut is_calm = (height - last_height).abs() < noise;
             last_height = height;
-            let is_lost = |record: &Record| {
-                record.moves == 0.0 || record.height < height - 30.0 - 20.0 * noise
-            };
+            // A chain is lost if it is stuck, or far below the rest with no other mode to explain it.
+            let depth = if has_modes { f64::INFINITY } else { 30.0 + 20.0 * noise };
+            let is_lost = |record: &Record| record.moves == 0.0 || record.height < height - depth;
             let sound: Vec<&Record> = records.iter().filter(|record| !is_lost(record)).collect();
-            if sound.len() >= WIDTH / 2 {
-                // A chain that is stuck, or far below the rest, begins again from another.
-                let lost = records.iter().enumerate().filter(|(_, record)| is_lost(record));
-                for ((chain, _), donor) in lost.zip(sound.iter().cycle()).filter(|_| learns_metric)
-                {
-                    self.points[chain].clone_from(&donor.point);
-                    self.step_sizes[chain] = donor.step_size;
-                }
+            is_calm &= sound.len() >= records.len() * 9 / 10;
+            if sound.len() >= WIDTH / 2 && !has_modes {
+                self.restart((0..records.len()).filter(|&chain| is_lost(&records[chain])), &sound);
                 if learns_metric {
                     is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 });
                 }
             }
-            is_calm &= sound.len() >= records.len() * 9 / 10;
             calm_windows = if is_calm { calm_windows + 1 } else { 0 };
             if calm_windows >= 2 + window / 8 || self.is_overdue() {
                 break;
             }
+        }
+    }
+
+    /// Puts each of the `lost` chains where one of the `sound` ones is.
+    fn restart(&mut self, lost: impl Iterator<Item = usize>, sound: &[&Record]) {
+        for (chain, donor) in lost.zip(sound.iter().cycle()) {
+            self.points[chain].clone_from(&donor.point);
+            self.step_sizes[chain] = donor.step_size;
         }
     }
 
@@ -208,7 +209,8 @@ impl Pilot<'_> {
         }
         // Measured by the old metric, this shows whether the chains are still spreading.
         let growth = self.metric.widest(draws.clone()) / self.widest;
-        self.widest = metric.widest(draws).max(1.0).min(MOST_LEAPS);
+        let widest = metric.widest(draws);
+        self.widest = if widest > 1.0 { widest.min(MOST_LEAPS) } else { 1.0 };
         self.metric = Arc::new(metric);
         change < 2.0 && growth < 1.4
     }
@@ -299,12 +301,7 @@ impl Pilot<'_> {
             let flight = mover.fly(&mut state);
             mover.jump(&mut state);
             if adapts {
-                let sizes = mover.settings.step_sizes * ((flight.accuracy - ACCURACY) * 1.2).exp();
-                let is_stuck =
-                    |lane: usize| flight.accuracy[lane] == 0.0 && flight.taken[lane] == 0.0;
-                mover.settings.step_sizes = Lanes::from_fn(|lane| {
-                    (sizes[lane] * if is_stuck(lane) { 0.5 } else { 1.0 }).clamp(1e-30, 1e3)
-                });
+                mover.settings.step_sizes = adapted(&mover.settings.step_sizes, &flight);
             }
             for (lane, record) in records.iter_mut().enumerate() {
                 record.moves += flight.taken[lane];
@@ -329,6 +326,16 @@ impl Pilot<'_> {
         records[0].divergences = mover.divergences;
         records
     }
+}
+
+/// Each lane's step size, nudged towards the accuracy that is wanted.
+fn adapted(step_sizes: &Lanes, flight: &Flight) -> Lanes {
+    let factors = ((flight.accuracy - ACCURACY) * 1.2).exp();
+    Lanes::from_fn(|lane| {
+        // A trajectory that broke down altogether says that the step is far too long.
+        let haste = if flight.accuracy[lane] == 0.0 { 0.5 } else { 1.0 };
+        (step_sizes[lane] * factors[lane] * haste).clamp(1e-30, 1e3)
+    })
 }
 
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {

@@ -1,0 +1,65 @@
+//! Adding components to a poor fit, which lets it follow a curved ridge.
+
+use nalgebra::DVector;
+
+use super::refit::TAIL_SHARES;
+use super::{Component, Mixture, Trial, try_out};
+use crate::Error;
+use crate::survey::{Point, Survey};
+
+const MOST_COMPONENTS: usize = 100;
+
+/// A mixture is blind where the target is this many times denser than it.
+const BLIND: f64 = 15.0;
+
+/// The share of the target's mass that may lie there. It is small because the tips of a ridge
+/// are far out, and because what is found of them is only their beginning.
+const MOST_UNSEEN: f64 = 5e-5;
+
+/// Grows the mixture of `trial`. Returns a trial that is good, if it comes to one.
+pub(super) fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Trial>, Error> {
+    let spent_at = survey.work + 4.0 * survey.allowance();
+    while survey.work < spent_at {
+        let size = trial.mixture.components().len();
+        let more = 1 + size / 4;
+        let mut sites = trial.heaviest(16 * more);
+        if trial.is_good() {
+            let scouting =
+                Trial::new(survey, scout(&trial.mixture), (8 * trial.len()).min(1 << 16))?;
+            let (unseen, blind_spots) = scouting.slighted_by(&trial.mixture, BLIND);
+            if unseen < MOST_UNSEEN {
+                return Ok(Some(trial));
+            }
+            sites = blind_spots;
+        }
+        if size >= MOST_COMPONENTS || (size >= 20 && trial.efficiency() < 0.1) {
+            break;
+        }
+        trial = try_out(survey, with_more(&trial.mixture, sites, more))?;
+        for _ in 0..3 {
+            trial = try_out(survey, trial.refitted())?;
+        }
+    }
+    Ok(None)
+}
+
+/// A mixture that looks just beyond the edges of another, whose own draws can pass by a whole arm
+/// of a narrow ridge.
+fn scout(mixture: &Mixture) -> Mixture {
+    let widened = |it: &Component| Component::new(1.0, it.mean.clone(), &(it.factor() * 2.0));
+    Mixture::new(mixture.components().iter().map(widened).collect(), TAIL_SHARES.1)
+}
+
+/// The mixture with up to `count` more components, at the first of `sites` that lie apart.
+fn with_more(mixture: &Mixture, sites: Vec<Point>, count: usize) -> Mixture {
+    let (old, mut new) = (mixture.components(), Vec::<Component>::new());
+    for site in sites.into_iter().take(64 * count).map(DVector::from_vec) {
+        if new.len() == count || new.iter().any(|other| other.squared_distance(&site) < 4.0) {
+            continue;
+        }
+        let misfit = |it: &&Component| 0.5 * it.squared_distance(&site) + it.log_width();
+        let nearest = old.iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or(&old[0]);
+        new.push(Component::new(0.2 / count as f64, site, &(nearest.factor() * 0.7)));
+    }
+    Mixture::new([old, &new].concat(), mixture.tail_share())
+}
