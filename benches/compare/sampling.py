@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from compare.sampling_peers import PEERS, Sampled  # isort: skip (it must precede NumPy)
-
 import arviz
 import numpy as np
 
 from compare.common import CORES, ROOT, Row, median_of, mh, scratch
+from compare.sampling_peers import PEERS, Sampled
 from compare.sampling_targets import Target, targets
 
 HERE = Path(__file__).parent

@@ -3,11 +3,6 @@
 Their time counts warm-up, but neither imports nor compiling.
 """
 
-import os
-
-# Idle BLAS threads would compete with the chains.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +11,7 @@ from typing import Any
 import jax
 import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from compare.common import CORES, timed
 from compare.sampling_targets import Array, Target
@@ -23,6 +19,8 @@ from compare.sampling_targets import Array, Target
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_num_cpu_devices", CORES)
 numba.set_num_threads(CORES)
+# Idle BLAS threads would compete with the chains.
+threadpool_limits(1, "blas")
 
 
 @dataclass(frozen=True)

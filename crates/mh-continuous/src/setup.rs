@@ -95,7 +95,9 @@ impl<'s> Planner<'s> {
             }
             Proposal::Custom(custom) => (Method::Custom(custom), self.own_scale_starts()?),
         };
-        self.survey.driver.count_warm_up(self.survey.evaluations);
+        if method.is_free() {
+            count_tuning(self.survey.driver, self.survey.evaluations);
+        }
         let chains = self.chains(matches!(method, Method::Hamiltonian(_)));
         Ok(Setup {
             is_warm: self.given.is_none() && matches!(method, Method::Fitted(_)),
@@ -238,18 +240,28 @@ impl<'s> Planner<'s> {
             let acceptance = taken.iter().sum::<f64>() / (STEPS * WIDTH) as f64;
             let change = ((acceptance - wanted) * if round < 40 { 3.0 } else { 0.5 }).exp();
             walk.scales.iter_mut().for_each(|scale| *scale *= change);
-            driver.count_warm_up((STEPS * WIDTH) as u64);
+            count_tuning(driver, (STEPS * WIDTH) as u64);
         }
+    }
+}
+
+/// Counts work done in tuning as warm-up, unless the plan says how long warm-up is.
+pub(crate) fn count_tuning(driver: &Driver, steps: u64) {
+    if driver.plan().warmup.is_none() {
+        driver.count_warm_up(steps);
     }
 }
 
 /// Whether a fit says more about where the mass lies than random points do. One that sits in the
 /// neck of a funnel doesn't.
 fn is_informative(fit: &Fit) -> bool {
+    let dimension = fit.mixture().components()[0].mean.len();
     match &fit.modes[..] {
-        [] => fit.efficiency() > 0.05,
+        // A climb that found no smooth top and no wall may have run down a neck, where a bump fits
+        // its surroundings well and holds no mass.
+        [] => fit.efficiency() > 0.05 && (dimension <= 5 || fit.trial.meets_a_wall()),
         // In many dimensions even a useful fit has next to no efficiency.
-        [mode] if mode.len() > 30 => fit.trial.roughness() < 8.0 + 0.25 * mode.len() as f64,
+        [_] if dimension > 30 => fit.trial.roughness() < 8.0 + 0.25 * dimension as f64,
         [_] => fit.efficiency() > 0.01,
         _ => true,
     }

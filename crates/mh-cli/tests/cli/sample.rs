@@ -217,7 +217,7 @@ fn a_short_run_is_stored_whole_and_every_chain_begins_at_the_start() {
     let config = "kind = 'sample'\nlog_density = '-x^2/2'\n[variables]\nx = { start = 5 }\n\
                   [sampler]\nmethod = 'box'\nscale = 0.25\n[run]\nchains = 3\nwarmup = 0\nsteps = 40";
     let scratch = Scratch::new();
-    scratch.run(config, &["--out", "out"]).untrusted();
+    assert_eq!(scratch.run(config, &["--out", "out"]).untrusted()["total_steps"], 120);
     let draws = scratch.read("out/draws.csv");
     let values = draws.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap());
     let values: Vec<f64> = values.collect();

@@ -101,6 +101,11 @@ impl Trial {
         (efficiency > 0.5 && stickiness < most) || (efficiency > 0.15 && is_bounded)
     }
 
+    /// Whether the density was zero at more draws than its far tails explain.
+    pub(crate) fn meets_a_wall(&self) -> bool {
+        self.log_weights.iter().filter(|weight| weight.is_infinite()).count() > self.len() / 20
+    }
+
     /// The log of the mean weight, which estimates the target's integral.
     pub(crate) fn log_mass(&self) -> f64 {
         self.largest_log_weight() - self.stickiness().ln()

@@ -16,7 +16,7 @@ use super::{Flight, Hamiltonian, Metric, Settings};
 use crate::chains::{Move, State};
 use crate::proposal::Fitted;
 use crate::rows::{point_in, quantile};
-use crate::setup::PILOT_STREAMS;
+use crate::setup::{PILOT_STREAMS, count_tuning};
 use crate::survey::Point;
 use crate::{Density, Fit, Mixture, Unconstrained};
 
@@ -276,7 +276,7 @@ impl Pilot<'_> {
         let blocked = mean(records.iter().map(|record| record.blocked));
         self.reach = (self.reach * (0.35 / blocked).clamp(0.5, 1.5)).clamp(1e-3, 1.0);
         self.windows += 1;
-        self.driver.count_warm_up((length * self.points.len()) as u64);
+        count_tuning(self.driver, (length * self.points.len()) as u64);
         self.driver.report("tuning", None);
         records
     }
