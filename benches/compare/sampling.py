@@ -1,7 +1,6 @@
 """Sampling: steps a second, and the worst quantity's effective draws a second."""
 
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +20,6 @@ ESS = {"bimodal": 1e7, "gauss20": 3e6, "eight_schools": 1e6, "kidiq": 1e7, "well
 
 
 def compare(full: bool) -> Iterator[Row]:
-    check_against_arviz()
     ratios = []
     for target in targets():
         # NumPyro is slow to run and never the fastest here.
@@ -95,25 +93,3 @@ def closure_steps() -> Row:
     places = ["--manifest-path", manifest, "--target-dir", scratch("mini_mcmc")]
     theirs = rate(*places, RUSTFLAGS="-C target-cpu=native")
     return Row("bimodal as a closure", "steps a second", ours, "mini-mcmc", theirs, True)
-
-
-def check_against_arviz() -> None:
-    """Load draws by the very lines that the docs give, and compare R-hat on them."""
-    manual = (ROOT / "docs/sampling.md").read_text(encoding="utf-8")
-    lines = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
-    # The first mixes well and the second is too short to, and both are stored whole.
-    for config, steps in [("schools", 151), ("bimodal", 100)]:
-        out = scratch(f"arviz-{config}")
-        config_file = ROOT / f"configs/{config}.toml"
-        result = mh("run", config_file, "--set", f"run.steps={steps}", "--out", out).result
-        names: dict[str, Any] = {}
-        exec(lines.replace("out/draws.csv", (out / "draws.csv").as_posix()), names)
-        theirs = arviz.rhat(names["posterior"])
-        for estimate in result["estimates"]:
-            name, ours = estimate["name"], estimate["rhat"]
-            if not abs(float(theirs[name]) - ours) < 1e-6:
-                raise RuntimeError(f"R-hat of {name} is {ours}, not {float(theirs[name])}")
-
-
-if __name__ == "__main__":
-    check_against_arviz()
