@@ -19,6 +19,7 @@
 
 // From the top down: a `race` of `rule`s, ranked by `standing`. A rule adds up `stratum`s, each of
 // which sends a `lattice` through a `warp` and a `cover` into the `domain`, and keeps `sums`.
+// A fitted cover comes from `peaks`, with help from `polish`, `mirror` and `pole`.
 mod chains;
 mod cover;
 mod domain;

@@ -5,6 +5,7 @@
 
 use mh_lanes::{Lanes, WIDTH};
 
+use super::lattice::Lattice;
 use super::task::Task;
 use crate::rows::point_in;
 use crate::{Density, Evaluator, Unconstrained};
@@ -54,7 +55,7 @@ pub(super) fn size(free: f64) -> f64 {
 struct Probe<'a> {
     task: &'a Task<'a>,
     log_density: Evaluator<'a>,
-    lattice: super::lattice::Lattice,
+    lattice: Lattice,
     points: Vec<Lanes>,
 }
 

@@ -5,6 +5,7 @@ use mh_lanes::WIDTH;
 
 use super::cover::Cover;
 use super::outcome::{Integrated, Milestone, faults};
+use super::pole::Pole;
 use super::rule::Rule;
 use super::standing::{COVERAGE, Standing, standings};
 use super::task::{Halt, Task};
@@ -19,7 +20,7 @@ const FIRST_WORK: f64 = 1e7;
 const PILOT_POINTS: u64 = 128;
 
 /// After this much work, an integrand is taken to be zero, or its heavy tail to be real.
-const PATIENCE: f64 = 3e10;
+const PATIENCE: f64 = 1e11;
 
 pub(super) struct Race<'a> {
     task: Task<'a>,
@@ -84,7 +85,11 @@ impl<'a> Race<'a> {
             if !standings[best].is_tame() && !self.untried.is_empty() {
                 self.try_next_method(PILOT_POINTS)?;
             } else if let Some(ending) = self.ending(&standings[best], &self.entrants[best].rule) {
-                return Ok(ending);
+                if !self.needs_a_search(&self.entrants[best].rule) {
+                    return Ok(ending);
+                }
+                self.untried = vec![Method::Fitted];
+                self.try_next_method(PILOT_POINTS)?;
             } else {
                 self.advance(&standings)?;
             }
@@ -114,11 +119,24 @@ impl<'a> Race<'a> {
         Ok(())
     }
 
+    /// Whether a singularity makes it unsafe to end without having searched for peaks and poles.
+    fn needs_a_search(&self, best: &Rule) -> bool {
+        let rules = || self.entrants.iter().map(|entrant| &entrant.rule);
+        // To the fit, a corner where the integral diverges is a ridge that never ends.
+        let is_at_an_end =
+            best.method == Method::Tapered && rules().any(|rule| rule.reading.is_heavy);
+        let mut leads = rules().filter(|rule| rule.reading.may_have_pole).flat_map(Rule::heaviest);
+        let is_at_pole = |lead: &Vec<f64>| {
+            Pole::near(&self.task, &self.task.domain.bounds.unconstrain(lead)).is_some()
+        };
+        self.fitted_at == 0.0 && (is_at_an_end || leads.any(is_at_pole))
+    }
+
     fn ending(&self, best: &Standing, rule: &Rule) -> Option<Ending> {
         let plan = self.task.driver.plan();
         let has_budget = plan.time.is_some() || plan.steps.is_some();
         let is_blank = best.reading.mass == 0.0;
-        let patience = if is_blank { PATIENCE / 64.0 } else { PATIENCE };
+        let patience = if is_blank { PATIENCE / 200.0 } else { PATIENCE };
         let is_baffled = is_blank || (best.is_wild() && !has_budget);
         let is_weary = self.work() > patience && self.task.evaluations() > 1 << 17;
         if plan.steps.is_some_and(|steps| rule.points() >= steps) || !rule.can_grow() {
@@ -215,7 +233,12 @@ impl<'a> Race<'a> {
             }
             _ => (Method::Tapered, Cover::blind(bounds)),
         };
-        self.enter(Rule::covering(&self.task, method, cover), points, 0.0)
+        self.enter(Rule::covering(&self.task, method, cover), points, 0.0)?;
+        // Without a part on the pole, a rule's errors are too skewed for its interval to hold.
+        if self.task.lost_at_poles().is_some() {
+            self.entrants.retain(|entrant| entrant.rule.method == Method::Fitted);
+        }
+        Ok(())
     }
 
     fn enter(&mut self, mut rule: Rule, points: u64, taught_at: f64) -> Result<(), Halt> {

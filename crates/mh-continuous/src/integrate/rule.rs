@@ -15,6 +15,9 @@ use super::task::{Halt, Task};
 /// just fails to exist shows about 1.07, and a variance that just fails about 0.67.
 const HEAVIEST_TAIL: f64 = 0.78;
 
+/// Past this shape, it is worth looking for a pole.
+const POLE_TAIL: f64 = 0.45;
+
 /// Past this shape, the largest weight stands in for the larger ones that are still to come.
 const LONG_TAIL: f64 = 0.2;
 
@@ -49,6 +52,8 @@ pub(super) struct Reading {
     pub(super) at_rim: f64,
     /// How many equal weights would give the same variance, as a share of the points.
     pub(super) efficiency: f64,
+    /// Whether the weights' tail is long enough to come from a pole.
+    pub(super) may_have_pole: bool,
     /// Whether a few weights are so large that the error can't be believed.
     pub(super) is_heavy: bool,
 }
@@ -156,7 +161,7 @@ impl Rule {
             bulk,
             at_rim,
             efficiency,
-            is_heavy: false,
+            ..Reading::default()
         };
 
         let reviews: Vec<_> =
@@ -165,13 +170,19 @@ impl Rule {
         let lags = |(stratum, review): (&Stratum, &Review)| {
             // The floor bounds the weights of a stratum that has seen nothing yet.
             let is_starved = (stratum.points as f64) < stratum.share * self.points() as f64 / 8.0;
-            is_starved || review.is_heavy || review.gain >= best_gain / 4.0
+            is_starved || review.shape > HEAVIEST_TAIL || review.gain >= best_gain / 4.0
         };
         self.lagging = self.strata.iter().zip(&reviews).map(lags).collect();
         let unseen = reviews.iter().map(|review| review.unseen).fold(0.0, f64::hypot);
-        let is_heavy = reviews.iter().any(|review| review.is_heavy);
-        self.reading =
-            Reading { se: se.hypot(unseen), mass_se: mass_se.hypot(unseen), is_heavy, ..reading };
+        let shape = reviews.iter().map(|review| review.shape).fold(0.0, f64::max);
+        let (may_have_pole, is_heavy) = (shape > POLE_TAIL, shape > HEAVIEST_TAIL);
+        self.reading = Reading {
+            se: se.hypot(unseen),
+            mass_se: mass_se.hypot(unseen),
+            may_have_pole,
+            is_heavy,
+            ..reading
+        };
     }
 }
 
@@ -181,7 +192,8 @@ struct Review {
     unseen: f64,
     /// Its variance for each of its points: what more points would gain.
     gain: f64,
-    is_heavy: bool,
+    /// The shape of its weights' tail, or zero if that doesn't matter.
+    shape: f64,
 }
 
 impl Review {
@@ -200,11 +212,7 @@ impl Review {
             mean_and_se(&sums.absolute).0 * scale / (stratum.points * WIDTH as u64) as f64;
         let unseen = in_tail.hypot(if stratum.may_miss_hole() { 2.0 * each_point } else { 0.0 });
         let error = unseen.hypot(mean_and_se(&sums.signed).1 * scale);
-        Self {
-            unseen,
-            gain: error * error / stratum.points as f64,
-            is_heavy: shape > HEAVIEST_TAIL,
-        }
+        Self { unseen, gain: error * error / stratum.points as f64, shape }
     }
 }
 

@@ -3,13 +3,15 @@
 use std::sync::LazyLock;
 
 use mh_core::student_t_975;
-use mh_lanes::WIDTH;
 
 use super::Tolerance;
 use super::rule::{Reading, Rule};
 
 /// How many standard errors a 95% interval from the lanes' spread reaches to each side.
-pub(super) static COVERAGE: LazyLock<f64> = LazyLock::new(|| student_t_975(WIDTH as f64 - 1.0));
+///
+/// It takes fewer degrees of freedom than there are lanes. Their means are often skewed, and a race
+/// ends when a spread looks small: with all 31, intervals held the truth 94% of the time.
+pub(super) static COVERAGE: LazyLock<f64> = LazyLock::new(|| student_t_975(12.0));
 
 /// With this share of its mass at the rim, an integral may not exist.
 const MOST_AT_RIM: f64 = 1e-3;

@@ -97,11 +97,12 @@ fn awkward() -> impl Iterator<Item = Case> {
 
 /// A loose tolerance is the hardest test: the run would like to stop early.
 fn divergent() -> impl Iterator<Item = Case> {
-    let integrals: [(_, Ranges, Function); 8] = [
+    let integrals: [(_, Ranges, Function); 9] = [
         ("1/x at an end", &[UNIT], |x| 1.0 / x[0]),
         ("1/x across zero", &[CENTRED], |x| 1.0 / x[0]),
         ("weak pole on a plain", &[UNIT], |x| 100.0 + 1.0 / (x[0] - 0.3).abs()),
         ("pole in a square", &[CENTRED; 2], |x| 1.0 / square(x)),
+        ("pole in a corner", &[UNIT; 2], |x| 1.0 / square(x)),
         ("pole on a diagonal", &[UNIT; 2], |x| 1.0 / (x[0] - x[1]).abs()),
         ("1/(x ln x)", &[(2.0, f64::INFINITY)], |x| 1.0 / (x[0] * x[0].ln())),
         ("Cauchy's mean", &[LINE], |x| x[0] / (1.0 + square(x))),
