@@ -20,14 +20,31 @@ pub(super) fn set_penalties(network: &mut Network, driver: &Driver) {
         return;
     }
     let sites = network.size() / 2;
+    for site in (0..sites).take_while(|_| !is_late(driver)) {
+        network.penalties[2 * site] = height(network, site as Node);
+    }
     let (mut predecessors, mut work) = (vec![None; sites], 0);
     for site in 0..sites {
-        let is_late = driver.plan().steps.is_none() && driver.spent() > MOST_TIME;
-        if is_late || work > MOST_WORK || driver.stopped().is_some() {
+        if is_late(driver) || work > MOST_WORK {
             return network.penalties.fill(0);
         }
         work += sites * assign(network, &mut predecessors, site);
     }
+}
+
+fn is_late(driver: &Driver) -> bool {
+    driver.stopped().is_some() || driver.plan().steps.is_none() && driver.spent() > MOST_TIME
+}
+
+/// Half of how much more it typically costs to leave a site than to reach it. Many duals are
+/// equally good for the assignment; starting here picks one that also levels such hills.
+fn height(network: &Network, site: Node) -> Cost {
+    let leg = |from: Node, to: Node| network.plain_cost(2 * from + 1, 2 * to);
+    let sites = network.size() as Node / 2;
+    let others = (0..sites).step_by(sites.div_ceil(256) as usize);
+    let mut slopes: Vec<Cost> = others.map(|other| leg(site, other) - leg(other, site)).collect();
+    let middle = slopes.len() / 2;
+    *slopes.select_nth_unstable(middle).1 / 2
 }
 
 /// Gives `first` a successor, passing others on as it must. Returns how many sites it looked from.
