@@ -86,7 +86,13 @@ class Browser:
         found = self.call("Runtime.evaluate", expression=INSPECT, returnByValue=True)
         found = found["result"]["value"]
         if picture:
-            clip = {"x": 0, "y": 0, "width": width, "height": min(found["height"], 2400), "scale": 1}
+            clip = {
+                "x": 0,
+                "y": 0,
+                "width": width,
+                "height": min(found["height"], 2400),
+                "scale": 1,
+            }
             shot = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
             picture.write_bytes(base64.b64decode(shot["data"]))
         return found

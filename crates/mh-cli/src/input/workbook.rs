@@ -122,3 +122,57 @@ fn damaged(path: &Path, error: XlsxError) -> Error {
         .in_file(path)
         .remedy("save it again as xlsx or CSV")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    /// A workbook whose sheets have these `<row>` elements.
+    fn workbook(sheets: &[&str]) -> Vec<u8> {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        let mut add = |name: &str, text: &str| {
+            archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            archive.write_all(text.as_bytes()).unwrap();
+        };
+        let kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+        let (mut listed, mut linked) = (String::new(), String::new());
+        for (id, rows) in sheets.iter().enumerate() {
+            listed += &format!("<sheet name='S{id}' sheetId='{id}' r:id='{id}'/>");
+            linked += &format!(
+                "<Relationship Id='{id}' Type='{kind}/worksheet' Target='worksheets/{id}.xml'/>"
+            );
+            let sheet = format!("<worksheet><sheetData>{rows}</sheetData></worksheet>");
+            add(&format!("xl/worksheets/{id}.xml"), &sheet);
+        }
+        let root =
+            format!("<Relationship Id='0' Type='{kind}/officeDocument' Target='xl/workbook.xml'/>");
+        add("_rels/.rels", &format!("<Relationships>{root}</Relationships>"));
+        add(
+            "xl/workbook.xml",
+            &format!("<workbook xmlns:r='{kind}'><sheets>{listed}</sheets></workbook>"),
+        );
+        add("xl/_rels/workbook.xml.rels", &format!("<Relationships>{linked}</Relationships>"));
+        archive.finish().unwrap().into_inner()
+    }
+
+    #[test]
+    fn the_sheet_with_data_is_read_with_its_cells_in_place() {
+        let notes = "<row><c r='A1' t='str'><v>Read me</v></c></row>";
+        let data = "<row><c r='B2' t='str'><v>a \"b\"</v></c><c r='D2'><v>0.1</v></c></row>\
+                    <row><c r='A3'><v>1.234</v></c><c r='B3'><v>2</v></c><c r='C3'><v>-3</v></c></row>";
+        let job = Job::default();
+        let text = to_text(&job, Path::new("book.xlsx"), workbook(&[notes, data])).unwrap();
+        assert_eq!(text, "\n\t\"a \"\"b\"\"\"\t\t0.1\n1.2340\t2\t-3");
+        assert!(job.take_notes().warnings[0].message.contains("`S1` was read"));
+    }
+
+    #[test]
+    fn a_damaged_workbook_is_refused() {
+        let mut bytes = workbook(&[""]);
+        bytes.truncate(bytes.len() / 2);
+        let error = to_text(&Job::default(), Path::new("book.xlsx"), bytes).unwrap_err();
+        assert!(error.cause().contains("not a readable xlsx"));
+    }
+}

@@ -125,8 +125,7 @@ impl Outcome {
     /// The work done, in one line.
     pub(super) fn footnote(&self) -> String {
         let time = digits::duration(self.seconds);
-        let effort = self.effort.filter(|effort| effort.total_steps > 0);
-        let Some(Effort { chains, total_steps, acceptance, stopped }) = effort else {
+        let Some(Effort { chains, total_steps, acceptance, stopped }) = self.effort else {
             return format!("Computed in {time}.");
         };
         let chains = digits::counted(chains, "chain");
@@ -143,6 +142,9 @@ impl Outcome {
             Stopped::Optimal => "Proved optimal",
             Stopped::Interrupted => "Interrupted",
         };
-        format!("{chains}, {steps}{accepted}. {ending} after {time}.")
+        match total_steps {
+            0 => format!("{ending} after {time}, before any chain ran."),
+            _ => format!("{chains}, {steps}{accepted}. {ending} after {time}."),
+        }
     }
 }

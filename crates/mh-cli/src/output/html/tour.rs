@@ -24,16 +24,16 @@ pub(super) fn draw(points: &[[f64; 2]], names: &[String], is_closed: bool) -> Ma
     let thickness = (140.0 / (route.len() as f64).sqrt()).clamp(2.5, 9.0).round();
     let contents = html! {
         @if cities.len() <= MOST_DOTS {
-            path.line style={ "stroke-width:" (thickness) } d=(path(&route)) {}
-            path.dots style={ "stroke-width:" (3.0 * thickness) } d=(dotted(cities.iter().copied())) {}
+            path.line.route style={ "--thickness:" (thickness) } d=(path(&route)) {}
+            path.dots.route style={ "--thickness:" (3.0 * thickness) } d=(dotted(cities.iter().copied())) {}
         } @else {
             @for stretch in 0..STRETCHES {
                 @let edge = |stretch| stretch * (route.len() - 1) / STRETCHES;
-                @let style = format!("stroke-width:{thickness};stroke:hsl({} 65% 48%)", 210 + stretch * 360 / STRETCHES);
-                path.line style=(style) d=(path(&route[edge(stretch)..=edge(stretch + 1)])) {}
+                @let style = format!("--thickness:{thickness};stroke:hsl({} 65% 48%)", 210 + stretch * 360 / STRETCHES);
+                path.line.route style=(style) d=(path(&route[edge(stretch)..=edge(stretch + 1)])) {}
             }
         }
-        path.dots.c1 style="stroke-width:48" d=(dotted([start])) {}
+        path.dots.route.c1 style="--thickness:44" d=(dotted([start])) {}
         g.names.halo.for-desks { (labels(&cities, names, 46.0)) }
         g.names.halo.for-phones { (labels(&cities, names, 110.0)) }
     };
@@ -103,13 +103,16 @@ fn labels(cities: &[[f64; 2]], names: &[String], size: f64) -> Markup {
         let boxes = corners.map(|[left, top]| [left, top, left + width, top + size]);
         if let Some(free) = boxes.into_iter().find(is_free) {
             taken.push(free);
-            placed.push((free, name));
+            placed.push((free, x, name));
         }
     }
     html! {
-        g.middle font-size=(size) {
-            @for ([left, _, right, bottom], name) in placed {
-                text x=(((left + right) / 2.0).round()) y=((bottom - 0.18 * size).round()) { (name) }
+        g font-size=(size) {
+            // The width is a guess, so a name is held by the end nearest its city.
+            @for ([left, _, right, bottom], city, name) in placed {
+                @let x = f64::clamp(city, left, right);
+                text.middle[x > left && x < right].end[x == right]
+                    x=(x.round()) y=((bottom - 0.18 * size).round()) { (name) }
             }
         }
     }
