@@ -5,6 +5,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The same versions of the libraries as the product has.
+cp Cargo.lock fuzz/
+
 seconds=${1:-300}
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(formula table tsplib)

@@ -139,7 +139,7 @@ impl<'a> Pool<'a> {
         let spreads = each("sd").zip(each("mean")).map(|(sd, own)| sd.hypot(own - mean));
         let sd = norm(spreads.zip(&self.weights).map(|(spread, weight)| spread * weight.sqrt()));
         let [q5, q50, q95] = ["q5", "q50", "q95"].map(|key| self.average(each(key)));
-        let ess = Some((sd / se).powi(2)).filter(|ess| ess.is_finite());
+        let ess = Some((sd / se).powi(2)).filter(|ess| ess.is_normal());
         let rhat = Some(each("rhat").fold(f64::NAN, f64::max)).filter(|rhat| !rhat.is_nan());
         Estimate { name, mean, se, low, high, sd, q5, q50, q95, ess, rhat }
     }

@@ -58,12 +58,8 @@ pub(crate) fn describe_estimates(job: &Job, estimates: &[Estimate]) -> Outcome {
 }
 
 fn headline(estimates: &[Estimate]) -> String {
-    let mean = |estimate: &Estimate| {
-        let Estimate { name, mean, se, low, high, .. } = estimate;
-        match *se == 0.0 && high > low {
-            true => format!("{name} = {} to {}", digits::short(*low, 3), digits::short(*high, 3)),
-            false => format!("{name} = {}", digits::with_error(*mean, *se)),
-        }
+    let mean = |Estimate { name, mean, se, .. }: &Estimate| {
+        format!("{name} = {}", digits::with_error(*mean, *se))
     };
     match estimates {
         [only] => format!("Mean of {}", mean(only)),
