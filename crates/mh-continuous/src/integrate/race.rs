@@ -132,6 +132,12 @@ impl<'a> Race<'a> {
         self.fitted_at == 0.0 && (is_at_an_end || leads.any(is_at_pole))
     }
 
+    /// Whether a rough estimate could hide a slow divergence. In many dimensions a heavy tail
+    /// says nothing of that, since any peak gives a poor rule one.
+    fn may_be_singular(&self) -> bool {
+        self.task.domain.dimension() <= 6 && self.entrants[0].rule.reading.may_have_pole
+    }
+
     fn ending(&self, best: &Standing, rule: &Rule) -> Option<Ending> {
         let plan = self.task.driver.plan();
         let has_budget = plan.time.is_some() || plan.steps.is_some();
@@ -141,7 +147,7 @@ impl<'a> Race<'a> {
         let is_weary = self.work() > patience && self.task.evaluations() > 1 << 17;
         if plan.steps.is_some_and(|steps| rule.points() >= steps) || !rule.can_grow() {
             Some(Ending::Stopped(Stopped::Steps))
-        } else if best.is_finished() {
+        } else if best.is_finished() && !(best.is_rough() && self.may_be_singular()) {
             Some(Ending::Stopped(Stopped::Precision))
         } else {
             (best.is_exhausted() || (is_baffled && is_weary)).then_some(Ending::Exhausted)
@@ -300,7 +306,7 @@ impl<'a> Race<'a> {
             (None, _) => Some(faults::no_estimate()),
             (Some(best), _) if best.reading.mass == 0.0 => Some(faults::all_zero()),
             (Some(best), _) if best.is_unbounded() => Some(faults::unbounded()),
-            (Some(best), _) if best.reading.is_heavy => Some(faults::heavy_tails()),
+            (Some(best), _) if best.is_doubtful() => Some(faults::heavy_tails()),
             (Some(best), _) if best.excess <= 1.0 || !has_target => None,
             (_, Ending::Exhausted) => Some(faults::beyond_doubles()),
             (_, Ending::Stopped(Stopped::Interrupted)) => None,

@@ -83,7 +83,7 @@ impl Standing {
 
     /// Whether the estimate can be believed and is precise enough.
     pub(super) fn is_finished(&self) -> bool {
-        self.excess <= 1.0 && !self.reading.is_heavy && !self.is_unbounded()
+        self.excess <= 1.0 && !self.is_doubtful() && !self.is_unbounded()
     }
 
     /// Whether the integrand fails to fade towards an end of its range.
@@ -104,9 +104,19 @@ impl Standing {
         self.reading.efficiency > 0.005
     }
 
-    /// Whether a handful of points decide the leading digits.
+    /// Whether too few points carry the estimate for its error bar to be believed. A rough
+    /// estimate from mostly wasted points can't be told from that of a slowly diverging integral.
+    pub(super) fn is_doubtful(&self) -> bool {
+        self.reading.is_heavy || (!self.is_tame() && self.is_rough())
+    }
+
+    /// Whether even the leading digits are in doubt.
     pub(super) fn is_wild(&self) -> bool {
-        self.reading.is_heavy && self.reading.se > 2e-3 * self.reading.mass
+        self.is_doubtful() && self.is_rough()
+    }
+
+    pub(super) fn is_rough(&self) -> bool {
+        self.reading.se > 3e-3 * self.reading.mass
     }
 
     /// How much worse than it looks the estimate should be taken to be.
