@@ -2,8 +2,7 @@
 //! how often a trusted 95% interval holds the truth and how often a run is untrusted.
 //!
 //! `calibrate [--seeds N] [WORD...]` runs the cases whose names contain any `WORD`, or all of them.
-//! Among so many cases one often misses its mark by chance, so a case that misses is run with four
-//! times the seeds, the first ones included. The command fails if it misses again.
+//! It fails if any case misses its mark.
 
 mod densities;
 mod integrals;
@@ -86,17 +85,13 @@ fn main() -> ExitCode {
         "untrusted",
         "seconds"
     );
-    let again = format!("  with {} seeds", 4 * seeds);
     let cases = densities::cases().into_iter().chain(integrals::cases());
-    let failures = cases
-        .filter(is_wanted)
-        .filter(|case| !passes(case, &case.name, seeds) && !passes(case, &again, 4 * seeds))
-        .count();
+    let failures = cases.filter(is_wanted).filter(|case| !passes(case, seeds)).count();
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Runs a case with seeds from 1 up, and prints its line.
-fn passes(case: &Case, label: &str, seeds: u64) -> bool {
+fn passes(case: &Case, seeds: u64) -> bool {
     let began = Instant::now();
     // Each run has a thread to itself: one that waited on others' work would run out of time.
     let alone = || rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread");
@@ -115,11 +110,11 @@ fn passes(case: &Case, label: &str, seeds: u64) -> bool {
     let is_met = case.expect.is_met(counts);
     println!(
         "{:<44} {:>7} {:>10} {:>8.1}{}",
-        label,
+        case.name,
         percent(holds, holds + misses),
         percent(untrusted, seeds as f64),
         began.elapsed().as_secs_f64(),
-        if is_met { "" } else { "  MISSED" },
+        if is_met { "" } else { "  FAILED" },
     );
     is_met
 }
