@@ -39,7 +39,9 @@ mod space;
 pub mod tsp;
 
 pub use error::Error;
-pub use mh_core::{Audit, Driver, Effort, Estimate, Failure, Plan, Quantity, Run, Stopped, Warning};
+pub use mh_core::{
+    Audit, Driver, Effort, Estimate, Failure, Plan, Quantity, Run, Stopped, Warning,
+};
 pub use mh_lanes::{Lanes, WIDTH};
 pub use moves::Method;
 pub use sampler::{Closures, Entry, Model, Sampled, Sampler, Sum};

@@ -189,11 +189,6 @@ impl Model {
         self.formulas.constant(texts)
     }
 
-    /// One output: 1 where the whole condition holds, and otherwise 0.
-    pub(crate) fn condition(&self) -> Result<Program> {
-        self.formulas.compile(&[self.formulas.scope.all(&self.condition_expressions())])
-    }
-
     /// One output: 0 where the whole condition holds, and more the further it is from holding.
     pub(crate) fn violation(&self) -> Result<Program> {
         self.formulas.compile(&[self.formulas.scope.violation(&self.condition_expressions())])

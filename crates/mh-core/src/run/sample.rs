@@ -96,19 +96,19 @@ impl Driver {
         self.sample_to(blocks, quantities, least_steps, |moments| shortfall(&moments.batches))
     }
 
-    /// With a precision target, `first_look` is the steps over all chains before it is tested.
+    /// `target` is the effective size that a precision target needs, or a guess at it.
     fn sample_to<C: Chains>(
         &self,
         blocks: &mut [C],
         quantities: &[Quantity],
-        first_look: Option<f64>,
+        target: Option<f64>,
         shortfall: impl Fn(&Moments) -> f64,
     ) -> Run {
         let plan = self.plan();
         let shortest = shortest_stage(blocks);
         let mut stage = Stage::new(blocks, quantities, plan, Keeping::for_plan);
-        let (stopped, findings) = if let Some(total) = first_look {
-            let steps = shortest.max((total / stage.chains as f64).ceil() as u64);
+        let (stopped, findings) = if let Some(total) = target {
+            let steps = shortest.max((total / 2.0 / stage.chains as f64).ceil() as u64);
             self.reach_precision(&mut stage, steps, shortfall)
         } else {
             let stopped = stage.advance(self, plan.steps.unwrap_or(u64::MAX).max(1), |done| {
@@ -127,7 +127,7 @@ impl Driver {
             stopped,
         };
         // More time is no remedy for heavy tails.
-        let cut_short = stopped == Stopped::Time && first_look.is_some() && !findings.heavy_tails();
+        let cut_short = stopped == Stopped::Time && target.is_some() && !findings.heavy_tails();
         let mut run = findings.into_run(effort, plan.draws);
         if cut_short {
             run.warnings.push(verdict::out_of_time(plan));
@@ -135,8 +135,8 @@ impl Driver {
         run
     }
 
-    /// Tests the target only at widely spaced lengths, since stopping at the first small error
-    /// bar would favour those that are too small.
+    /// Stopping at the first small error bar would favour those that are too small. So each look
+    /// is placed where the target should be missed by far, or else met with room to spare.
     fn reach_precision<C: Chains>(
         &self,
         stage: &mut Stage<'_, C>,
@@ -183,8 +183,11 @@ impl Driver {
                     return (Stopped::Time, stage.findings());
                 }
             }
-            forecast = length as f64 * (1.25 * needed).max(1.5);
-            length = forecast.min(4.0 * length as f64) as u64;
+            let growth = (1.35 * needed).max(1.5);
+            forecast = length as f64 * growth;
+            // A forecast that reaches far is unsure, so it is checked on the way.
+            let next = if growth > 6.0 { (growth / 2.0).min(4.0) } else { growth };
+            length = (length as f64 * next) as u64;
         }
     }
 }

@@ -17,7 +17,9 @@ impl Decimal {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let fault = || match text.contains('/') {
             true => format!("`{text}` is a fraction, and a knapsack takes decimals"),
-            false => format!("`{text}` is not a decimal of up to 31 digits, between 1e-250 and 1e250 in size"),
+            false => format!(
+                "`{text}` is not a decimal of up to 31 digits, between 1e-250 and 1e250 in size"
+            ),
         };
         Self::read(text.trim()).ok_or_else(fault)
     }
@@ -33,11 +35,14 @@ impl Decimal {
                 0 => zeros += u32::from(digits != 0),
                 digit => {
                     let scale = Amount::checked_pow(10, std::mem::take(&mut zeros) + 1)?;
-                    digits = digits.checked_mul(scale).filter(|&more| more < Knapsack::MAX_AMOUNT)? + Amount::from(digit);
+                    digits =
+                        digits.checked_mul(scale).filter(|&more| more < Knapsack::MAX_AMOUNT)?
+                            + Amount::from(digit);
                 }
             }
         }
-        let exponent = i64::from(exponent.parse::<i32>().ok()?) + shift + i64::from(zeros) - fraction.len() as i64;
+        let exponent = i64::from(exponent.parse::<i32>().ok()?) + shift + i64::from(zeros)
+            - fraction.len() as i64;
         let exponent = if digits == 0 { 0 } else { i32::try_from(exponent).ok()? };
         let digits = if mantissa.starts_with('-') { -digits } else { digits };
         let is_valid = whole.len() + fraction.len() > 0 && exponent.abs() <= LARGEST_EXPONENT;
@@ -51,7 +56,12 @@ impl Decimal {
     /// The fewest decimal places in which all of `numbers` are whole. It is negative if they all
     /// end in zeros.
     pub(crate) fn places(numbers: &[Self]) -> i32 {
-        numbers.iter().filter(|number| number.digits != 0).map(|number| -number.exponent).max().unwrap_or(0)
+        numbers
+            .iter()
+            .filter(|number| number.digits != 0)
+            .map(|number| -number.exponent)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The number of whole units that it holds, unless that overflows.
@@ -76,7 +86,8 @@ impl Decimal {
 
 impl std::fmt::Display for Decimal {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (sign, digits) = (if self.is_negative() { "-" } else { "" }, self.digits.unsigned_abs());
+        let (sign, digits) =
+            (if self.is_negative() { "-" } else { "" }, self.digits.unsigned_abs());
         let zeros = self.exponent.unsigned_abs() as usize;
         match self.exponent {
             _ if digits == 0 => out.write_str("0"),
@@ -101,7 +112,14 @@ mod tests {
 
     #[test]
     fn every_spelling_gives_the_same_units() {
-        for text in ["1.5", "+1.50", "15e-1", "0.015E2", "150%", "001.5000000000000000000000000000000000000000"] {
+        for text in [
+            "1.5",
+            "+1.50",
+            "15e-1",
+            "0.015E2",
+            "150%",
+            "001.5000000000000000000000000000000000000000",
+        ] {
             assert_eq!(Decimal::parse(text).unwrap().units(3), Some(1500), "{text}");
         }
         assert_eq!(Decimal::parse("0.39").unwrap().units(1), Some(3));

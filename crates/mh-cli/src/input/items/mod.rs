@@ -10,7 +10,8 @@ use super::graph::starts_with_numbers;
 use super::table::{Row, Table};
 use crate::error::{Error, Result};
 
-const VALUE: [&str; 9] = ["value", "values", "profit", "profits", "benefit", "utility", "worth", "price", "v"];
+const VALUE: [&str; 9] =
+    ["value", "values", "profit", "profits", "benefit", "utility", "worth", "price", "v"];
 const WEIGHT: [&str; 8] = ["weight", "weights", "wt", "mass", "size", "volume", "cost", "w"];
 const QUANTITY: [&str; 5] = ["quantity", "qty", "count", "copies", "stock"];
 
@@ -26,7 +27,11 @@ pub(crate) struct Items {
 }
 
 pub(crate) fn read(input: Input) -> Result<Items> {
-    if starts_with_numbers(&input) { read_benchmark(Table::read_ragged(input)?) } else { read_table(input) }
+    if starts_with_numbers(&input) {
+        read_benchmark(Table::read_ragged(input)?)
+    } else {
+        read_table(input)
+    }
 }
 
 fn read_table(input: Input) -> Result<Items> {
@@ -34,7 +39,10 @@ fn read_table(input: Input) -> Result<Items> {
     let mut table = Table::read(input)?;
     let (value, weight) = (table.require(&VALUE)?, table.require(&WEIGHT)?);
     if table.column(&QUANTITY).is_some_and(|column| column != value && column != weight) {
-        job.warn("quantities-ignored", "Each row is one item: its quantity was ignored. Repeat a row for each copy.");
+        job.warn(
+            "quantities-ignored",
+            "Each row is one item: its quantity was ignored. Repeat a row for each copy.",
+        );
     }
     let name = table.name_column().filter(|&column| column != value && column != weight);
     let mut items = Items::default();
@@ -42,7 +50,9 @@ fn read_table(input: Input) -> Result<Items> {
         items.push(row, value, weight)?;
         let number = items.values.len();
         let written = name.map(|column| row.text(column));
-        items.names.extend(written.map(|name| if name.is_empty() { number.to_string() } else { name.to_owned() }));
+        items.names.extend(
+            written.map(|name| if name.is_empty() { number.to_string() } else { name.to_owned() }),
+        );
     }
     Ok(items)
 }
@@ -56,7 +66,9 @@ fn read_benchmark(mut table: Table) -> Result<Items> {
              otherwise add a first row that names the `value` and `weight` columns",
         )
     };
-    let Some(first) = table.next_row()?.cloned() else { return Err(table.error("this file has no items")) };
+    let Some(first) = table.next_row()?.cloned() else {
+        return Err(table.error("this file has no items"));
+    };
     let count = first.number(0)?;
     if first.len() > 2 || count < 1.0 || count.fract() != 0.0 {
         return Err(misread(first.row_error("this is neither a header nor a count of items")));
@@ -70,7 +82,10 @@ fn read_benchmark(mut table: Table) -> Result<Items> {
         };
         if row.len() != value + 2 {
             let layout = ["value weight", "id value weight"][value];
-            return Err(misread(row.row_error(format!("item {} of {count} should read `{layout}`", items.values.len() + 1))));
+            return Err(misread(row.row_error(format!(
+                "item {} of {count} should read `{layout}`",
+                items.values.len() + 1
+            ))));
         }
         items.push(row, value, value + 1)?;
     }
@@ -83,7 +98,9 @@ fn read_benchmark(mut table: Table) -> Result<Items> {
         if items.capacity.is_none() && row.len() == 1 {
             items.capacity = Some(amount(row, 0, "capacity")?);
         } else if !(is_answer && std::mem::take(&mut is_next)) {
-            return Err(misread(row.row_error(format!("this row comes after the {count} items that were announced"))));
+            return Err(misread(row.row_error(format!(
+                "this row comes after the {count} items that were announced"
+            ))));
         }
     }
     Ok(items)
@@ -101,10 +118,13 @@ impl Items {
 }
 
 fn decimal(row: &Row, column: usize) -> Result<Decimal> {
-    Decimal::parse(&row.exact(column)?).map_err(|cause| row.error(column, cause).remedy("round it to a decimal"))
+    Decimal::parse(&row.exact(column)?)
+        .map_err(|cause| row.error(column, cause).remedy("round it to a decimal"))
 }
 
 fn amount(row: &Row, column: usize, what: &str) -> Result<Decimal> {
     let amount = Some(decimal(row, column)?).filter(|amount| !amount.is_negative());
-    amount.ok_or_else(|| row.error(column, format!("a {what} can't be negative")).remedy("write zero or more"))
+    amount.ok_or_else(|| {
+        row.error(column, format!("a {what} can't be negative")).remedy("write zero or more")
+    })
 }
