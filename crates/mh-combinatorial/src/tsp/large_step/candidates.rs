@@ -11,7 +11,7 @@ use super::{Cost, Node};
 /// How many candidates a node has.
 pub(super) const WIDTH: usize = 5;
 /// How many edges at a node they are drawn from, when they are drawn at random.
-pub(super) const POOL: usize = 16;
+pub(super) const POOL: usize = 32;
 /// How many of them a first tour is built from.
 const RANKED: usize = 3;
 
@@ -48,11 +48,13 @@ impl Candidates {
         Self { rows, ranked: ranked.iter().map(|entry| entry.1).collect() }
     }
 
-    /// Each node's two best edges, and others from its pool at random. Where many edges tie, the
-    /// best five can leave out one that every short tour needs.
+    /// From each node's pool, at random down to a random depth. Where many edges tie, the best
+    /// five can leave out one that every short tour needs.
     pub(super) fn drawn(pool: &[[Near; POOL]], generator: &mut Generator) -> Self {
+        let depth = POOL >> generator.one_of(3);
         let draw = |mut row: [Near; POOL]| {
-            (2..WIDTH).for_each(|slot| row.swap(slot, slot + generator.one_of(POOL - slot)));
+            (0..WIDTH).for_each(|slot| row.swap(slot, slot + generator.one_of(depth - slot)));
+            row[..WIDTH].sort_by_key(|near| near.alpha);
             std::array::from_fn(|slot| row[slot])
         };
         Self::new(&Vec::from_iter(pool.iter().copied().map(draw)))

@@ -12,7 +12,7 @@ pub(super) const MOST_CUTS: usize = 5;
 /// `LOOPS[cuts][pattern]` is the number of loops left by closing an exchange there.
 pub(super) static LOOPS: LazyLock<[Vec<u8>; MOST_CUTS + 1]> = LazyLock::new(|| {
     let mut loops = <[Vec<u8>; MOST_CUTS + 1]>::default();
-    tabulate(&mut vec![usize::MAX, 0], &mut loops);
+    tabulate(&mut [0, 0], &mut loops);
     loops
 });
 
@@ -26,7 +26,7 @@ pub(super) fn extended(pattern: usize, cuts: usize, rank: usize, at_near_end: bo
 ///
 /// The walk lists the cut edges' ends by their order along the tour, so that ends `2p` and
 /// `2p + 1` bound piece `p`. Its first entry stands for the last end of all.
-fn tabulate(walk: &mut Vec<usize>, loops: &mut [Vec<u8>]) {
+fn tabulate(walk: &mut [usize], loops: &mut [Vec<u8>]) {
     let cuts = walk.len() / 2;
     walk[0] = 2 * cuts - 1;
     loops[cuts].push(count_loops(walk));
@@ -36,7 +36,7 @@ fn tabulate(walk: &mut Vec<usize>, loops: &mut [Vec<u8>]) {
     for near in (1..2 * cuts).step_by(2) {
         for ends in [[near + 1, near], [near, near + 1]] {
             let shifted = walk.iter().map(|&end| if end >= near { end + 2 } else { end });
-            tabulate(&mut shifted.chain(ends).collect(), loops);
+            tabulate(&mut Vec::from_iter(shifted.chain(ends)), loops);
         }
     }
 }
