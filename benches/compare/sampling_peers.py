@@ -67,7 +67,8 @@ def starts(target: Target, chains: int) -> Array:
 
 def tuned_walk(target: Target, walk: Walk, advance: Advance, pilot_draws: int) -> Sampled:
     def sample() -> Array:
-        points, factor = starts(target, walk.chains), (target.step or 0.1) * np.eye(target.size)
+        points = starts(target, walk.chains)
+        factor: Array = (target.step or 0.1) * np.eye(target.size)
         for _ in range(walk.rounds):
             draws, acceptance = advance(points, factor, pilot_draws)
             points = draws[:, -1].copy()

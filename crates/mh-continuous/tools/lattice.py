@@ -44,7 +44,7 @@ def search() -> list[int]:
         gain = weight(component)
         total = np.array([(end_products * (1 + gain * ends) - 1).sum()])
         regret = np.zeros(1)
-        for m, product, spectrum in zip(levels, products, spectra):
+        for m, product, spectrum in zip(levels, products, spectra, strict=True):
             size = len(product)
             correlation = np.fft.irfft(np.fft.rfft(product).conj() * spectrum, max(size, 2))[:size]
             if size == 1:
@@ -56,7 +56,7 @@ def search() -> list[int]:
         best = int(regret.argmin())
         vector.append(int(powers[best]))
         end_products *= 1 + gain * ends
-        for product, values in zip(products, kernels):
+        for product, values in zip(products, kernels, strict=True):
             product *= 1 + gain * np.roll(values, -best)
     return vector
 
