@@ -10,7 +10,7 @@ pub(crate) struct Decimal {
 }
 
 /// Keeps every unit, and every total, within the range of a double.
-const LARGEST_EXPONENT: i32 = 250;
+const LARGEST_EXPONENT: u32 = 250;
 
 impl Decimal {
     /// Reads `-12.50`, `2e-3` or `15%`, or says why it can't.
@@ -45,7 +45,8 @@ impl Decimal {
             - fraction.len() as i64;
         let exponent = if digits == 0 { 0 } else { i32::try_from(exponent).ok()? };
         let digits = if mantissa.starts_with('-') { -digits } else { digits };
-        let is_valid = whole.len() + fraction.len() > 0 && exponent.abs() <= LARGEST_EXPONENT;
+        let is_valid =
+            whole.len() + fraction.len() > 0 && exponent.unsigned_abs() <= LARGEST_EXPONENT;
         is_valid.then_some(Self { digits, exponent })
     }
 
