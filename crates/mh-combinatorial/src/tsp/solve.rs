@@ -140,7 +140,7 @@ impl Problem {
         Solution { tour, length, lower_bound: Some(length), history: Vec::new(), effort }
     }
 
-    fn anneal(
+    pub(super) fn anneal(
         &self,
         kernel: &(impl Kernel<State = Vec<usize>> + Sync),
         settings: Settings,

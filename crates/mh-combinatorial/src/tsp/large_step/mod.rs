@@ -28,14 +28,15 @@ mod space;
 mod tests;
 mod tour;
 
-use mh_core::{Driver, Effort, Schedule, Stopped, stream};
+use mh_core::rand::Rng;
+use mh_core::{Driver, Effort, Plan, Schedule, Stopped, stream};
 
 use self::candidates::Candidates;
 use self::chain::Chain;
 use self::network::Network;
 use self::prepare::{Prepared, prepare};
 use self::tour::Tour;
-use super::{Problem, Solution};
+use super::{Problem, Settings, Solution, TwoOpt};
 
 /// A vertex of the [`Network`].
 type Node = u32;
@@ -43,6 +44,8 @@ type Node = u32;
 type Cost = i64;
 
 const NONE: Node = Node::MAX;
+/// Up to this many cities, annealing from scratch costs about as much as one chain of kicks.
+const ANNEALABLE: usize = 64;
 
 pub(super) fn solve(problem: &Problem, schedule: Option<Schedule>, driver: &Driver) -> Solution {
     // Running inside the pool saves handing each round over to it.
@@ -93,6 +96,9 @@ impl Run<'_> {
             let drawn = pool.as_ref().filter(|_| number % 2 == 1);
             let drawn = drawn.map(|pool| Candidates::drawn(pool, &mut generator));
             let candidates = drawn.as_ref().unwrap_or(&prepared.candidates);
+            if drawn.is_some() && self.network.is_directed() && self.problem.size() <= ANNEALABLE {
+                self.anneal(generator.next_u64(), solution);
+            }
             let Some(mut chain) = Chain::start(self.network, candidates, generator, self.driver)
             else {
                 break self.driver.stopped().unwrap_or(Stopped::Time);
@@ -120,6 +126,26 @@ impl Run<'_> {
         solution.effort.stopped = stopped;
     }
 
+    /// Annealing needs no candidates, so it finds what they hide where asymmetric costs tie.
+    fn anneal(&self, seed: u64, solution: &mut Solution) {
+        let plan = self.driver.plan();
+        let driver = Driver::start(&Plan {
+            seed,
+            chains: Some(2),
+            steps: Some(100 * self.problem.size().pow(2) as u64),
+            time: plan.time.map(|time| time.saturating_sub(self.driver.elapsed())),
+            interrupt: plan.interrupt.clone(),
+            ..Plan::default()
+        });
+        let kernel = TwoOpt::new(self.problem, 1.0);
+        if let Ok(found) = self.problem.anneal(&kernel, Settings::default(), &driver)
+            && found.length < solution.length
+        {
+            (solution.tour, solution.length) = (found.tour, found.length);
+            self.record(found.length, &mut solution.history);
+        }
+    }
+
     /// Advances a chain until it goes stale, or there is a reason to end the search.
     fn follow(
         &self,
@@ -130,8 +156,8 @@ impl Run<'_> {
         loop {
             let (kicks, budget) = (solution.effort.total_steps + chain.kicks, self.budget());
             chain.merge_into(champion);
-            self.record(champion, &mut solution.history);
-            let stopped = self.verdict(champion, solution.lower_bound, kicks);
+            self.record(self.network.length(champion.length()), &mut solution.history);
+            let stopped = self.verdict(champion, solution, kicks);
             if stopped.is_some() || chain.is_stale() {
                 return stopped;
             }
@@ -149,21 +175,22 @@ impl Run<'_> {
         plan.steps.or(plan.time.is_none().then_some(default))
     }
 
-    fn record(&self, best: &Tour, history: &mut Vec<[f64; 2]>) {
-        let length = self.network.length(best.length());
+    fn record(&self, length: f64, history: &mut Vec<[f64; 2]>) {
         if history.last().is_none_or(|last| length < last[1]) {
             history.push([self.driver.elapsed().as_secs_f64(), length]);
         }
     }
 
     /// Why the search should end now, if it should.
-    fn verdict(&self, best: &Tour, bound: Option<f64>, kicks: u64) -> Option<Stopped> {
+    fn verdict(&self, best: &Tour, solution: &Solution, kicks: u64) -> Option<Stopped> {
         let length = self.network.length(best.length());
         // The network's lengths are rounded, so a near thing is measured again.
         let reaches = |target: f64| {
-            length <= target + 1e-9 * target.abs()
-                && self.problem.length(&self.network.cities_of(best.order())) <= target
+            solution.length <= target
+                || (length <= target + 1e-9 * target.abs()
+                    && self.problem.length(&self.network.cities_of(best.order())) <= target)
         };
+        let bound = solution.lower_bound;
         if bound.is_some_and(|bound| reaches(bound + self.network.tolerance(bound))) {
             Some(Stopped::Optimal)
         } else if self.driver.plan().goal.is_some_and(reaches) {
