@@ -23,7 +23,7 @@ const MOST_FITTED: usize = 200;
 /// A proposal with nothing left to choose.
 pub(crate) enum Method<'s> {
     Fitted(Mixture),
-    Hamiltonian(Tuned),
+    Hamiltonian(Box<Tuned>),
     Walk(Walk<'s>),
     Uniform,
     Gibbs(&'s Gibbs<'s>),
@@ -140,7 +140,7 @@ impl<'s> Planner<'s> {
         let Survey { target, driver, .. } = self.survey;
         let (tuned, reached) = tune(target, starts, guide, jumps, driver);
         let counted_from_start = self.given.clone().filter(|_| driver.plan().warmup.is_some());
-        Ok((Method::Hamiltonian(tuned), counted_from_start.unwrap_or(reached)))
+        Ok((Method::Hamiltonian(Box::new(tuned)), counted_from_start.unwrap_or(reached)))
     }
 
     /// A fit, unless there are too many variables or there is no peak to put it on.

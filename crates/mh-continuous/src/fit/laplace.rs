@@ -128,8 +128,8 @@ impl Ray {
         let (free, top) = (self.at(summit, multiple), summit.point.as_slice());
         let (point, top) = (bounds.point(&free), bounds.point(top));
         let beyond = bounds.point(&self.at(summit, 1.2 * multiple));
-        for coordinate in 0..point.len() {
-            if point[coordinate].abs() > FARTHEST {
+        for (coordinate, reached) in point.iter().enumerate() {
+            if reached.abs() > FARTHEST {
                 return Err(Error::Improper { coordinate });
             }
             if bounds.touches(coordinate, &beyond) {

@@ -3,6 +3,7 @@
 //! A [`Tally`] keeps running sums and a bounded store of draws. The sums give [`Batches`] and
 //! [`Moments`], and so the means and their errors; the store gives [`Draws`] and their [`Shape`].
 
+mod aligned;
 mod batches;
 mod draws;
 mod estimate;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
+use super::aligned::Aligned;
 use super::draws::{Picker, Store};
 use crate::{Chains, Generator, Plan};
 
@@ -11,6 +12,8 @@ const BATCHES: usize = 64;
 const STORED_VALUES: usize = 20_000_000;
 
 /// The running record of one block of [`Chains`].
+// Threads write to neighbouring tallies at every step, so they must not share a cache line.
+#[repr(align(128))]
 #[derive(Debug)]
 pub struct Tally {
     pub(super) chains: usize,
@@ -18,10 +21,10 @@ pub struct Tally {
     pub(super) records: u64,
     /// Each chain's first values. Sums are of offsets from them, so that a small spread about a
     /// large mean isn't lost to rounding.
-    pub(super) origins: Vec<f64>,
-    pub(super) squares: Vec<f64>,
+    pub(super) origins: Aligned,
+    pub(super) squares: Aligned,
     /// The sums of the batch being filled, and of the full ones before it.
-    open: Vec<f64>,
+    open: Aligned,
     closed: Vec<Vec<f64>>,
     batch_length: u64,
     batch_end: u64,
@@ -60,16 +63,16 @@ impl Tally {
         keeping: Keeping,
         mut generator: Generator,
     ) -> Self {
-        let zeros = vec![0.0; quantities * block.width()];
+        let zeros = || Aligned::zeros(quantities * block.width());
         let batch_length = if keeping.batches_per_chain == 1 { u64::MAX } else { 1 };
         let stride = if keeping.every_step { 1 } else { block.stride().max(1) };
         Self {
             chains: block.chains(),
             width: block.width(),
             records: 0,
-            origins: zeros.clone(),
-            squares: zeros.clone(),
-            open: zeros,
+            origins: zeros(),
+            squares: zeros(),
+            open: zeros(),
             closed: Vec::new(),
             batch_length,
             batch_end: batch_length,
@@ -112,7 +115,7 @@ impl Tally {
     /// Batches double in length whenever there are twice as many as needed.
     #[cold]
     fn close_batch(&mut self) {
-        self.closed.push(self.open.clone());
+        self.closed.push(self.open.to_vec());
         self.open.fill(0.0);
         if self.closed.len() == 2 * self.batches_per_chain {
             let merge =
@@ -127,7 +130,7 @@ impl Tally {
     pub(super) fn batches(&self) -> impl Iterator<Item = (u64, &[f64])> {
         let open_length = self.records - self.batch_length * self.closed.len() as u64;
         let closed = self.closed.iter().map(|sums| (self.batch_length, sums.as_slice()));
-        closed.chain((open_length > 0).then_some((open_length, self.open.as_slice())))
+        closed.chain((open_length > 0).then_some((open_length, &*self.open)))
     }
 }
 

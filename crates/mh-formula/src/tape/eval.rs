@@ -34,7 +34,7 @@ impl<'a> Evaluator<'a> {
     pub fn evaluate(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
         assert_eq!((point.len(), outputs.len()), (self.program.inputs, self.program.outputs));
         if let Some(first) = self.program.echo {
-            return outputs.copy_from_slice(&point[first..][..outputs.len()]);
+            return vectorised!(|_| copy(outputs, &point[first..]));
         }
         self.run_between(point, outputs);
     }
