@@ -1,6 +1,7 @@
 //! Small operations on points held in lanes, one [`Lanes`] for each coordinate.
 //!
-//! A *mask* is a `Lanes` of ones and zeros. The inlined functions belong inside `vectorised!`.
+//! A *mask* is a `Lanes` that is zero in the lanes left out, and usually one in the rest.
+//! The inlined functions belong inside `vectorised!`.
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -28,8 +29,10 @@ pub(crate) fn select(mask: &Lanes, chosen: &Lanes, other: &Lanes) -> Lanes {
     Lanes::from_fn(
         #[inline(always)]
         |lane| {
-            let (chosen, other) = (chosen[lane], other[lane]);
-            if mask[lane] != 0.0 { chosen } else { other }
+            // An `if` here is compiled to a choice of address for each lane, which can't vectorise.
+            let (chosen, other) = (chosen[lane].to_bits(), other[lane].to_bits());
+            let all_or_none = u64::from(mask[lane] != 0.0).wrapping_neg();
+            f64::from_bits(other ^ ((chosen ^ other) & all_or_none))
         },
     )
 }
