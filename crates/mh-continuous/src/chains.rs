@@ -3,7 +3,7 @@
 use mh_core::{Chains, Tally, log_acceptance, stream};
 use mh_lanes::{Generator, Lanes, WIDTH, vectorised};
 
-use crate::rows::{copy_where, mask, pack, point_in, select};
+use crate::rows::{copy_where, mask, pack, point_in};
 use crate::survey::Point;
 use crate::undefined::harmful_nan;
 use crate::{Bounds, Evaluator};
@@ -83,7 +83,7 @@ impl<'a> State<'a> {
         vectorised!(|_| {
             let outside = bounds.outside(&self.proposal);
             copy_where(&outside, &self.points, &mut self.proposal);
-            select(&outside, &Lanes::splat(f64::NEG_INFINITY), &Lanes::ZERO)
+            outside.select(&Lanes::splat(f64::NEG_INFINITY), &Lanes::ZERO)
         })
     }
 
@@ -102,7 +102,7 @@ impl<'a> State<'a> {
                 },
             );
             copy_where(&taken, &self.proposal, &mut self.points);
-            self.log_density = select(&taken, proposed, &self.log_density);
+            self.log_density = taken.select(proposed, &self.log_density);
             (taken, proposed.any(f64::is_nan))
         });
         if is_undefined {

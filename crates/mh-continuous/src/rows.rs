@@ -3,16 +3,7 @@
 //! A *mask* is a `Lanes` that is zero in the lanes left out, and usually one in the rest.
 //! The inlined functions belong inside `vectorised!`.
 
-use std::sync::atomic::{Ordering, compiler_fence};
-
-use mh_lanes::{Lanes, Math, WIDTH};
-
-/// Keeps the compiler from vectorising the enclosing loop across its rows, by gathers and scatters
-/// that are several times slower than working along each row. It emits no instruction.
-#[inline(always)]
-pub(crate) fn row_by_row() {
-    compiler_fence(Ordering::SeqCst);
-}
+use mh_lanes::{Lanes, Math, WIDTH, row_by_row};
 
 /// One where `test(lane)` holds, and zero elsewhere.
 #[inline(always)]
@@ -23,27 +14,13 @@ pub(crate) fn mask(test: impl Fn(usize) -> bool) -> Lanes {
     )
 }
 
-/// `chosen` in the lanes of `mask`, and `other` elsewhere.
-#[inline(always)]
-pub(crate) fn select(mask: &Lanes, chosen: &Lanes, other: &Lanes) -> Lanes {
-    Lanes::from_fn(
-        #[inline(always)]
-        |lane| {
-            // An `if` here is compiled to a choice of address for each lane, which can't vectorise.
-            let (chosen, other) = (chosen[lane].to_bits(), other[lane].to_bits());
-            let all_or_none = u64::from(mask[lane] != 0.0).wrapping_neg();
-            f64::from_bits(other ^ ((chosen ^ other) & all_or_none))
-        },
-    )
-}
-
 /// Overwrites `target` with `source` in the lanes of `mask`.
 #[inline(always)]
 pub(crate) fn copy_where(mask: &Lanes, source: &[Lanes], target: &mut [Lanes]) {
     let mask = *mask;
     for (target, source) in target.iter_mut().zip(source) {
         row_by_row();
-        *target = select(&mask, source, target);
+        *target = mask.select(source, target);
     }
 }
 

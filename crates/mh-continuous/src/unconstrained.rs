@@ -3,7 +3,7 @@
 use mh_core::Quantity;
 use mh_lanes::{Lanes, vectorised};
 
-use crate::rows::{copy_where, non_finite, select, splat};
+use crate::rows::{copy_where, non_finite, splat};
 use crate::{Bounds, Density, Evaluator};
 
 /// The density of the free coordinates that [`Bounds`] maps onto a bounded density's points.
@@ -71,7 +71,7 @@ impl<'a> Unconstrained<'a> {
             inner(&points, active, values);
             vectorised!(|_| {
                 let zero_density = Lanes::splat(f64::NEG_INFINITY);
-                values[0] = select(&lost, &zero_density, &(values[0] + log_jacobian));
+                values[0] = lost.select(&zero_density, &(values[0] + log_jacobian));
             });
             if values.len() > 1 {
                 self.bounds.pull_back(free, &points, &mut values[1..]);

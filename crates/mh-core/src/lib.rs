@@ -76,4 +76,6 @@ pub use kernel::{Kernel, Position};
 pub use metropolis::{Metropolis, Proposal, symmetric};
 pub use rand;
 pub use run::{Chains, Driver, Effort, Plan, Progress, Run, Stopped, Warning};
-pub use stats::{Batches, Draws, Estimate, Mean, Quantity, Tally, student_t_975};
+pub use stats::{
+    Batches, Draws, Estimate, Mean, Quantity, Tally, student_t_975, weighted_quantiles,
+};

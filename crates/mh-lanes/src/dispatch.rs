@@ -1,6 +1,7 @@
 //! Choosing vector instructions at run time.
 
 use std::cell::Cell;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::Math;
 
@@ -26,6 +27,16 @@ macro_rules! vectorised {
             |$math: $crate::Math| $body,
         )
     };
+}
+
+/// Makes the enclosing loop over [`Lanes`](crate::Lanes) take them one at a time. It emits no
+/// instruction.
+///
+/// Otherwise the compiler may vectorise across them, by gathers and scatters that are several
+/// times slower, or turn a short copy into a call to `memcpy`.
+#[inline(always)]
+pub fn row_by_row() {
+    compiler_fence(Ordering::SeqCst);
 }
 
 /// A set of vector instructions that this CPU has.

@@ -15,7 +15,7 @@ pub const WIDTH: usize = 32;
 ///
 /// The operators work lane by lane, with another `Lanes` or with a number. They are inlined, so
 /// they use the widest instructions only inside [`vectorised!`]; the named functions always do.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; WIDTH]);
 
@@ -59,14 +59,38 @@ impl Lanes {
         found
     }
 
+    /// `chosen` in the lanes where this isn't zero, and `other` in the rest.
+    #[inline(always)]
+    pub fn select(&self, chosen: &Self, other: &Self) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| {
+                // An `if` is compiled to a choice of address for each lane, which can't vectorise.
+                let (chosen, other) = (chosen[lane].to_bits(), other[lane].to_bits());
+                let all_or_none = u64::from(self[lane] != 0.0).wrapping_neg();
+                f64::from_bits(other ^ ((chosen ^ other) & all_or_none))
+            },
+        )
+    }
+
     /// The numbers of several `Lanes` as one slice, without copying them.
     #[inline(always)]
-    #[expect(unsafe_code, reason = "a copy would otherwise be made at every step of a chain")]
     pub fn flatten(rows: &[Self]) -> &[f64] {
-        const { assert!(size_of::<Self>() == WIDTH * size_of::<f64>()) };
-        // SAFETY: a `Lanes` is `WIDTH` initialised doubles with no padding, and is at least as
-        // strictly aligned as a double. The result borrows from `rows`.
-        unsafe { std::slice::from_raw_parts(rows.as_ptr().cast(), rows.len() * WIDTH) }
+        bytemuck::cast_slice(rows)
+    }
+
+    /// ln(eᵃ + eᵇ) for each lane `a` of this and `b` of `other`, without overflow.
+    pub fn log_add_exp(&self, other: &Self) -> Self {
+        vectorised!(|math| Self::from_fn(
+            #[inline(always)]
+            |lane| {
+                let (a, b) = (self[lane], other[lane]);
+                let larger = if (a > b) | a.is_nan() { a } else { b };
+                // Two equal infinities have no gap to measure, and need none.
+                let gap = (a - b).abs();
+                larger + math.ln_1p(math.exp(if gap.is_nan() { f64::NEG_INFINITY } else { -gap }))
+            }
+        ))
     }
 
     /// The sine and cosine of each lane, within 2 ULP.

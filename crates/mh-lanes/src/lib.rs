@@ -27,7 +27,7 @@ mod lanes;
 mod math;
 mod random;
 
-pub use dispatch::Level;
+pub use dispatch::{Level, row_by_row};
 pub use lanes::{Lanes, WIDTH};
 pub use math::Math;
 pub use rand_xoshiro::{Xoshiro256PlusPlus, rand_core};

@@ -74,6 +74,16 @@ fn the_faster_forms_are_as_accurate_on_their_ranges() {
 }
 
 #[test]
+fn adding_in_log_space_neither_overflows_nor_loses_infinities() {
+    let inf = f64::INFINITY;
+    let add = |a, b| Lanes::splat(a).log_add_exp(&Lanes::splat(b))[0];
+    assert_eq!(add(1000.0, 1000.0), 1000.0 + 2f64.ln());
+    assert!((add(0.0, -100.0) / (-100f64).exp() - 1.0).abs() < 1e-15);
+    assert_eq!([add(-inf, -inf), add(-inf, 3.0), add(inf, inf)], [-inf, 3.0, inf]);
+    assert!(add(f64::NAN, 0.0).is_nan() && add(0.0, f64::NAN).is_nan());
+}
+
+#[test]
 fn each_lane_yields_the_words_of_its_stream() {
     for level in Level::available() {
         let mut generator = Generator::new(stream);

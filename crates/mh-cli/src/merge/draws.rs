@@ -1,6 +1,6 @@
 //! The stored draws of several runs, side by side as further chains.
 
-use mh_core::{Draws, Estimate};
+use mh_core::{Draws, Estimate, weighted_quantiles};
 
 use super::saved::Saved;
 use crate::error::Result;
@@ -35,7 +35,7 @@ pub(super) fn gather(
             let column = &store.columns[quantity];
             column.iter().map(move |&value| (value, weight / column.len() as f64))
         });
-        [estimate.q5, estimate.q50, estimate.q95] = quantiles(weighted.collect());
+        [estimate.q5, estimate.q50, estimate.q95] = weighted_quantiles(weighted);
     }
     let stores: Vec<Store> = stores.into_iter().map(|store| store.thinned(per_chain)).collect();
     let column = |quantity: usize| {
@@ -81,17 +81,4 @@ impl Store {
         let columns = self.columns.iter().map(|column| picks().map(|at| column[at]).collect());
         Self { chains: self.chains, columns: columns.collect() }
     }
-}
-
-/// The 5%, 50% and 95% points of values whose weights add up to 1.
-fn quantiles(mut weighted: Vec<(f64, f64)>) -> [f64; 3] {
-    weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    [0.05, 0.5, 0.95].map(|level| {
-        let mut below = 0.0;
-        let reaches = |(_, weight): &&(f64, f64)| {
-            below += weight;
-            below >= level
-        };
-        weighted.iter().find(reaches).map_or(f64::NAN, |(value, _)| *value)
-    })
 }

@@ -1,7 +1,9 @@
 //! Exact answers, by summing over every state.
 
 use mh_core::rand::RngExt;
-use mh_core::{Draws, Driver, Effort, Estimate, Plan, Run, Stopped, Warning, stream};
+use mh_core::{
+    Draws, Driver, Effort, Estimate, Plan, Run, Stopped, Warning, stream, weighted_quantiles,
+};
 use mh_lanes::WIDTH;
 use rayon::prelude::*;
 
@@ -42,12 +44,11 @@ pub(super) fn sum(table: &Table, model: &impl Model, driver: &Driver) -> Option<
     let varied: Vec<usize> = all.into_iter().filter(|&quantity| moments[quantity].varied).collect();
     let mut spreads: Vec<[f64; 3]> = if varied.len() * numbers.len() <= MAX_VALUES {
         let columns = observer.columns(&numbers, &varied)?;
-        columns.par_iter().map(|column| quantiles(column, |at| shares[at])).collect()
+        let weighted = |column: Vec<f64>| column.into_iter().zip(shares.iter().copied());
+        columns.into_par_iter().map(weighted).map(weighted_quantiles).collect()
     } else {
-        varied
-            .iter()
-            .map(|&quantity| quantiles(&draws[quantity], |_| 1.0 / drawn.len() as f64))
-            .collect()
+        let evenly = |&quantity: &usize| draws[quantity].iter().map(|&value| (value, 1.0));
+        varied.iter().map(evenly).map(weighted_quantiles).collect()
     };
     spreads.reverse();
 
@@ -56,7 +57,7 @@ pub(super) fn sum(table: &Table, model: &impl Model, driver: &Driver) -> Option<
             let mean = origin + moment.offset;
             let listed = if moment.varied { spreads.pop() } else { None };
             let [q5, q50, q95] =
-                listed.unwrap_or_else(|| quantiles(&[0.0, 1.0], |at| [1.0 - mean, mean][at]));
+                listed.unwrap_or_else(|| weighted_quantiles([(0.0, 1.0 - mean), (1.0, mean)]));
             let sd = (moment.square - moment.offset.powi(2)).abs().sqrt();
             let name = quantity.name().to_owned();
             Estimate {
@@ -198,19 +199,4 @@ fn draw(shares: &[f64], plan: &Plan, quantities: usize) -> Vec<usize> {
         running.partition_point(|&below| below <= point).min(shares.len() - 1)
     };
     (0..default.max(plan.draws.unwrap_or(0))).map(one).collect()
-}
-
-/// The least values that have 5%, 50% and 95% of the weight at or below them.
-fn quantiles(values: &[f64], share: impl Fn(usize) -> f64) -> [f64; 3] {
-    let mut pairs: Vec<(f64, f64)> =
-        values.iter().enumerate().map(|(at, &value)| (value, share(at))).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    [0.05, 0.5, 0.95].map(|level| {
-        let mut below = 0.0;
-        let reached = pairs.iter().find(|(_, share)| {
-            below += share;
-            below >= level - 1e-10
-        });
-        reached.map_or(f64::NAN, |&(value, _)| value)
-    })
 }

@@ -5,7 +5,7 @@ use std::f64::consts::{LN_2, PI};
 use mh_lanes::{Lanes, Math, vectorised};
 use nalgebra::{DMatrix, DVector};
 
-use crate::rows::{combine, mask, select, squared_norm};
+use crate::rows::{combine, mask, squared_norm};
 
 /// A density on free coordinates that approximates a target.
 ///
@@ -127,7 +127,7 @@ impl Mixture {
                 let reached = mask(|lane| uniforms[0][lane] >= passed);
                 for (index, &mean) in component.mean.as_slice().iter().enumerate() {
                     let drawn = component.offset(math, index, normals) * stretch + mean;
-                    free[index] = select(&reached, &drawn, &free[index]);
+                    free[index] = reached.select(&drawn, &free[index]);
                 }
                 passed += component.weight;
             }

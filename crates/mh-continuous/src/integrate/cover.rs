@@ -235,15 +235,5 @@ fn dot(row: &[f64], coordinates: &[Lanes]) -> Lanes {
 }
 
 fn log_sum(logs: impl Iterator<Item = Lanes>) -> Lanes {
-    logs.reduce(|total, log| log_add_exp(&total, &log)).unwrap_or_default()
-}
-
-fn log_add_exp(one: &Lanes, other: &Lanes) -> Lanes {
-    vectorised!(|math| Lanes::from_fn(
-        #[inline(always)]
-        |lane| {
-            let gap = (one[lane] - other[lane]).abs().min(700.0);
-            one[lane].max(other[lane]) + math.ln_moderate(1.0 + math.exp_moderate(-gap))
-        }
-    ))
+    logs.reduce(|total, log| total.log_add_exp(&log)).unwrap_or_default()
 }

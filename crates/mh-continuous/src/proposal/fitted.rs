@@ -4,7 +4,7 @@ use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use crate::Mixture;
 use crate::chains::{Move, State};
-use crate::rows::{add_scaled, select};
+use crate::rows::add_scaled;
 
 /// One step in this many is a random walk, which frees a chain from a point that the fit slights.
 const WALK_PERIOD: usize = 20;
@@ -99,7 +99,7 @@ impl Move for Fitted {
         vectorised!(|_| {
             let log_hastings = if is_walk { Lanes::ZERO } else { self.log_proposal - log_proposal };
             let taken = state.settle(&proposed, &log_hastings);
-            self.log_proposal = select(&taken, &log_proposal, &self.log_proposal);
+            self.log_proposal = taken.select(&log_proposal, &self.log_proposal);
             taken
         })
     }

@@ -1,9 +1,9 @@
 //! The textbook proposals, on the variables' own scale. A proposal out of bounds is a rejection.
 
-use mh_lanes::{Lanes, vectorised};
+use mh_lanes::{Lanes, row_by_row, vectorised};
 
 use crate::chains::{Move, State};
-use crate::rows::{add_scaled, row_by_row};
+use crate::rows::add_scaled;
 use crate::{Bounds, Error};
 
 /// A step that is uniform within a box centred on the current point.

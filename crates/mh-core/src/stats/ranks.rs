@@ -7,6 +7,7 @@ use std::f64::consts::SQRT_2;
 
 use statrs::function::erf::erfc_inv;
 
+use super::quantiles::LEVELS;
 use super::tail::heavy_tail;
 
 pub(crate) struct Shape {
@@ -56,7 +57,7 @@ impl Ranker {
             return Shape { quantiles: [f64::NAN; 3], rhat: None, heavy_tail: None };
         }
         let sorted = self.sorted(column);
-        let quantiles = [0.05, 0.5, 0.95].map(|share| quantile(&sorted, share));
+        let quantiles = LEVELS.map(|share| quantile(&sorted, share));
         if self.half_length < 2 || !quantiles[1].is_finite() {
             return Shape { quantiles, rhat: None, heavy_tail: None };
         }

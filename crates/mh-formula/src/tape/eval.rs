@@ -1,9 +1,8 @@
 //! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
 
 use std::ops::Range;
-use std::sync::atomic::{Ordering, compiler_fence};
 
-use mh_lanes::{Lanes, Math, WIDTH, vectorised};
+use mh_lanes::{Lanes, Math, WIDTH, row_by_row, vectorised};
 
 use super::{Index, Instruction, Kernel, Place, Program, special};
 use crate::graph::{Binary, Unary, logistic};
@@ -85,8 +84,7 @@ impl<'a> Evaluator<'a> {
 fn copy(targets: &mut [Lanes], sources: &[Lanes]) {
     for (target, source) in targets.iter_mut().zip(sources) {
         *target = *source;
-        // Emits nothing, but keeps the loop from becoming a call to `memcpy`.
-        compiler_fence(Ordering::SeqCst);
+        row_by_row();
     }
 }
 
@@ -188,8 +186,7 @@ impl Tile<'_> {
             Binary::AtMost => each!(self, target, |a, b| Binary::AtMost.apply(a, b)),
             Binary::Equal => each!(self, target, |a, b| Binary::Equal.apply(a, b)),
             Binary::Pow | Binary::LogAddExp => {
-                let function =
-                    if op == Binary::Pow { special::power } else { special::log_add_exp };
+                let function = if op == Binary::Pow { special::power } else { Lanes::log_add_exp };
                 for row in 0..self.rows {
                     self.set(target, row, function(self.get(a, row), self.get(b, row)));
                 }

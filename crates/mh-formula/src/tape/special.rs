@@ -3,7 +3,7 @@
 use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
 use crate::distributions::LN_ROOT_TAU;
-use crate::graph::{Binary, Unary, log_gap};
+use crate::graph::Unary;
 
 /// The gamma function's recurrence is taken this many steps, to where Stirling's series is exact.
 const SHIFT: u32 = 10;
@@ -22,14 +22,6 @@ pub(super) fn unary(op: Unary, x: &Lanes) -> Lanes {
         Unary::Digamma => digamma(x),
         _ => x.map(|x| op.apply(x)),
     }
-}
-
-pub(super) fn log_add_exp(a: &Lanes, b: &Lanes) -> Lanes {
-    vectorised!(|_| {
-        let excess =
-            Lanes::from_fn(|lane| log_gap(a[lane], b[lane], f64::NEG_INFINITY)).exp().ln_1p();
-        Lanes::from_fn(|lane| Binary::Max.apply(a[lane], b[lane]) + excess[lane])
-    })
 }
 
 pub(super) fn power(base: &Lanes, exponent: &Lanes) -> Lanes {

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use mh_lanes::{Generator, Lanes, vectorised};
 
-use crate::rows::{mask, select};
+use crate::rows::mask;
 
 /// A family of distributions, with Stan's parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl Family {
         let square = |lanes: Lanes| lanes * lanes;
         let within = |low: &Lanes, high: &Lanes, kernel: Lanes| {
             let inside = mask(|lane| low[lane] <= value[lane] && value[lane] <= high[lane]);
-            select(&inside, &kernel, &Lanes::splat(f64::NEG_INFINITY))
+            inside.select(&kernel, &Lanes::splat(f64::NEG_INFINITY))
         };
         match self {
             Self::Normal => vectorised!(|_| square((value - first) / second) * -0.5),
@@ -140,7 +140,7 @@ fn gamma(shape: &Lanes, generator: &mut Generator) -> Lanes {
         let log_chance = noise[0] * noise[0] * 0.5 + mode * (1.0 - cube + cube.ln());
         let threshold = generator.log_uniform();
         let taken = pending * mask(|lane| threshold[lane] < log_chance[lane]);
-        draws = select(&taken, &(mode * cube), &draws);
+        draws = taken.select(&(mode * cube), &draws);
         pending -= taken;
     }
     draws * (generator.log_uniform() * is_small / *shape).exp()

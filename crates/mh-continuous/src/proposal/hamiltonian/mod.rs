@@ -6,13 +6,13 @@ mod tune;
 use std::sync::Arc;
 
 use mh_core::Driver;
-use mh_lanes::{Lanes, vectorised};
+use mh_lanes::{Lanes, row_by_row, vectorised};
 
 use self::metric::Metric;
 pub(crate) use self::tune::{Tuned, tune};
 use super::Fitted;
 use crate::chains::{Move, State};
-use crate::rows::{add_product, copy_where, mask, row_by_row, select, squared_norm};
+use crate::rows::{add_product, copy_where, mask, squared_norm};
 use crate::{Density, Evaluator, Unconstrained};
 
 /// A trajectory whose energy grows by this much has left the path that it should follow.
@@ -107,7 +107,7 @@ impl<'a> Hamiltonian<'a> {
                 kinetic = self.kick(&step, 1.0);
                 let energy_error = kinetic - self.there[0] - first_energy;
                 let is_inside = flying * mask(|lane| energy_error[lane] < f64::INFINITY);
-                error = select(&is_inside, &energy_error, &error);
+                error = is_inside.select(&energy_error, &error);
                 blocked += flying - is_inside;
                 flying = is_inside * mask(|lane| energy_error[lane] < DIVERGENCE);
                 if self.there[0].any(f64::is_nan) {
@@ -124,7 +124,7 @@ impl<'a> Hamiltonian<'a> {
             self.counted += state.active as u64;
             self.divergences += (0..state.active).filter(|&lane| !ended(lane)).count() as u64;
             let log_hastings =
-                select(&flying, &(first_kinetic - kinetic), &Lanes::splat(f64::NEG_INFINITY));
+                flying.select(&(first_kinetic - kinetic), &Lanes::splat(f64::NEG_INFINITY));
             let taken = self.settle(state, &log_hastings);
             Flight { taken, accuracy: (-error).exp().map(|chance| chance.min(1.0)), blocked }
         })
@@ -176,7 +176,7 @@ impl<'a> Hamiltonian<'a> {
                 points.iter_mut().zip(velocity).zip(metric.scales.as_slice())
             {
                 row_by_row();
-                *point = select(&step, &add_product(math, point, &(step * scale), velocity), point);
+                *point = step.select(&add_product(math, point, &(step * scale), velocity), point);
             }
         });
     }
