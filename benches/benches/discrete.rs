@@ -42,14 +42,16 @@ fn sampling(c: &mut Criterion) {
     group.throughput(Throughput::Elements(64 * 2000));
     let ones = |bits: &[bool]| bits.iter().filter(|&&bit| bit).count() as f64;
     let bits = Sampler::bits(40, |bits| -0.5 * ones(bits)).unwrap().estimate("ones", ones);
-    group.bench_function("bits", |b| b.iter(|| bits.run(&plan)));
+    let bits = bits.plan(plan.clone());
+    group.bench_function("bits", |b| b.iter(|| bits.run()));
 
     let orderings = Sampler::permutations(7, |_| 0.0)
         .unwrap()
         .condition(|x| x.iter().zip(1..).map(|(entry, place)| place * entry).sum::<usize>() > 128)
         .estimate("last", |x| x[6] as f64)
-        .method(Method::Neighbours);
-    group.bench_function("neighbours", |b| b.iter(|| orderings.run(&plan)));
+        .method(Method::Neighbours)
+        .plan(plan);
+    group.bench_function("neighbours", |b| b.iter(|| orderings.run()));
 }
 
 criterion_group!(benches, knapsack, cuts, sampling);

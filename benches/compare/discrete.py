@@ -22,12 +22,12 @@ KNAPSACK_SECONDS = 2.0
 
 
 def compare(full: bool) -> Iterator[Row]:
-    """Every comparison for which the instances are at hand."""
+    """Every comparison for which the instances are at hand; `full` adds none."""
     yield from ising()
     if folder := reference("knapsack"):
         yield from knapsacks(folder)
     if folder := reference("maxcut"):
-        yield from cuts(folder, full)
+        yield from cuts(folder)
 
 
 def optima(folder: Path) -> list[dict[str, str]]:
@@ -111,12 +111,12 @@ def or_tools(knapsack: Knapsack) -> Iterator[tuple[str, int, float]]:
         yield "CP-SAT", knapsack.value([i for i in items if sat.value(bits[i])]), seconds
 
 
-def cuts(folder: Path, full: bool) -> Iterator[Row]:
+def cuts(folder: Path) -> Iterator[Row]:
     """Our cut in a fifth of the peer's time, and the time to each large QUBO's record."""
     for entry in optima(folder):
         path, best = folder / entry["file"], float(entry["best"])
         if entry["kind"] == "maxcut":
-            yield cut(path, best, SEEDS if full else SEEDS[:2])
+            yield cut(path, best)
         elif int(entry["size"]) >= 500:
             yield qubo(path, best)
 
@@ -128,7 +128,7 @@ def read_terms(path: Path) -> tuple[int, Any, Any, Any]:
     return int(numbers[0]), first - 1, second - 1, weights.astype(float)
 
 
-def cut(path: Path, best: float, seeds: range) -> Row:
+def cut(path: Path, best: float) -> Row:
     """The mean shortfall of each annealer on one graph."""
     import dimod
     from dwave.samplers import SimulatedAnnealingSampler
@@ -146,7 +146,7 @@ def cut(path: Path, best: float, seeds: range) -> Row:
     pilot = 10_000_000 // size
     set_up = timed(lambda: anneal(num_sweeps=2))[1]
     sweeps = int(pilot * (1 - set_up) / (timed(lambda: anneal(num_sweeps=pilot))[1] - set_up))
-    theirs = [shortfall(anneal(num_sweeps=sweeps, seed=seed).first.sample) for seed in seeds]
+    theirs = [shortfall(anneal(num_sweeps=sweeps, seed=seed).first.sample) for seed in SEEDS]
     runs = [mh("maxcut", path, "--time", "0.2s", "--seed", seed).result for seed in SEEDS]
     ours = statistics.mean(shortfall(run["assignment"]) for run in runs)
     measure = "short of the record cut, in 0.2 s (peer: 1 s)"

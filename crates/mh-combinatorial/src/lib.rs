@@ -4,20 +4,20 @@
 //! from the orderings of 1 to 7 that are nearly sorted:
 //!
 //! ```
-//! use mh_combinatorial::{Method, Plan, Sampler};
+//! use mh_combinatorial::{Method, Sampler};
 //!
 //! let sampler = Sampler::permutations(7, |_| 0.0)?
 //!     .condition(|x| x.iter().zip(1..).map(|(entry, j)| j * entry).sum::<usize>() > 128)
 //!     .estimate("last", |x| x[6] as f64);
 //!
 //! // By default, so few states are all summed.
-//! let exact = sampler.run(&Plan::default())?.run.estimates[0].mean;
+//! let exact = sampler.run()?.run.estimates[0].mean;
 //! assert!((exact - 181.0 / 30.0).abs() < 1e-12);
 //!
 //! // A named method really walks, and its exact transition matrix can be checked.
 //! let sampler = sampler.method(Method::Neighbours);
-//! assert!(sampler.audit(&Plan::default())?.passed());
-//! let last = &sampler.run(&Plan::default())?.run.estimates[0];
+//! assert!(sampler.audit()?.passed());
+//! let last = &sampler.run()?.run.estimates[0];
 //! assert!((last.mean - exact).abs() < 4.0 * last.se);
 //! # Ok::<(), mh_combinatorial::Error>(())
 //! ```
@@ -44,6 +44,6 @@ pub use mh_core::{
 };
 pub use mh_lanes::{Lanes, WIDTH};
 pub use moves::Method;
-pub use sampler::{Closures, Entry, Model, Sampled, Sampler, Sum};
+pub use sampler::{Closures, Constraint, Entry, Model, Sampled, Sampler, Sum};
 pub use schedule::Cooling;
 pub use space::Space;

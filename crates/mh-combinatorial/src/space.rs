@@ -93,14 +93,19 @@ impl Space {
         });
     }
 
-    /// The inverse of [`Space::write_state`].
+    /// The inverse of [`Space::write_state`], in a space small enough to list.
     pub(crate) fn number_of(&self, state: &[usize]) -> usize {
         let mut number = 0;
         for positions in self.permutations.iter().rev() {
-            let mut entries = state[positions.clone()].to_vec();
-            while let Some(choice) = entries.iter().position(|&entry| entry == entries.len()) {
-                number = number * entries.len() + choice;
-                entries.swap_remove(choice);
+            // Undoes the shuffle, last choice first. A listed permutation has at most 9 entries.
+            let (mut entries, mut places) = ([0; 16], [0; 16]);
+            for (place, &entry) in state[positions.clone()].iter().enumerate() {
+                (entries[place], places[entry - 1]) = (entry - 1, place);
+            }
+            for last in (0..positions.len()).rev() {
+                let (choice, moved) = (places[last], entries[last]);
+                (entries[choice], places[moved]) = (moved, choice);
+                number = number * (last + 1) + choice;
             }
         }
         self.bits.iter().rev().fold(number, |number, &position| 2 * number + state[position])

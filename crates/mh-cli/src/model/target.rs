@@ -1,5 +1,6 @@
 //! A density or an integrand, compiled for the samplers.
 
+use mh_combinatorial::Constraint;
 use mh_continuous::{Density, Evaluator};
 use mh_core::Quantity;
 use mh_formula::{Expression, Prior, Program, Quadratic, Scope};
@@ -100,10 +101,20 @@ impl Model {
         self.formulas.scope.values(&target.total).map(|values| values[0])
     }
 
-    /// A target's logarithm, if the variables are bits and it has degree two or less in them.
-    pub(crate) fn quadratic(&self, target: &Target) -> Option<Quadratic> {
-        let are_bits = self.variables.iter().all(|variable| variable.kind == Type::Bit);
-        are_bits.then(|| self.formulas.scope.quadratic(&target.total))?
+    /// A target's logarithm and its conditions, if the variables are bits, the one is quadratic
+    /// in them, and the others are linear.
+    pub(crate) fn quadratic(&self, target: &Target) -> Option<(Quadratic, Vec<Constraint>)> {
+        if self.variables.iter().any(|variable| variable.kind != Type::Bit) {
+            return None;
+        }
+        let scope = &self.formulas.scope;
+        let logs: Vec<Expression> = target.terms.iter().map(|term| term.log.clone()).collect();
+        let quadratic = scope.quadratic(&scope.total(&logs, &[]))?;
+        let conditions = scope.linear_conditions(&self.condition_expressions())?.into_iter();
+        Some((
+            quadratic,
+            conditions.map(|(weights, allowed)| Constraint { weights, allowed }).collect(),
+        ))
     }
 }
 

@@ -71,6 +71,21 @@ fn the_ising_model_has_onsagers_energy() {
 }
 
 #[test]
+fn running_totals_keep_to_linear_conditions() {
+    // With odds of 1/2 for each of 40 bits, a count k has weight C(40, k) / 2^k.
+    let weight = |count: u32| (1..=count).map(|k| f64::from(41 - k) / f64::from(2 * k)).product();
+    let weights: [f64; 4] = [7, 8, 9, 10].map(weight);
+    let mean = (7..).zip(weights).map(|(k, weight)| f64::from(k) * weight).sum::<f64>()
+        / weights.iter().sum::<f64>();
+    let keys = "log_density = 'x ~ bernoulli(1/3)'\ncondition = '6 < sum(x) <= 10'";
+    for method in ["auto", "flip", "gibbs"] {
+        let flags = ["--set", &format!("sampler.method={method}")];
+        let result = run_config(&bits(40, keys, "count = 'sum(x)'"), &flags).trusted();
+        assert_near(estimate(&result, "count"), mean);
+    }
+}
+
+#[test]
 fn a_start_is_found_far_from_random_states() {
     // Only the identity and its 29 neighbouring swaps are this nearly sorted.
     let config = "kind = 'sample'\ncondition = 'sum((x - (1:30))^2) <= 2'\n\

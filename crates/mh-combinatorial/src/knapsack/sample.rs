@@ -29,7 +29,7 @@ impl Knapsack {
         let listed = if method == Method::Auto { Space::MAX_LISTED } else { MAX_CHECKED };
         let exact = match chain.space.states() {
             Some(count) if count <= listed => {
-                Sampler::with_model(chain.space.clone(), Listed::new(&chain))?
+                Sampler::from_model(chain.space.clone(), Listed::new(&chain))?
                     .sum_within(&driver)?
             }
             _ => None,

@@ -38,13 +38,13 @@ impl<'a> Sampler<Closures<'a, bool>> {
     /// Samples `size` bits in proportion to `exp(log_weight(bits))`.
     ///
     /// ```
-    /// use mh_combinatorial::{Plan, Sampler};
+    /// use mh_combinatorial::Sampler;
     ///
     /// // Five parts each fail once in 10,000. How often do three or more?
     /// let failures = |x: &[bool]| x.iter().filter(|&&failed| failed).count() as f64;
     /// let sampled = Sampler::bits(5, |x| failures(x) * (1e-4_f64 / (1.0 - 1e-4)).ln())?
     ///     .estimate("three or more", |x| f64::from(failures(x) >= 3.0))
-    ///     .run(&Plan::default())?;
+    ///     .run()?;
     /// assert!((sampled.run.estimates[0].mean / 9.9985e-12 - 1.0).abs() < 1e-6);
     /// # Ok::<(), mh_combinatorial::Error>(())
     /// ```
@@ -55,7 +55,7 @@ impl<'a> Sampler<Closures<'a, bool>> {
         size: usize,
         log_weight: impl Fn(&[bool]) -> f64 + Sync + 'a,
     ) -> Result<Self, Error> {
-        Self::with_model(Space::default().with_bits(size), Closures::new(Box::new(log_weight)))
+        Self::from_model(Space::default().with_bits(size), Closures::new(Box::new(log_weight)))
     }
 }
 
@@ -68,7 +68,7 @@ impl<'a> Sampler<Closures<'a, usize>> {
         size: usize,
         log_weight: impl Fn(&[usize]) -> f64 + Sync + 'a,
     ) -> Result<Self, Error> {
-        Self::with_model(
+        Self::from_model(
             Space::default().with_permutation(size),
             Closures::new(Box::new(log_weight)),
         )

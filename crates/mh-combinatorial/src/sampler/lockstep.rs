@@ -148,7 +148,7 @@ mod tests {
     fn assert_follows_the_audited_kernel<M: Model>(sampler: &Sampler<M>) {
         let driver = Driver::start(&Plan::default());
         let table = Table::new(&sampler.space, &sampler.model, &driver).unwrap().unwrap();
-        let kernel = table.kernel(sampler.method, sampler.model.quadratic());
+        let kernel = table.kernel(sampler.method, &sampler.model);
         let starts = table.random_states(5, &mut stream(9, 9));
         let mut block = Lockstep::new(sampler, &starts, 1, 0).unwrap();
         let mut chains: Vec<_> = starts

@@ -1,7 +1,8 @@
 //! Expectations under any weight on bits and permutations.
 
-mod abreast;
 mod closures;
+mod constraint;
+mod incremental;
 mod lockstep;
 mod reach;
 mod start;
@@ -12,8 +13,9 @@ mod table;
 use mh_core::{Audit, Driver, Plan, Quantity, Run, Stopped, Warning, stream};
 use mh_lanes::{Lanes, WIDTH};
 
-use abreast::Abreast;
 pub use closures::{Closures, Entry};
+pub use constraint::Constraint;
+use incremental::Incremental;
 use lockstep::Lockstep;
 pub(crate) use reach::compare;
 pub use sum::Sum;
@@ -37,6 +39,7 @@ pub struct Sampler<M> {
     model: M,
     method: Method,
     start: Option<Vec<usize>>,
+    plan: Plan,
 }
 
 /// A weight and some quantities, computed for many states at once.
@@ -71,9 +74,15 @@ pub trait Model: Sync {
     }
 
     /// The log-weight as a [score](Quadratic::maximising), up to a constant, if it is quadratic in
-    /// bits. Then a flip is priced from the terms that it touches alone.
+    /// bits wherever the [`constraints`](Self::constraints) hold. Then a flip is priced from the
+    /// terms that it touches alone.
     fn quadratic(&self) -> Option<&Quadratic> {
         None
+    }
+
+    /// The whole condition of a [`quadratic`](Self::quadratic) model.
+    fn constraints(&self) -> &[Constraint] {
+        &[]
     }
 }
 
@@ -92,11 +101,11 @@ impl<M: Model> Sampler<M> {
     ///
     /// # Errors
     /// If the space has no entries.
-    pub fn with_model(space: Space, model: M) -> Result<Self, Error> {
+    pub fn from_model(space: Space, model: M) -> Result<Self, Error> {
         if space.size() == 0 {
             return Err(Error::Empty("entry"));
         }
-        Ok(Self { space, model, method: Method::Auto, start: None })
+        Ok(Self { space, model, method: Method::Auto, start: None, plan: Plan::default() })
     }
 
     /// Chooses how chains move.
@@ -111,14 +120,20 @@ impl<M: Model> Sampler<M> {
         self
     }
 
+    /// Sets the seed, the amount of work and the time limit.
+    pub fn plan(mut self, plan: Plan) -> Self {
+        self.plan = plan;
+        self
+    }
+
     /// Sums or samples.
     ///
     /// # Errors
     /// If the method or the start doesn't suit the space, no state of positive weight can be
     /// found, or a weight is undefined.
-    pub fn run(&self, plan: &Plan) -> Result<Sampled, Error> {
+    pub fn run(&self) -> Result<Sampled, Error> {
         self.check()?;
-        let driver = Driver::start(plan);
+        let driver = Driver::start(&self.plan);
         let wanted = if self.method == Method::Auto { Space::MAX_LISTED } else { MAX_CHECKED };
         let table = match self.space.states() {
             Some(count) if count <= wanted => Table::new(&self.space, &self.model, &driver)?,
@@ -143,13 +158,13 @@ impl<M: Model> Sampler<M> {
     ///
     /// # Errors
     /// If there are too many states or none, the method doesn't suit them, or a weight is undefined.
-    pub fn audit(&self, plan: &Plan) -> Result<Audit<Vec<usize>>, Error> {
+    pub fn audit(&self) -> Result<Audit<Vec<usize>>, Error> {
         self.check()?;
-        let driver = Driver::start(plan);
+        let driver = Driver::start(&self.plan);
         self.space.states().ok_or(mh_core::Error::TooManyStates)?;
         let table =
             Table::new(&self.space, &self.model, &driver)?.ok_or_else(|| stopped(&driver))?;
-        let kernel = table.kernel(self.method, self.model.quadratic());
+        let kernel = table.kernel(self.method, &self.model);
         Ok(driver.audit(&kernel, table.support().map(|number| self.space.state(number)))?)
     }
 
@@ -204,7 +219,7 @@ impl<M: Model> Sampler<M> {
         let groups = starts.chunks(WIDTH).zip((0..).step_by(WIDTH));
         if let Some(quadratic) = self.model.quadratic() {
             let mut blocks: Vec<_> = groups
-                .map(|(starts, first)| Abreast::new(self, quadratic, starts, seed, first))
+                .map(|(starts, first)| Incremental::new(self, quadratic, starts, seed, first))
                 .collect();
             driver.warm_up(&mut blocks, quantities);
             return Ok(driver.sample(&mut blocks, quantities));

@@ -24,9 +24,8 @@ pub(super) fn stranded<M: Model>(
     driver: &Driver,
 ) -> Result<Option<Vec<usize>>, Error> {
     let others = &others[..others.len().min(DISPERSED)];
-    if others.is_empty()
-        || (sampler.model.quadratic().is_some() && sampler.method != Method::Exchange)
-    {
+    let is_free = sampler.model.quadratic().is_some() && sampler.model.constraints().is_empty();
+    if others.is_empty() || (is_free && sampler.method != Method::Exchange) {
         return Ok(None);
     }
     let mut states = States::new(&sampler.model, others);

@@ -5,7 +5,7 @@ use mh_lanes::WIDTH;
 use rayon::prelude::*;
 
 use super::states::States;
-use super::{Model, abreast};
+use super::{Constraint, Model, incremental};
 use crate::moves::{self, Change};
 use crate::quadratic::Quadratic;
 use crate::{Error, Method, Space};
@@ -95,9 +95,10 @@ impl<'a> Table<'a> {
     pub(super) fn kernel(
         &'a self,
         method: Method,
-        quadratic: Option<&'a Quadratic>,
+        model: &'a impl Model,
     ) -> impl Kernel<State = Vec<usize>> + Sync {
-        Listed { table: self, method, quadratic, swaps: moves::swaps(self.space) }
+        let (quadratic, constraints) = (model.quadratic(), model.constraints());
+        Listed { table: self, method, quadratic, constraints, swaps: moves::swaps(self.space) }
     }
 }
 
@@ -105,23 +106,31 @@ struct Listed<'a> {
     table: &'a Table<'a>,
     method: Method,
     quadratic: Option<&'a Quadratic>,
+    constraints: &'a [Constraint],
     swaps: Vec<Change>,
 }
 
 impl Listed<'_> {
     fn price(&self, state: &Vec<usize>, change: Change) -> f64 {
+        let next = after(state, change);
         match self.quadratic {
-            Some(quadratic) => quadratic.price(change, |bit| state[bit] as f64),
-            None => self.log_weight(&after(state, change)) - self.log_weight(state),
+            None => self.log_weight(&next) - self.log_weight(state),
+            Some(quadratic) if self.constraints.iter().all(|rule| rule.holds(&next)) => {
+                quadratic.price(change, |bit| state[bit] as f64)
+            }
+            Some(_) => f64::NEG_INFINITY,
         }
     }
 
-    fn neighbours(&self, state: &[usize]) -> Vec<Change> {
-        self.swaps
-            .iter()
-            .copied()
-            .filter(|&swap| self.log_weight(&after(state, swap)).is_finite())
-            .collect()
+    /// The swaps that keep the weight of `state` positive.
+    fn neighbours(&self, mut state: Vec<usize>) -> Vec<Change> {
+        let keeps_weight = |&swap: &Change| {
+            swap.apply(&mut state);
+            let has_weight = self.log_weight(&state).is_finite();
+            swap.apply(&mut state);
+            has_weight
+        };
+        self.swaps.iter().copied().filter(keeps_weight).collect()
     }
 }
 
@@ -141,9 +150,9 @@ impl Kernel for Listed<'_> {
 
     fn propose(&self, state: &Vec<usize>, choices: &mut impl Choices) -> Option<Proposed<Change>> {
         if self.method == Method::Neighbours {
-            let here = self.neighbours(state);
+            let here = self.neighbours(state.clone());
             let swap = moves::draw_neighbour(&here, choices)?;
-            let there = self.neighbours(&after(state, swap));
+            let there = self.neighbours(after(state, swap));
             return Some(moves::offer_neighbour(
                 swap,
                 self.price(state, swap),
@@ -152,7 +161,7 @@ impl Kernel for Listed<'_> {
             ));
         }
         let change = self.method.draw(self.table.space, |bit| state[bit] == 1, choices)?;
-        let redraws = self.quadratic.is_some() && abreast::redraws(self.method);
+        let redraws = self.quadratic.is_some() && incremental::redraws(self.method);
         let rule = if redraws { Method::Gibbs } else { self.method };
         Some(rule.offer(change, self.price(state, change), choices))
     }

@@ -27,7 +27,7 @@ fn ring(size: usize, coupling: f64, claimed: f64) -> Sampler<Ring> {
     let terms: Vec<Term> = (0..size).map(|i| (i, (i + 1) % size, claimed)).collect();
     let quadratic = Quadratic::maximising(size, &terms).unwrap();
     let model = Ring { coupling, quadratic, quantities: [Quantity::discrete("share")] };
-    Sampler::with_model(Space::default().with_bits(size), model).unwrap()
+    Sampler::from_model(Space::default().with_bits(size), model).unwrap()
 }
 
 impl Model for Ring {
@@ -63,7 +63,7 @@ proptest! {
         let code = |bits: &[bool]| bits.iter().fold(0, |code, &bit| 2 * code + usize::from(bit));
         for method in [Method::Auto, Method::Flip, Method::Exchange, Method::Gibbs] {
             let sampler = Sampler::bits(5, |bits| *weights.get(code(bits)).unwrap_or(&0.0))?;
-            let audit = sampler.method(method).audit(&quick())?;
+            let audit = sampler.method(method).audit()?;
             prop_assert!(audit.balance_error < 1e-12);
             let unreachable = |failure| matches!(failure, &Failure::Unreachable { .. });
             prop_assert!(audit.failures.iter().all(unreachable));
@@ -76,7 +76,7 @@ proptest! {
         let sampled = Sampler::bits(weights.len(), total)?
             .condition(|bits| ones(bits) <= most)
             .estimate("total", total)
-            .run(&Plan { draws: Some(0), ..Plan::default() })?;
+            .plan(Plan { draws: Some(0), ..Plan::default() }).run()?;
 
         let totals: Vec<f64> = all_bits(weights.len()).filter(|bits| ones(bits) <= most).map(|bits| total(&bits)).collect();
         let sum = |term: &dyn Fn(f64) -> f64| totals.iter().map(|&total| total.exp() * term(total)).sum::<f64>();
@@ -97,12 +97,12 @@ fn every_method_on_bits_passes_the_audit() {
         |bits: &[bool]| (0..7).filter(|&i| bits[i]).map(|i| (i as f64).sin()).product::<f64>();
     for method in [Method::Auto, Method::Flip, Method::Gibbs] {
         let sampler = Sampler::bits(7, weight).unwrap().condition(|bits| ones(bits) <= 4);
-        assert_proved(&sampler.method(method).audit(&quick()).unwrap());
-        assert_proved(&ring(7, 0.8, 0.8).method(method).audit(&quick()).unwrap());
+        assert_proved(&sampler.method(method).audit().unwrap());
+        assert_proved(&ring(7, 0.8, 0.8).method(method).audit().unwrap());
     }
     for method in [Method::Auto, Method::Exchange] {
         let sampler = Sampler::bits(7, weight).unwrap().condition(|bits| ones(bits) == 3);
-        assert_proved(&sampler.method(method).audit(&quick()).unwrap());
+        assert_proved(&sampler.method(method).audit().unwrap());
     }
 }
 
@@ -110,7 +110,7 @@ fn every_method_on_bits_passes_the_audit() {
 fn every_method_on_permutations_passes_the_audit() {
     for method in [Method::Auto, Method::Swap, Method::Neighbours] {
         let sampler = Sampler::permutations(7, |x| 0.1 * (x[0] * x[4]) as f64).unwrap();
-        let audit = sampler.condition(is_nearly_sorted).method(method).audit(&quick()).unwrap();
+        let audit = sampler.condition(is_nearly_sorted).method(method).audit().unwrap();
         assert_eq!(audit.states.len(), 420);
         assert_proved(&audit);
     }
@@ -130,7 +130,7 @@ fn the_audit_catches_neighbours_without_their_correction() {
     let states = Sampler::permutations(7, |_| 0.0)
         .unwrap()
         .condition(is_nearly_sorted)
-        .audit(&quick())
+        .audit()
         .unwrap()
         .states;
     let audit = audit(&Metropolis::new(|_: &Vec<usize>| 0.0, uncorrected), states).unwrap();
@@ -142,14 +142,14 @@ fn the_audit_catches_neighbours_without_their_correction() {
 #[test]
 fn a_mispriced_flip_fails_the_audit_and_the_run() {
     let sampler = ring(6, 0.8, 0.5).method(Method::Flip);
-    assert!(matches!(sampler.audit(&quick()).unwrap().failures[..], [Failure::Imbalance { .. }]));
-    assert_faulted(&sampler.run(&quick()).unwrap().run, "stuck");
+    assert!(matches!(sampler.audit().unwrap().failures[..], [Failure::Imbalance { .. }]));
+    assert_faulted(&sampler.plan(quick()).run().unwrap().run, "stuck");
 }
 
 #[test]
 fn a_long_ring_matches_its_transfer_matrix() {
     for method in [Method::Auto, Method::Flip, Method::Gibbs] {
-        let run = ring(60, 0.8, 0.8).method(method).run(&quick()).unwrap().run;
+        let run = ring(60, 0.8, 0.8).method(method).plan(quick()).run().unwrap().run;
         assert!(run.trusted());
         assert_near(&run.estimates[0], share_set_in_a_long_ring(0.8));
     }
@@ -165,10 +165,10 @@ fn a_large_space_is_entered_where_few_states_have_weight() {
     for method in [Method::Auto, Method::Exchange] {
         let sampler = Sampler::bits(40, |_| 0.0).unwrap().condition(|bits| ones(bits) == 3);
         let plan = Plan { chains: Some(2), steps: Some(100), ..Plan::default() };
-        let run = sampler.method(method).run(&plan).unwrap().run;
+        let run = sampler.method(method).plan(plan).run().unwrap().run;
         assert!(run.warnings.is_empty(), "{:?}", run.warnings);
     }
-    let run = sampler.run(&Plan { ess: Some(1000.0), ..Plan::default() }).unwrap().run;
+    let run = sampler.plan(Plan { ess: Some(1000.0), ..Plan::default() }).run().unwrap().run;
     assert!(run.trusted(), "{:?}", run.warnings);
     assert_near(&run.estimates[0], 6.0 / 43.0);
 }
@@ -182,9 +182,9 @@ fn chains_that_cannot_leave_their_region_are_untrusted() {
             .condition(|bits| ones(bits) != 4)
             .estimate("ones", |bits| ones(bits) as f64)
             .start(vec![0; size]);
-        let sampler = sampler.method(Method::Flip);
-        assert_faulted(&sampler.run(&quick()).unwrap().run, "reducible");
-        let run = sampler.method(Method::Auto).run(&quick()).unwrap().run;
+        let sampler = sampler.method(Method::Flip).plan(quick());
+        assert_faulted(&sampler.run().unwrap().run, "reducible");
+        let run = sampler.method(Method::Auto).run().unwrap().run;
         assert!(run.trusted(), "{:?}", run.warnings);
     }
 }
@@ -194,7 +194,7 @@ fn a_winding_region_raises_no_false_alarm() {
     let increasing_ends = |x: &[usize]| x[0] < x[1] && x[1] < x[2] && x[10] < x[11];
     let sampler = Sampler::permutations(12, |_| 0.0).unwrap().condition(increasing_ends);
     let sampler = sampler.estimate("first", |x| x[0] as f64).start((1..=12).collect());
-    let run = sampler.run(&quick()).unwrap().run;
+    let run = sampler.plan(quick()).run().unwrap().run;
     assert!(run.trusted(), "{:?}", run.warnings);
     assert_near(&run.estimates[0], 13.0 / 4.0);
 }
@@ -204,7 +204,7 @@ fn the_thread_count_changes_nothing() {
     let run = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| {
-            [14, 30].map(|size| ring(size, 0.5, 0.5).run(&quick()).unwrap().run.estimates)
+            [14, 30].map(|size| ring(size, 0.5, 0.5).plan(quick()).run().unwrap().run.estimates)
         })
     };
     assert_eq!(run(1), run(3));
@@ -212,7 +212,7 @@ fn the_thread_count_changes_nothing() {
 
 #[test]
 fn impossible_problems_are_errors() {
-    let run = |sampler: Sampler<_>| sampler.run(&quick()).map(|_| ()).unwrap_err();
+    let run = |sampler: Sampler<_>| sampler.plan(quick()).run().map(|_| ()).unwrap_err();
     let flat = |size| Sampler::bits(size, |_| 0.0).unwrap();
     assert_eq!(run(flat(4).condition(|_| false)), Error::NoStates);
     assert_eq!(run(flat(24).condition(|_| false)), Error::NoStartFound);
@@ -230,10 +230,10 @@ fn impossible_problems_are_errors() {
 #[test]
 fn chains_that_share_their_choice_of_bits_have_true_error_bars() {
     // With no coupling and one start, nothing but their own streams tells the chains apart.
-    let sampler = ring(24, 0.0, 0.0).start(vec![1; 24]);
     let squared_error = |seed| {
+        let sampler = ring(24, 0.0, 0.0).start(vec![1; 24]);
         let plan = Plan { seed, steps: Some(2000), warmup: Some(400), ..Plan::default() };
-        let share = &sampler.run(&plan).unwrap().run.estimates[0];
+        let share = &sampler.plan(plan).run().unwrap().run.estimates[0];
         ((share.mean - 0.5) / share.se).powi(2)
     };
     // The mean of 200 squared normal numbers is 1, give or take 0.1.
@@ -246,7 +246,7 @@ fn a_distant_common_start_is_forgotten() {
     // So strong a coupling sets nearly every bit, which the start has clear.
     for method in [Method::Auto, Method::Flip] {
         let sampler = ring(300, 3.0, 3.0).method(method).start(vec![0; 300]);
-        let run = sampler.run(&Plan { ess: Some(1000.0), ..Plan::default() }).unwrap().run;
+        let run = sampler.plan(Plan { ess: Some(1000.0), ..Plan::default() }).run().unwrap().run;
         assert_near(&run.estimates[0], share_set_in_a_long_ring(3.0));
     }
 }

@@ -3,10 +3,10 @@
 mod enumerate;
 mod reach;
 
-use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::{Driver, Error, Kernel, Plan, Position};
@@ -14,9 +14,9 @@ use crate::{Driver, Error, Kernel, Plan, Position};
 /// The most states of positive weight that [`audit`] takes.
 pub const MAX_AUDIT_STATES: usize = 100_000;
 
-/// The moves out of one state: where to, and the log of the chance. Logs keep a move that is too
-/// unlikely for a double, as at a low temperature, apart from one that can't happen.
-type Row = BTreeMap<usize, f64>;
+/// The moves out of one state, in order of where they go, with the log of the chance. Logs keep a
+/// move that is too unlikely for a double, as at a low temperature, apart from an impossible one.
+type Row = Vec<(usize, f64)>;
 
 /// Follows every branch of one step from every state, then checks that the chain is in detailed
 /// balance with the kernel's from-scratch weights and can get from any state to any other.
@@ -50,7 +50,7 @@ impl Driver {
         K: Kernel<State: Clone + Eq + Hash + Send + Sync> + Sync,
     {
         let in_time = || self.stopped().map_or(Ok(()), |why| Err(Error::Stopped(why)));
-        let mut numbers = HashMap::new();
+        let mut numbers = HashMap::default();
         let mut starts = Vec::new();
         for state in states {
             in_time()?;
@@ -83,7 +83,7 @@ impl Driver {
             failures: [escape, imbalance, unreachable].into_iter().flatten().collect(),
             states,
             target: log_shares(&log_weights).into_iter().map(f64::exp).collect(),
-            matrix: rows.iter().map(chances).collect(),
+            matrix: rows.into_par_iter().map(chances).collect(),
             balance_error,
             period: period.ok(),
         })
@@ -160,7 +160,7 @@ fn row<S: Clone + Eq + Hash>(
     start: &Position<S>,
     numbers: &HashMap<S, usize>,
 ) -> Result<(Row, Option<Failure<S>>), Error> {
-    let mut row = Row::new();
+    let mut branches = Row::new();
     let mut escape = None;
     enumerate::each_branch(
         |choices| {
@@ -170,14 +170,15 @@ fn row<S: Clone + Eq + Hash>(
         },
         |end, log_chance| {
             if let Some(&to) = numbers.get(&end) {
-                let sum = row.entry(to).or_insert(f64::NEG_INFINITY);
-                *sum = sum.max(log_chance) + (-(*sum - log_chance).abs()).exp().ln_1p();
+                branches.push((to, log_chance));
             } else if escape.is_none() {
                 escape = Some(Failure::Escape { from: start.state.clone(), to: end });
             }
         },
     )?;
-    Ok((row, escape))
+    branches.sort_unstable_by_key(|&(to, _)| to);
+    let merge = |same: &[(usize, f64)]| (same[0].0, log_sum(same.iter().map(|&(_, log)| log)));
+    Ok((branches.chunk_by(|a, b| a.0 == b.0).map(merge).collect(), escape))
 }
 
 /// The worst relative gap between opposite flows, and its states if rounding can't explain it.
@@ -187,15 +188,16 @@ fn check_balance<S: Clone>(
     rows: &[Row],
 ) -> (f64, Option<Failure<S>>) {
     let log_flow = |weights: &[f64], from: usize, to: usize| {
-        weights[from] + rows[from].get(&to).unwrap_or(&f64::NEG_INFINITY)
+        let found = rows[from].binary_search_by_key(&to, |&(to, _)| to);
+        weights[from] + found.map_or(f64::NEG_INFINITY, |at| rows[from][at].1)
     };
-    let moves =
-        rows.iter().enumerate().flat_map(|(from, row)| row.keys().map(move |&to| (from, to)));
-    let (log_gap, from, to) = moves
-        .map(|(from, to)| {
-            (log_flow(log_weights, from, to) - log_flow(log_weights, to, from), from, to)
-        })
-        .fold((0.0, 0, 0), |worst, next| if next.0 > worst.0 { next } else { worst });
+    let gaps = rows.par_iter().enumerate().flat_map_iter(|(from, row)| {
+        let gap =
+            move |to, log_chance| log_weights[from] + log_chance - log_flow(log_weights, to, from);
+        row.iter().map(move |&(to, log_chance)| (gap(to, log_chance), from, to))
+    });
+    let (log_gap, from, to) =
+        gaps.reduce(|| (0.0, 0, 0), |worst, next| if next.0 > worst.0 { next } else { worst });
     let error = -(-log_gap).exp_m1();
     let largest = log_weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
     let failure = (error > 1e-11 + 16.0 * f64::EPSILON * largest).then(|| {
@@ -211,11 +213,20 @@ fn check_balance<S: Clone>(
 }
 
 fn log_shares(log_weights: &[f64]) -> Vec<f64> {
+    // Shifting first keeps a large common offset from costing the shares any digits.
     let largest = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let log_total = log_weights.iter().map(|weight| (weight - largest).exp()).sum::<f64>().ln();
-    log_weights.iter().map(|weight| weight - largest - log_total).collect()
+    let shifted = log_weights.iter().map(|weight| weight - largest);
+    let log_total = log_sum(shifted.clone());
+    shifted.map(|weight| weight - log_total).collect()
 }
 
-fn chances(row: &Row) -> Vec<(usize, f64)> {
-    row.iter().map(|(&to, log)| (to, log.exp())).filter(|&(_, chance)| chance > 0.0).collect()
+fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    largest + logs.map(|log| (log - largest).exp()).sum::<f64>().ln()
+}
+
+fn chances(mut row: Row) -> Vec<(usize, f64)> {
+    row.iter_mut().for_each(|(_, log)| *log = log.exp());
+    row.retain(|&(_, chance)| chance > 0.0);
+    row
 }

@@ -8,15 +8,21 @@ use super::Row;
 pub(super) fn period(rows: &[Row]) -> Result<usize, (usize, usize)> {
     let mut sources = vec![Vec::new(); rows.len()];
     for (from, row) in rows.iter().enumerate() {
-        row.keys().for_each(|&to| sources[to].push(from));
+        row.iter().for_each(|&(to, _)| sources[to].push(from));
     }
-    let depths = distances(rows.len(), |state| rows[state].keys()).map_err(|to| (0, to))?;
+    let depths = distances(rows.len(), |state| rows[state].iter().map(|(to, _)| to))
+        .map_err(|to| (0, to))?;
     distances(rows.len(), |state| sources[state].iter()).map_err(|from| (from, 0))?;
 
     // A cycle's length is the sum of its moves' detours, so they have the same common divisor.
-    Ok(rows.iter().zip(&depths).fold(0, |period, (row, depth)| {
-        row.keys().fold(period, |period, &to| gcd(period, depth + 1 - depths[to]))
-    }))
+    let mut period = 0;
+    for (row, depth) in rows.iter().zip(&depths) {
+        period = row.iter().fold(period, |period, &(to, _)| gcd(period, depth + 1 - depths[to]));
+        if period == 1 {
+            break;
+        }
+    }
+    Ok(period)
 }
 
 /// The fewest steps from state 0 to each state, or one that it never reaches.

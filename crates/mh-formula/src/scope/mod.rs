@@ -96,7 +96,7 @@ impl Expression {
         self.labels.as_ref()
     }
 
-    fn of(node: Node<'_>, len: usize) -> Self {
+    pub(crate) fn of(node: Node<'_>, len: usize) -> Self {
         Self { id: node.id, len, labels: None }
     }
 }

@@ -266,6 +266,26 @@ fn quadratics_in_bits_give_up_their_coefficients() {
 }
 
 #[test]
+fn linear_conditions_allow_the_same_bits_as_their_formulas() {
+    let mut scope = Scope::new();
+    scope.declare("x", Variable::whole(4, 0.0, 1.0));
+    for text in ["sum(x) == 2", "1 < dot(x, 1:4) <= 6.5 and x[1] + x[2] >= x[3]", "sum(x) > 2"] {
+        let condition = [build(&scope, text)];
+        let (rules, program) =
+            (scope.linear_conditions(&condition).unwrap(), scope.compile(&condition).unwrap());
+        for code in 0..16 {
+            let bits = [0, 1, 2, 3].map(|bit| f64::from(code >> bit & 1));
+            let total = |weights: &[f64]| weights.iter().zip(bits).map(|(w, bit)| w * bit).sum();
+            let holds = rules.iter().all(|(weights, allowed)| allowed.contains(&total(weights)));
+            assert_eq!(f64::from(holds), program.at(&bits)[0], "{text} at {bits:?}");
+        }
+    }
+    for text in ["sum(x) != 2", "sum(x) / 3 < 1", "sum(x) < 1 or sum(x) > 3", "sum(x)^2 < 5"] {
+        assert_eq!(scope.linear_conditions(&[build(&scope, text)]), None, "{text}");
+    }
+}
+
+#[test]
 fn the_longest_formulas_need_no_deep_stack() {
     let mut scope = reals(&[("x", 1), ("v", 2)]);
     let flat = |term: &str| vec![term; mh_formula::MAX_BYTES / (term.len() + 1) - 2].join("+");

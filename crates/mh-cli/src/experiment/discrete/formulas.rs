@@ -1,7 +1,7 @@
 //! Compiled formulas, in the form that the discrete sampler calls.
 
 use mh_combinatorial::quadratic::Quadratic;
-use mh_combinatorial::{Lanes, Quantity, Sampler, Space, WIDTH};
+use mh_combinatorial::{Constraint, Lanes, Quantity, Sampler, Space, WIDTH};
 use mh_formula::{Evaluator, Program};
 
 use crate::error::{Error, Result};
@@ -12,6 +12,7 @@ pub(super) struct Formulas<'a> {
     quantities: &'a Quantities,
     violation: &'a Program,
     quadratic: Option<Quadratic>,
+    constraints: Vec<Constraint>,
 }
 
 /// What [`Formulas`] borrows, beside the target.
@@ -31,14 +32,20 @@ impl Programs {
         target: &'a Target,
     ) -> Result<Sampler<Formulas<'a>>> {
         let space = space(model);
-        let quadratic = model.quadratic(target).and_then(|form| {
+        let (form, constraints) = model.quadratic(target).unzip();
+        let quadratic = form.and_then(|form| {
             let linear = form.linear.iter().enumerate().map(|(bit, &weight)| (bit, bit, weight));
             let terms: Vec<_> = linear.chain(form.pairs).collect();
             Quadratic::maximising(space.size(), &terms).ok()
         });
-        let (quantities, violation) = (&self.quantities, &self.violation);
-        let formulas = Formulas { log_weight: target.program(), quantities, violation, quadratic };
-        Sampler::with_model(space, formulas).map_err(Error::input)
+        let formulas = Formulas {
+            log_weight: target.program(),
+            quantities: &self.quantities,
+            violation: &self.violation,
+            quadratic,
+            constraints: constraints.unwrap_or_default(),
+        };
+        Sampler::from_model(space, formulas).map_err(Error::input)
     }
 }
 
@@ -93,6 +100,10 @@ impl<'a> mh_combinatorial::Model for Formulas<'a> {
 
     fn quadratic(&self) -> Option<&Quadratic> {
         self.quadratic.as_ref()
+    }
+
+    fn constraints(&self) -> &[Constraint] {
+        &self.constraints
     }
 }
 

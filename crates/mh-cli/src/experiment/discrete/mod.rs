@@ -16,8 +16,11 @@ use formulas::{Formulas, Programs};
 pub(super) fn run(config: &sample::Config, keys: &model::Config, job: &Job) -> Result<Outcome> {
     let problem = Problem::new(config, keys, job)?;
     let log_evidence = config.evidence.then(|| problem.log_evidence(job)).transpose()?;
-    let sampled =
-        problem.sampler()?.run(&job.plan()).map_err(|failure| problem.refusal(failure, job))?;
+    let sampled = problem
+        .sampler()?
+        .plan(job.plan())
+        .run()
+        .map_err(|failure| problem.refusal(failure, job))?;
     let mut outcome = describe(job, sampled);
     if let Some(log_evidence) = log_evidence {
         outcome.field("log_evidence", log_evidence).field("log_evidence_se", 0.0);
@@ -31,9 +34,9 @@ pub(super) fn audit(config: &sample::Config, keys: &model::Config, job: &Job) ->
         return Err(audit::nothing_to_audit("its variables are real"));
     }
     let problem = Problem::new(config, keys, job)?;
-    let sampler = problem.sampler()?;
+    let sampler = problem.sampler()?.plan(job.plan());
     let driver = Driver::start(&job.plan());
-    let proof = sampler.audit(&job.plan()).map_err(|failure| problem.refusal(failure, job))?;
+    let proof = sampler.audit().map_err(|failure| problem.refusal(failure, job))?;
     let exact = sampler.sum_within(&driver).map_err(|failure| problem.refusal(failure, job))?;
     let estimates = exact.ok_or_else(|| stopped(job))?.run.estimates;
     let expectations =

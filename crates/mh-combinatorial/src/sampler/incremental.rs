@@ -8,6 +8,7 @@
 use mh_core::{Chains, Generator, Tally, log_acceptance, stream};
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
+use super::constraint::Total;
 use super::states::States;
 use super::{Model, Sampler};
 use crate::Method;
@@ -19,17 +20,18 @@ pub(super) fn redraws(method: Method) -> bool {
     matches!(method, Method::Auto | Method::Gibbs)
 }
 
-pub(super) struct Abreast<'a, M: Model> {
+pub(super) struct Incremental<'a, M: Model> {
     sampler: &'a Sampler<M>,
     quadratic: &'a Quadratic,
     states: States<'a, M>,
+    totals: Vec<Total<'a>>,
     /// For each chain, what to change. Under the Gibbs rule the first chooses for all.
     choosers: Vec<Generator>,
     /// For each chain, whether to.
     deciders: mh_lanes::Generator,
 }
 
-impl<'a, M: Model> Abreast<'a, M> {
+impl<'a, M: Model> Incremental<'a, M> {
     pub(super) fn new(
         sampler: &'a Sampler<M>,
         quadratic: &'a Quadratic,
@@ -37,10 +39,13 @@ impl<'a, M: Model> Abreast<'a, M> {
         seed: u64,
         first_chain: u64,
     ) -> Self {
+        let mut states = States::new(&sampler.model, starts);
+        let total = |constraint| Total::new(constraint, states.entries_mut());
         Self {
             sampler,
             quadratic,
-            states: States::new(&sampler.model, starts),
+            totals: sampler.model.constraints().iter().map(total).collect(),
+            states,
             // Far from the chains' own streams, and from those that the driver counts down.
             choosers: (u64::MAX / 4 + first_chain..)
                 .take(starts.len())
@@ -55,7 +60,7 @@ impl<'a, M: Model> Abreast<'a, M> {
         let Sampler { space, method, .. } = self.sampler;
         let Some(change) = method.draw(space, |_| false, &mut self.choosers[0]) else { return 0 };
         let uniforms = self.deciders.uniform();
-        redraw(self.quadratic, self.states.entries_mut(), change, &uniforms);
+        redraw(self.quadratic, &mut self.totals, self.states.entries_mut(), change, &uniforms);
         self.states.live() as u64
     }
 
@@ -69,12 +74,21 @@ impl<'a, M: Model> Abreast<'a, M> {
             let bit = |position: usize| bits[position][lane];
             if let Some(change) = method.draw(space, |position| bit(position) != 0.0, chooser) {
                 (changes[lane], prices[lane]) = (change, self.quadratic.price(change, bit));
+                self.totals.iter_mut().for_each(|total| total.propose(lane, change, bits));
             }
         }
         let log_uniforms = self.deciders.log_uniform();
-        let taken = vectorised!(|_| Lanes::from_fn(|lane| f64::from(
-            log_uniforms[lane] < log_acceptance(prices[lane], 0.0, 1.0)
-        )));
+        let taken = vectorised!(|_| {
+            for total in &self.totals {
+                total.veto(&mut prices);
+            }
+            let log_chances = prices.map(|price| log_acceptance(price, 0.0, 1.0));
+            let taken = Lanes::from_fn(|lane| f64::from(log_uniforms[lane] < log_chances[lane]));
+            for total in &mut self.totals {
+                total.settle(&taken);
+            }
+            taken
+        });
         for (lane, change) in changes.into_iter().enumerate() {
             change
                 .positions()
@@ -85,20 +99,33 @@ impl<'a, M: Model> Abreast<'a, M> {
 }
 
 /// Makes the change in each lane with the chance that Gibbs sampling gives it.
-fn redraw(quadratic: &Quadratic, bits: &mut [Lanes], change: Change, uniforms: &Lanes) {
+fn redraw(
+    quadratic: &Quadratic,
+    totals: &mut [Total],
+    bits: &mut [Lanes],
+    change: Change,
+    uniforms: &Lanes,
+) {
     vectorised!(|math| {
-        let prices = quadratic.prices(change, bits);
+        let mut prices = quadratic.prices(change, bits);
+        for total in &mut *totals {
+            total.propose_to_all(change, bits);
+            total.veto(&mut prices);
+        }
         let taken = Lanes::from_fn(
             #[inline(always)]
             |lane| f64::from(uniforms[lane] * (1.0 + math.exp(-prices[lane])) < 1.0),
         );
+        for total in totals {
+            total.settle(&taken);
+        }
         for position in change.positions() {
             bits[position] = (bits[position] - taken).map(f64::abs);
         }
     });
 }
 
-impl<M: Model> Chains for Abreast<'_, M> {
+impl<M: Model> Chains for Incremental<'_, M> {
     fn chains(&self) -> usize {
         self.states.live()
     }
@@ -159,9 +186,9 @@ mod tests {
                 chance.0
             });
             let mut bits = states.clone();
-            redraw(&quadratic, &mut bits, change, &(chances * (1.0 + 1e-12)));
+            redraw(&quadratic, &mut [], &mut bits, change, &(chances * (1.0 + 1e-12)));
             assert_eq!(bits, states);
-            redraw(&quadratic, &mut bits, change, &(chances * (1.0 - 1e-12)));
+            redraw(&quadratic, &mut [], &mut bits, change, &(chances * (1.0 - 1e-12)));
             for (bit, (now, before)) in bits.iter().zip(&states).enumerate() {
                 let is_flipped = change.positions().any(|position| position == bit);
                 assert_eq!(*now, before.map(|set| if is_flipped { 1.0 - set } else { set }));
