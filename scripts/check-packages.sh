@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks what a user outside this checkout gets from the last commit: `mh` installed from Git and
+# Checks what a user outside this checkout gets from its files: `mh` installed from Git and
 # from packaged crates, and each library's front-page example in a project that has only it.
 #
 # usage: scripts/check-packages.sh
@@ -16,8 +16,11 @@ export CARGO_TARGET_DIR=$work/target CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE
 printf 'name,x,y\na,0,0\nb,3,4\nc,3,0\nd,0,4\n' > cities.csv
 solves_a_tour() { "$1/bin/mh" tsp cities.csv --json | grep '"length": 14'; }
 
-git clone --quiet "$repository" clone
-git -C clone switch --quiet --create checked
+# A repository of the files as they stand, committed or not.
+git init --quiet --initial-branch=checked clone
+git --git-dir=clone/.git --work-tree="$repository" add --all
+git -C clone -c user.name=check -c user.email=check@localhost commit --quiet --message=Check
+git -C clone reset --quiet --hard
 cargo install --quiet --debug --locked --git "file://$work/clone" --branch checked --root from-git mh-cli
 solves_a_tour from-git
 

@@ -57,7 +57,8 @@ PartitionName=all Nodes=ALL Default=YES
 CONF
 
 mungekey --create --keyfile=munge.key
-munged --foreground --key-file="$work/munge.key" --socket="$work/munge.socket" \
+# Without --force it refuses some temporary folders, for the permissions of their parents.
+munged --foreground --force --key-file="$work/munge.key" --socket="$work/munge.socket" \
     --pid-file="$work/munge.pid" --seed-file="$work/munge.seed" 2> munged.log &
 daemons+=($!)
 wait_for test -S munge.socket

@@ -109,7 +109,7 @@ impl Instance {
                 .fact("side 1", self.members(&bits, true)),
             Meaning::QuboTerms => outcome.fact("set to 1", self.members(&bits, true)),
         };
-        if job.wants_files() {
+        if job.wants_files() && history.len() > 1 {
             let points: Vec<_> = history
                 .iter()
                 .map(|&(seconds, value)| [seconds, value])

@@ -181,10 +181,8 @@ fn count_within(amounts: impl Iterator<Item = Amount>, limit: Amount) -> usize {
 /// The greatest common divisor, or 1 if every amount is zero.
 fn common_divisor(amounts: impl Iterator<Item = Amount>) -> Amount {
     let mut divisor = 0;
-    for mut amount in amounts {
-        while amount != 0 {
-            (divisor, amount) = (amount, divisor % amount);
-        }
+    for amount in amounts {
+        divisor = num_integer::gcd(divisor, amount);
         if divisor == 1 {
             break;
         }

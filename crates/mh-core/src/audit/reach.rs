@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use num_integer::gcd;
+
 use super::Row;
 
 /// The period of an irreducible chain, or else two states with no route from one to the other.
@@ -42,8 +44,4 @@ fn distances<'a, I: Iterator<Item = &'a usize>>(
         }
     }
     depths.into_iter().enumerate().map(|(state, depth)| depth.ok_or(state)).collect()
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -15,6 +15,8 @@ const VALUE: [&str; 9] =
 const WEIGHT: [&str; 8] = ["weight", "weights", "wt", "mass", "size", "volume", "cost", "w"];
 const QUANTITY: [&str; 5] = ["quantity", "qty", "count", "copies", "stock"];
 
+const TOO_MANY: &str = "this passes the limit of 1 million items";
+
 /// Items as they were written.
 #[derive(Default)]
 pub(crate) struct Items {
@@ -73,6 +75,9 @@ fn read_benchmark(mut table: Table) -> Result<Items> {
     if first.len() > 2 || count < 1.0 || count.fract() != 0.0 {
         return Err(misread(first.row_error("this is neither a header nor a count of items")));
     }
+    if count > Knapsack::MAX_ITEMS as f64 {
+        return Err(first.error(0, TOO_MANY));
+    }
     let (count, value) = (count as usize, 2 - first.len());
     let mut items = Items::default();
     while items.values.len() < count {
@@ -109,7 +114,7 @@ fn read_benchmark(mut table: Table) -> Result<Items> {
 impl Items {
     fn push(&mut self, row: &Row, value: usize, weight: usize) -> Result<()> {
         if self.values.len() == Knapsack::MAX_ITEMS {
-            return Err(row.row_error("this passes the limit of 1 million items"));
+            return Err(row.row_error(TOO_MANY));
         }
         self.values.push(decimal(row, value)?);
         self.weights.push(amount(row, weight, "weight")?);
