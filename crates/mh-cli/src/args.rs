@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueHint};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::config::Setting;
 use crate::error::{Error, Result};
@@ -181,7 +182,7 @@ pub(crate) struct Flags {
     /// Run once for each value of a key: KEY=a,b,c or KEY=1:10
     #[arg(long, global = true, value_name = "KEY=VALUES")]
     pub(crate) sweep: Option<String>,
-    /// Print no progress and no summary; warnings and errors still go to standard error
+    /// Print only warnings and errors
     #[arg(long, short, global = true)]
     pub(crate) quiet: bool,
 }
@@ -230,12 +231,13 @@ impl Quick {
 
 impl ChainArgs {
     fn settings(&self) -> Result<Vec<Option<Setting>>> {
+        let to: Vec<String> = self.to.iter().map(|name| composed(name)).collect();
         Ok(vec![
             path("file", &self.file)?,
             text("layout", &self.layout),
             switch("counts", self.counts),
             text("from", &self.from),
-            (!self.to.is_empty()).then(|| Setting::new("to", self.to.clone())),
+            (!self.to.is_empty()).then(|| Setting::new("to", to)),
             typed("after", &self.after),
             (self.exact || self.float).then(|| Setting::new("exact", self.exact)),
             switch("full", self.full),
@@ -273,7 +275,12 @@ fn typed(key: &str, value: &Option<String>) -> Option<Setting> {
 }
 
 fn text(key: &str, value: &Option<String>) -> Option<Setting> {
-    value.as_deref().map(|value| Setting::new(key, value))
+    value.as_deref().map(|value| Setting::new(key, composed(value)))
+}
+
+/// A name with its accents composed, as those in files are.
+fn composed(name: &str) -> String {
+    name.nfc().collect()
 }
 
 fn switch(key: &str, is_on: bool) -> Option<Setting> {

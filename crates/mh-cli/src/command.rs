@@ -11,6 +11,7 @@ use crate::args::{Args, Command, Flags};
 use crate::config::{Config, Sources};
 use crate::error::{Error, Result, Status};
 use crate::experiment::Action;
+use crate::input::read_text;
 use crate::job::{Job, Session};
 use crate::merge::merge;
 use crate::output::{self, Destination, ProgressBar, Report};
@@ -25,11 +26,10 @@ pub(crate) fn run(Args { command, flags }: Args) -> Result<Status> {
     let session = start_session(&flags)?;
     let experiment = |sources: Sources, action: Action| {
         let sources = sources.with(flags.settings()?);
+        let task = Task { session: &session, sources, action, started };
         match &flags.sweep {
-            Some(sweep) => {
-                Sweep::parse(sweep)?.run(&session, &sources, action, flags.time.is_some(), started)
-            }
-            None => solve(&session, &sources, action, started),
+            Some(sweep) => Sweep::parse(sweep)?.run(&task, flags.time.is_some()),
+            None => task.solve(),
         }
     };
     let report = match command {
@@ -55,25 +55,31 @@ pub(crate) fn run(Args { command, flags }: Args) -> Result<Status> {
     Ok(if session.is_interrupted() { Status::Interrupted } else { status })
 }
 
-/// Runs one config, on a clock that began at `started`.
-pub(crate) fn solve(
-    session: &Session,
-    sources: &Sources,
-    action: Action,
-    started: Instant,
-) -> Result<Report> {
-    let attempt = || {
-        let config = Config::parse(sources)?;
-        let job = Job::new(session, sources.clone(), config.common.clone(), started);
-        let outcome = config.experiment.carry_out(action, &job)?;
-        Ok(Report::new(&config, action, outcome, job.take_notes()))
-    };
-    attempt().map_err(|error: Error| error.quoting(sources))
+/// One config to be run or audited.
+pub(crate) struct Task<'a> {
+    pub(crate) session: &'a Session,
+    pub(crate) sources: Sources,
+    pub(crate) action: Action,
+    /// When the clock of `--time` began.
+    pub(crate) started: Instant,
+}
+
+impl Task<'_> {
+    pub(crate) fn solve(&self) -> Result<Report> {
+        let &Self { session, ref sources, action, started } = self;
+        let attempt = || {
+            let config = Config::parse(sources)?;
+            let job = Job::new(session, sources.clone(), config.common.clone(), started);
+            let outcome = config.experiment.carry_out(action, &job)?;
+            Ok(Report::new(&config, action, outcome, job.take_notes()))
+        };
+        attempt().map_err(|error: Error| error.quoting(sources))
+    }
 }
 
 fn read_config(session: &Session, path: &Path) -> Result<Sources> {
-    let text = Job::bare(session).open_path(path)?.into_text(LARGEST_CONFIG)?;
-    Ok(Sources::from_file(path, &text.replace("\r\n", "\n").replace('\r', "\n")))
+    session.protect(path)?;
+    Ok(Sources::from_file(path, &read_text(path, LARGEST_CONFIG)?))
 }
 
 fn start_session(flags: &Flags) -> Result<Session> {

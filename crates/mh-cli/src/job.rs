@@ -28,6 +28,11 @@ impl Session {
     pub(crate) fn is_interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
     }
+
+    /// Refuses an input that writing the result might replace.
+    pub(crate) fn protect(&self, input: &Path) -> Result<()> {
+        self.destination.as_ref().map_or(Ok(()), |destination| destination.protect(input))
+    }
 }
 
 /// One run of one experiment.
@@ -78,9 +83,7 @@ impl Job {
     }
 
     pub(crate) fn open_path(&self, path: &Path) -> Result<Input<'_>> {
-        if let Some(destination) = &self.session.destination {
-            destination.protect(path)?;
-        }
+        self.session.protect(path)?;
         Input::open(self, path)
     }
 

@@ -77,10 +77,15 @@ pub(crate) fn relayed_warning(result: &Value, origin: &str) -> Option<Warning> {
     let messages: Vec<_> =
         items(&result["warnings"]).map(|warning| text(&warning["message"])).collect();
     let message = format!("{origin}: {}", messages.join(" "));
-    match result["trusted"] == true {
-        true => (!messages.is_empty()).then(|| Warning::note("run-warning", message)),
-        false => Some(Warning::fault("untrusted-run", message)),
+    if result["trusted"] != true {
+        return Some(Warning::fault("untrusted-run", message));
     }
+    (!messages.is_empty()).then(|| Warning::note("run-warning", message))
+}
+
+/// Whether a result is trusted, for a column of a table.
+pub(crate) fn verdict(result: &Value) -> &'static str {
+    if result["trusted"] == true { "yes" } else { "NO" }
 }
 
 /// The items of a list, or none.

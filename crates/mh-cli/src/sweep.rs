@@ -1,21 +1,22 @@
 //! `--sweep`: one run for each value of a key, gathered into one result.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::command::solve;
-use crate::config::{Config, Setting, Sources};
+use crate::command::Task;
+use crate::config::{Config, Setting};
 use crate::error::{Error, Result, Status};
-use crate::experiment::Action;
-use crate::job::Session;
-use crate::measures::{Measure, relayed_warning};
+use crate::measures::{Measure, relayed_warning, verdict};
 use crate::output::{Axis, Csv, Grid, Json, Outcome, Plot, Report, Series, digits, number};
 
 const MOST_VALUES: usize = 10_000;
 const TABULATED_MEASURES: usize = 4;
 const PLOTTED_MEASURES: usize = 12;
+/// A run must have some time, even once the budget is spent.
+const LEAST_SECONDS: f64 = 1e-6;
+const NONE: &str = "–";
 
 /// A key, and the values to give it, as typed.
 pub(crate) struct Sweep {
@@ -27,7 +28,7 @@ pub(crate) struct Sweep {
 struct Point {
     value: String,
     result: Value,
-    measures: HashMap<String, Measure>,
+    measures: Vec<Measure>,
 }
 
 impl Sweep {
@@ -61,15 +62,9 @@ impl Sweep {
     }
 
     /// Runs every value. If `shares_time`, the time budget is for all of them together.
-    pub(crate) fn run(
-        &self,
-        session: &Session,
-        sources: &Sources,
-        action: Action,
-        shares_time: bool,
-        started: Instant,
-    ) -> Result<Report> {
-        let sources_for = |value: &str| sources.clone().with([Setting::typed(&self.key, value)]);
+    pub(crate) fn run(&self, task: &Task, shares_time: bool) -> Result<Report> {
+        let sources_for =
+            |value: &str| task.sources.clone().with([Setting::typed(&self.key, value)]);
         let parse = |value: &String| {
             let sources = sources_for(value);
             Config::parse(&sources).map_err(|error| error.quoting(&sources))
@@ -79,44 +74,49 @@ impl Sweep {
         let first = parse(&self.values[0])?;
         let budget = first.common.run.time.filter(|_| shares_time && self.key != "run.time");
 
-        let mut points = Vec::new();
+        let (mut points, mut failure) = (Vec::new(), None);
         for (done, value) in self.values.iter().enumerate() {
             let share = budget.map(|budget| {
-                let left = budget.0.saturating_sub(started.elapsed()).as_secs_f64();
-                Setting::new("run.time", (left / (self.values.len() - done) as f64).max(1e-6))
+                let left = budget.0.saturating_sub(task.started.elapsed()).as_secs_f64();
+                let share = left / (self.values.len() - done) as f64;
+                Setting::new("run.time", share.max(LEAST_SECONDS))
             });
-            let result =
-                match solve(session, &sources_for(value).with(share), action, Instant::now()) {
-                    Ok(report) => serde_json::to_value(&report).map_err(Error::failure)?,
-                    Err(error) if error.status() == Status::Untrusted => unanswered(&error),
-                    Err(error) if error.status() == Status::Interrupted && done > 0 => break,
-                    Err(error) => return Err(error.during(format!("with {} = {value}", self.key))),
-                };
-            points.push((value.clone(), result));
-            if session.is_interrupted() {
+            let sources = sources_for(value).with(share);
+            let result = match (Task { sources, started: Instant::now(), ..*task }).solve() {
+                Ok(report) => serde_json::to_value(&report).map_err(Error::failure)?,
+                Err(error) if error.status() == Status::Untrusted => unanswered(&error),
+                Err(error) if error.status() == Status::Interrupted && done > 0 => break,
+                Err(error) => {
+                    let result = unanswered(&error);
+                    let error = error.during(format!("with {} = {value}", self.key));
+                    // The first run's fault is likely that of all, and no work is lost with it.
+                    if done == 0 {
+                        return Err(error);
+                    }
+                    failure.get_or_insert(error);
+                    result
+                }
+            };
+            points.push(Point { value: value.clone(), measures: Measure::all_of(&result), result });
+            if task.session.is_interrupted() {
                 break;
             }
         }
         Ok(Report {
             kind: "sweep".into(),
-            title: first.common.title.as_ref().map(ToString::to_string),
             config: first.to_json(),
-            inputs: points[0].1["inputs"].clone(),
+            inputs: points[0].result["inputs"].clone(),
             outcome: self.describe(points),
+            failure,
         })
     }
 
-    fn describe(&self, results: Vec<(String, Value)>) -> Outcome {
-        let mut names: Vec<String> = Vec::new();
-        let mut points: Vec<Point> = Vec::new();
-        for (value, result) in results {
-            let all = Measure::all_of(&result);
-            let is_new =
-                |name: &String| points.iter().all(|point| !point.measures.contains_key(name));
-            names.extend(all.iter().map(|measure| measure.name.clone()).filter(is_new));
-            let measures = all.into_iter().map(|measure| (measure.name.clone(), measure)).collect();
-            points.push(Point { value, result, measures });
-        }
+    fn describe(&self, points: Vec<Point>) -> Outcome {
+        let mut seen = HashSet::new();
+        let measures = points.iter().flat_map(|point| &point.measures);
+        let names = measures.map(|measure| &measure.name).filter(|&name| seen.insert(name));
+        let names: Vec<String> = names.cloned().collect();
+
         let mut outcome = Outcome::default();
         outcome.headline(format!("{} over {}", digits::counted(points.len(), "run"), self.key));
         outcome.seconds(points.iter().filter_map(|point| point.result["seconds"].as_f64()).sum());
@@ -136,82 +136,84 @@ impl Sweep {
     }
 
     fn table(&self, points: &[Point], names: &[String]) -> Grid {
-        let least_ess = |point: &Point| {
-            point.measures.values().map(|measure| measure.ess).fold(f64::NAN, f64::min)
-        };
-        let acceptance = |point: &Point| number(&point.result["acceptance"]);
-        let has_ess = points.iter().any(|point| !least_ess(point).is_nan());
-        let has_acceptance = points.iter().any(|point| !acceptance(point).is_nan());
-        let mut header = vec![self.key.as_str()];
-        header.extend(names.iter().map(String::as_str));
-        header.extend(
-            [has_ess.then_some("least ess"), has_acceptance.then_some("accepted")]
-                .into_iter()
-                .flatten(),
-        );
-        header.extend(["time", "trusted"]);
         let row = |point: &Point| {
+            let least_ess =
+                point.measures.iter().map(|measure| measure.ess).fold(f64::NAN, f64::min);
+            let shown =
+                |number: f64, text: String| if number.is_nan() { NONE.into() } else { text };
+            let [acceptance, seconds] =
+                ["acceptance", "seconds"].map(|key| number(&point.result[key]));
             let mut cells = vec![point.value.clone()];
             cells.extend(
-                names
-                    .iter()
-                    .map(|name| point.measures.get(name).map_or("–".into(), Measure::shown)),
+                names.iter().map(|name| point.get(name).map_or(NONE.into(), Measure::shown)),
             );
-            cells.extend(has_ess.then(|| digits::count(least_ess(point) as u64)));
-            cells.extend(
-                has_acceptance
-                    .then(|| format!("{}%", digits::significant(100.0 * acceptance(point), 3))),
-            );
-            cells.push(digits::duration(number(&point.result["seconds"])));
-            cells.push(if point.result["trusted"] == true { "yes" } else { "NO" }.into());
+            cells.push(shown(least_ess, digits::count(least_ess as u64)));
+            cells.push(shown(acceptance, format!("{:.1}%", 100.0 * acceptance)));
+            cells.push(shown(seconds, digits::duration(seconds)));
+            cells.push(verdict(&point.result).into());
             cells
         };
-        Grid::new("", header, points.iter().map(row))
+        let mut header = vec![self.key.as_str()];
+        header.extend(names.iter().map(String::as_str));
+        header.extend(["least ess", "accepted", "time", "trusted"]);
+        let mut rows: Vec<Vec<String>> = points.iter().map(row).collect();
+        for column in (1..header.len()).rev() {
+            if rows.iter().all(|row| row[column] == NONE) {
+                header.remove(column);
+                rows.iter_mut().for_each(|row| _ = row.remove(column));
+            }
+        }
+        Grid::new("", header, rows)
     }
 
     fn plot(&self, points: &[Point], name: &str) -> Plot {
-        let measured =
-            points.iter().filter_map(|point| Some((&point.value, point.measures.get(name)?)));
-        let numeric =
-            measured.clone().map(|(value, measure)| Some((value.parse::<f64>().ok()?, measure)));
-        let Some(mut numeric) = numeric.collect::<Option<Vec<_>>>() else {
-            return Plot::bars(name, measured.map(|(value, measure)| (value, measure.value)));
-        };
-        numeric.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let line: Vec<_> = numeric.iter().map(|(x, measure)| [*x, measure.value]).collect();
-        let band: Vec<_> = (numeric.iter())
-            .map(|(x, Measure { value, se, .. })| [*x, value - 2.0 * se, value + 2.0 * se])
-            .collect();
-        let (least, middle, greatest) =
-            (line[0][0], line[(line.len() - 1) / 2][0], line[line.len() - 1][0]);
+        let measured = points.iter().filter_map(|point| Some((&point.value, point.get(name)?)));
+        let mut band = Vec::new();
+        for (value, Measure { value: y, se, .. }) in measured.clone() {
+            let Ok(x) = value.parse::<f64>() else {
+                return Plot::bars(name, measured.map(|(value, measure)| (value, measure.value)));
+            };
+            band.push(([x, *y], [x, y - 2.0 * se, y + 2.0 * se]));
+        }
+        band.sort_unstable_by(|(a, _), (b, _)| a[0].total_cmp(&b[0]));
+        let (line, band): (Vec<_>, Vec<_>) = band.into_iter().unzip();
+        let [least, middle, greatest] =
+            [0, (line.len() - 1) / 2, line.len() - 1].map(|index| line[index][0]);
+        // Values such as 1, 10, 100 would crowd into one end of a linear axis.
         let is_geometric = least > 0.0 && greatest > 30.0 * least && greatest > 4.0 * middle;
         let x = if is_geometric { Axis::log(&self.key) } else { Axis::linear(&self.key) };
         Plot::lines(name, x, Axis::linear(""), vec![Series::line("", &line).with_band(&band)])
     }
 }
 
+impl Point {
+    fn get(&self, name: &str) -> Option<&Measure> {
+        self.measures.iter().find(|measure| measure.name == name)
+    }
+}
+
+/// A row for each run. A measure has columns for its `se` and `ess` if any run gives them.
 fn write_csv(csv: &mut Csv, key: &str, names: &[String], points: &[Point]) -> std::io::Result<()> {
+    const SUFFIXES: [&str; 3] = ["", "_se", "_ess"];
     const EFFORT: [&str; 3] = ["seconds", "total_steps", "acceptance"];
-    type Part = (&'static str, fn(&Measure) -> f64);
-    const PARTS: [Part; 3] = [
-        ("", |measure| measure.value),
-        ("_se", |measure| measure.se),
-        ("_ess", |measure| measure.ess),
-    ];
-    let read =
-        |point: &Point, name: &str, part: Part| point.measures.get(name).map_or(f64::NAN, part.1);
-    let columns: Vec<(&String, Part)> =
-        (names.iter().flat_map(|name| PARTS.map(|part| (name, part))))
-            .filter(|&(name, part)| points.iter().any(|point| !read(point, name, part).is_nan()))
-            .collect();
+    let places: HashMap<&String, usize> = names.iter().zip(0..).collect();
+    let mut rows = vec![vec![[f64::NAN; 3]; names.len()]; points.len()];
+    for (row, point) in rows.iter_mut().zip(points) {
+        for Measure { name, value, se, ess } in &point.measures {
+            row[places[name]] = [*value, *se, *ess];
+        }
+    }
+    let is_used = |&column: &usize| rows.iter().any(|row| !row.as_flattened()[column].is_nan());
+    let columns: Vec<usize> = (0..3 * names.len()).filter(is_used).collect();
+
     csv.text(key)?;
-    for (name, (suffix, _)) in &columns {
-        csv.text(&format!("{name}{suffix}"))?;
+    for column in &columns {
+        csv.text(&format!("{}{}", names[column / 3], SUFFIXES[column % 3]))?;
     }
     csv.row(EFFORT.into_iter().chain(["trusted"]))?;
-    for point in points {
+    for (row, point) in rows.iter().zip(points) {
         csv.text(&point.value)?;
-        columns.iter().try_for_each(|&(name, part)| csv.number(read(point, name, part)))?;
+        columns.iter().try_for_each(|&column| csv.number(row.as_flattened()[column]))?;
         EFFORT.iter().try_for_each(|key| csv.number(number(&point.result[key])))?;
         csv.row([point.result["trusted"].to_string()])?;
     }

@@ -12,11 +12,11 @@ const MOST_CHAINS: u64 = 100_000;
 const DEFAULT_RTOL: f64 = 1e-4;
 
 /// How much work to do.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RunKeys {
     /// The same seed gives the same numbers, on any number of threads.
-    pub(crate) seed: Count,
+    pub(crate) seed: Option<Count>,
     /// How many chains to run.
     pub(crate) chains: Option<Located<Count>>,
     /// Steps dropped from the start of each chain.
@@ -70,8 +70,9 @@ impl RunKeys {
         }
     }
 
-    /// Writes in the precision target that holds when nothing else would end the run.
+    /// Writes in the seed, and the precision target that holds when nothing else would end the run.
     pub(super) fn fill_defaults(&mut self, kind: Kind) {
+        self.seed = Some(Count(self.plan().seed));
         if self.steps.is_some() || self.time.is_some() {
             return;
         }
@@ -86,7 +87,7 @@ impl RunKeys {
 
     pub(crate) fn plan(&self) -> Plan {
         Plan {
-            seed: self.seed.0,
+            seed: self.seed.map_or(Plan::default().seed, |seed| seed.0),
             chains: self.chains.as_ref().map(|chains| chains.size()),
             warmup: self.warmup.as_ref().map(|warmup| warmup.0),
             steps: self.steps.as_ref().map(|steps| steps.0),
@@ -95,23 +96,6 @@ impl RunKeys {
             draws: self.draws.as_ref().map(|draws| draws.size()),
             goal: self.goal.as_deref().copied(),
             ..Plan::default()
-        }
-    }
-}
-
-impl Default for RunKeys {
-    fn default() -> Self {
-        Self {
-            seed: Count(Plan::default().seed),
-            chains: None,
-            warmup: None,
-            steps: None,
-            ess: None,
-            rtol: None,
-            atol: None,
-            time: None,
-            draws: None,
-            goal: None,
         }
     }
 }

@@ -76,14 +76,33 @@ impl Sources {
     pub(super) fn parse(&self) -> Result<DeTable<'_>> {
         let mut merged = DeTable::new();
         for piece in &self.pieces {
-            let table = DeTable::parse(&self.text[piece.clone()]).map_err(|error| {
-                let span = error.span().unwrap_or(0..0);
-                Error::input(format!("this is not valid TOML: {}", error.message()))
-                    .in_config(piece.start + span.start..piece.start + span.end.max(1), None)
-            })?;
+            let table = DeTable::parse(&self.text[piece.clone()])
+                .map_err(|error| self.explain(&error, piece.start))?;
             self.overlay(&mut merged, shift_table(table.into_inner(), piece.start))?;
         }
         Ok(merged)
+    }
+
+    /// A fault in the syntax of the piece that begins at `offset`.
+    fn explain(&self, error: &toml::de::Error, offset: usize) -> Error {
+        let span = error.span().unwrap_or(0..0);
+        let span = shift(span.start..span.end.max(1), offset);
+        let line = &self.text[self.line_around(span.start)];
+        let error = Error::input(format!("this is not valid TOML: {}", error.message()))
+            .in_config(span, None);
+        if line.contains(['“', '”', '‘', '’', '\u{a0}']) {
+            error.remedy("replace any curly quotes and no-break spaces by plain ones")
+        } else if line.contains('\\') {
+            error.remedy("put a path with backslashes in single quotes")
+        } else {
+            error
+        }
+    }
+
+    fn line_around(&self, offset: usize) -> Range<usize> {
+        let (before, after) = self.text.split_at(self.text.floor_char_boundary(offset));
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        start..before.len() + after.find('\n').unwrap_or(after.len())
     }
 
     fn overlay<'a>(&self, base: &mut DeTable<'a>, changes: DeTable<'a>) -> Result<()> {
@@ -145,8 +164,7 @@ impl Sources {
         });
         let text = &self.text;
         let start = text.floor_char_boundary(mark.start);
-        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
-        let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |at| start + at);
+        let Range { start: line_start, end: line_end } = self.line_around(start);
         let from = text.floor_char_boundary(line_start.max(start.saturating_sub(CONTEXT)));
         let to = text.floor_char_boundary(line_end.min(start + 2 * CONTEXT));
         let end = text.floor_char_boundary(mark.end.clamp(start, to));
@@ -191,7 +209,7 @@ fn offset_in_literal(literal: &str, offset: usize) -> usize {
     let quote = quote.unwrap_or_default();
     let mut rest = &literal[quote.len()..];
     if quote.len() == 3 {
-        rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')).unwrap_or(rest);
+        rest = rest.strip_prefix('\n').unwrap_or(rest);
     }
     let mut decoded = 0;
     while let Some(next) = rest.chars().next() {

@@ -3,35 +3,38 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use transcoding_rs::{GuessResult, I18nReaderEncodingDetector};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::workbook;
 use crate::error::{Error, Result};
 use crate::job::Job;
 
-/// Bytes read at a time. The first block also decides the encoding and a table's layout.
+/// Bytes read at a time.
 const BLOCK: usize = 1 << 20;
 const LONGEST_LINE: usize = 32 << 20;
+/// The bytes that decide the encoding. Looking at them takes about a millisecond.
+const ENCODING_SAMPLE: usize = 64 << 10;
+/// Compressed files have about twice this share of control characters, and text next to none.
+const MOST_CONTROLS_PERCENT: u8 = 4;
 
 /// An open file, read a block at a time so that memory does not grow with its size.
 ///
-/// A workbook reads as tab-separated text. Ctrl-C and `--time` end a long read with an error.
+/// Lines end in `\n`, accents are composed with their letters, and a workbook reads as
+/// tab-separated text. Ctrl-C and `--time` end a long read with an error.
 pub(crate) struct Input<'job> {
     job: &'job Job,
     path: PathBuf,
     source: Box<dyn Read + Send>,
     is_workbook: bool,
     checksum: crc32fast::Hasher,
-    /// Decoded text, of which `start` bytes have been handed out.
-    text: String,
+    /// Whole lines, of which `start` bytes have been handed out.
+    block: String,
     start: usize,
-    /// The first bytes of a character that the last block cut in two.
-    partial: Vec<u8>,
-    is_exhausted: bool,
+    /// The beginning of the line after those, or `None` at the end of the file.
+    unfinished: Option<Vec<u8>>,
     line: u64,
 }
 
@@ -47,14 +50,13 @@ impl<'job> Input<'job> {
         mut source: impl Read + Send + 'static,
     ) -> Result<Self> {
         let mut head = Vec::new();
-        let read = source.by_ref().take(BLOCK as u64).read_to_end(&mut head);
-        read.map_err(|error| unreadable(path, &error))?;
+        read_more(&mut source, &mut head, path)?;
         let is_workbook = head.starts_with(b"PK\x03\x04");
-        let source: Box<dyn Read + Send> = if is_workbook {
+        let source = if is_workbook {
             source.read_to_end(&mut head).map_err(|error| unreadable(path, &error))?;
             Box::new(Cursor::new(workbook::to_text(job, path, head)?))
         } else {
-            Box::new(decoded(head, source))
+            decoded(head, source, path)?
         };
         let mut input = Self {
             job,
@@ -62,127 +64,76 @@ impl<'job> Input<'job> {
             source,
             is_workbook,
             checksum: crc32fast::Hasher::new(),
-            text: String::new(),
+            block: String::new(),
             start: 0,
-            partial: Vec::new(),
-            is_exhausted: false,
+            unfinished: Some(Vec::new()),
             line: 0,
         };
         input.read_block()?;
-        if input.text.contains('\0') {
-            let error = input.file_error("this is neither text nor an xlsx workbook");
-            return Err(error.remedy("save it as CSV or xlsx"));
-        }
         Ok(input)
     }
 
-    /// Text that is still unread, for telling formats apart: at first a megabyte, or all there is.
+    /// Lines that are still unread, for telling formats apart: at first a megabyte, or all.
     pub(crate) fn head(&self) -> &str {
-        &self.text[self.start..]
+        &self.block[self.start..]
     }
 
     /// The next line, without its line end.
+    #[inline]
     pub(crate) fn next_line(&mut self) -> Result<Option<&str>> {
-        Ok(self.advance()?.map(|line| &self.text[line]))
-    }
-
-    fn advance(&mut self) -> Result<Option<Range<usize>>> {
-        let mut searched = 0;
-        loop {
-            let unread = self.head().as_bytes();
-            let found = memchr::memchr2(b'\n', b'\r', &unread[searched..]).map(|at| searched + at);
-            // A carriage return at the end of a block may have its line feed in the next.
-            let (length, ending) = match found {
-                Some(at) if at + 1 < unread.len() || self.is_exhausted => {
-                    (at, if unread[at..].starts_with(b"\r\n") { 2 } else { 1 })
-                }
-                None if self.is_exhausted && unread.is_empty() => return Ok(None),
-                None if self.is_exhausted => (unread.len(), 0),
-                _ => {
-                    searched = found.unwrap_or(unread.len());
-                    self.read_more()?;
-                    continue;
-                }
-            };
-            let line = self.start..self.start + length;
-            self.start = line.end + ending;
-            self.line += 1;
-            return Ok(Some(line));
+        if !self.has_more()? {
+            return Ok(None);
         }
+        let unread = &self.block[self.start..];
+        let length = memchr::memchr(b'\n', unread.as_bytes()).unwrap_or(unread.len());
+        self.start += unread.len().min(length + 1);
+        self.line += 1;
+        Ok(Some(&unread[..length]))
     }
 
     /// About a megabyte of whole lines, line ends included, after the number of the first.
     /// This is for readers that parse many lines at once.
     pub(crate) fn next_block(&mut self) -> Result<Option<(u64, &str)>> {
-        if self.head().len() < BLOCK / 2 && !self.is_exhausted {
-            self.read_more()?;
+        if !self.has_more()? {
+            return Ok(None);
         }
-        let Some(first) = self.advance()? else { return Ok(None) };
-        let first_line = self.line;
-        let unread = self.head().as_bytes();
-        let length = memchr::memrchr(b'\n', unread).map_or(0, |at| at + 1);
-        self.line += memchr::memchr_iter(b'\n', &unread[..length]).count() as u64;
-        self.start += length;
-        Ok(Some((first_line, &self.text[first.start..self.start])))
+        let (first_line, lines) = (self.line + 1, &self.block[self.start..]);
+        self.line += line_ends(lines.as_bytes());
+        self.start = self.block.len();
+        Ok(Some((first_line, lines)))
     }
 
-    /// All the text that is still unread, if it is no more than `most_bytes`.
-    pub(crate) fn into_text(mut self, most_bytes: usize) -> Result<String> {
-        while !self.is_exhausted && self.head().len() <= most_bytes {
+    #[inline]
+    fn has_more(&mut self) -> Result<bool> {
+        if self.start == self.block.len() && self.unfinished.is_some() {
             self.job.check()?;
             self.read_block()?;
         }
-        if self.head().len() > most_bytes {
-            let limit = most_bytes >> 20;
-            return Err(self.file_error(format!("this file is past the limit of {limit} MB")));
-        }
-        self.text.drain(..self.start);
-        Ok(self.text)
-    }
-
-    fn read_more(&mut self) -> Result<()> {
-        if self.head().len() > LONGEST_LINE {
-            let cause = format!("this line is past the limit of {} MB", LONGEST_LINE >> 20);
-            return Err(Error::input(cause).on_line(&self.path, self.line + 1));
-        }
-        // A file of one block is always read whole, however little time there is.
-        if self.text.len() >= BLOCK - 4 {
-            self.job.check()?;
-        }
-        self.read_block()
+        Ok(self.start < self.block.len())
     }
 
     fn read_block(&mut self) -> Result<()> {
-        let mut bytes = std::mem::take(&mut self.partial);
-        let kept = bytes.len();
-        let read = self.source.by_ref().take(BLOCK as u64).read_to_end(&mut bytes);
-        self.is_exhausted = read.map_err(|error| unreadable(&self.path, &error))? < BLOCK;
-        self.checksum.update(&bytes[kept..]);
-        self.job.note_input(&self.path, self.checksum.clone().finalize());
-
-        self.text.drain(..self.start);
-        self.start = 0;
-        let text = match str::from_utf8(&bytes) {
-            Ok(text) => text,
-            Err(error) => {
-                let valid = str::from_utf8(&bytes[..error.valid_up_to()]).unwrap_or_default();
-                if error.error_len().is_some() || self.is_exhausted {
-                    return Err(self.mixed_encodings(valid));
-                }
-                valid
+        let mut bytes = self.unfinished.take().unwrap_or_default();
+        while read_more(&mut self.source, &mut bytes, &self.path)? == BLOCK {
+            // A carriage return at the very end may have its line feed still to come.
+            let last_return = || memchr::memrchr(b'\r', &bytes[..bytes.len() - 1]);
+            if let Some(end) = memchr::memrchr(b'\n', &bytes).or_else(last_return) {
+                self.unfinished = Some(bytes.split_off(end + 1));
+                break;
             }
-        };
-        self.text.push_str(text);
-        bytes.drain(..text.len());
-        self.partial = bytes;
+            if bytes.len() > LONGEST_LINE {
+                let cause = format!("this line is past the limit of {} MB", LONGEST_LINE >> 20);
+                return Err(Error::input(cause).on_line(&self.path, self.line + 1));
+            }
+        }
+        let mut text = into_lines(bytes, &self.path, self.line + 1)?;
+        if !text.is_ascii() && !is_nfc(&text) {
+            text = text.nfc().collect();
+        }
+        self.checksum.update(text.as_bytes());
+        self.job.note_input(&self.path, self.checksum.clone().finalize());
+        (self.block, self.start) = (text, 0);
         Ok(())
-    }
-
-    fn mixed_encodings(&self, valid: &str) -> Error {
-        let lines_before = self.head().matches('\n').count() + valid.matches('\n').count();
-        Error::input("this line is not UTF-8, although the file began so")
-            .on_line(&self.path, self.line + lines_before as u64 + 1)
-            .remedy("save the file as UTF-8")
     }
 
     /// The number, from 1, of the line last read.
@@ -213,22 +164,69 @@ impl<'job> Input<'job> {
     }
 }
 
-/// UTF-8 from any encoding: a byte-order mark decides, and otherwise the detector.
-fn decoded(head: Vec<u8>, rest: impl Read) -> impl Read {
-    // The detector is far slower than a check for UTF-8, which nearly every file passes.
-    let fault = str::from_utf8(&head).err();
-    let is_legacy = fault.is_some_and(|fault| fault.error_len().is_some() || head.len() < BLOCK);
-    let encoding = is_legacy.then(|| {
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&head, head.len() < BLOCK);
-        detector.guess(None, Utf8Detection::Deny)
-    });
-    DecodeReaderBytesBuilder::new()
-        .encoding(encoding)
-        .bom_override(true)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(Cursor::new(head).chain(rest))
+/// The whole of a config or a result, if it is no more than `most_bytes`.
+pub(crate) fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
+    let mut file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    let (mut head, mut bytes) = (Vec::new(), Vec::new());
+    read_more(&mut file, &mut head, path)?;
+    let mut text = decoded(head, file, path)?;
+    while read_more(&mut text, &mut bytes, path)? > 0 {
+        if bytes.len() > most_bytes {
+            let cause = format!("this file is past the limit of {} MB", most_bytes >> 20);
+            return Err(Error::input(cause).in_file(path));
+        }
+    }
+    into_lines(bytes, path, 1)
+}
+
+/// A file's text as UTF-8. The library needs its sample in one read, which `head` provides.
+fn decoded(
+    head: Vec<u8>,
+    rest: impl Read + Send + 'static,
+    path: &Path,
+) -> Result<Box<dyn Read + Send>> {
+    let guess = I18nReaderEncodingDetector::new()
+        .bytes_to_guess(ENCODING_SAMPLE)
+        .non_text_threshold(MOST_CONTROLS_PERCENT)
+        .guess_utf8(Cursor::new(head).chain(rest));
+    match guess.map_err(|error| unreadable(path, &error))? {
+        GuessResult::Success(text, _) => Ok(Box::new(text)),
+        GuessResult::NoInput => Ok(Box::new(io::empty())),
+        GuessResult::Fail(_) => Err(Error::input("this is neither text nor an xlsx workbook")
+            .in_file(path)
+            .remedy("save it as CSV or xlsx")),
+    }
+}
+
+/// Adds a block to `bytes`, or what is left of one, and says how much that was.
+fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, path: &Path) -> Result<usize> {
+    bytes.reserve(BLOCK);
+    source.take(BLOCK as u64).read_to_end(bytes).map_err(|error| unreadable(path, &error))
+}
+
+/// Text with `\n` for every kind of line end, and no byte-order mark.
+fn into_lines(bytes: Vec<u8>, path: &Path, first_line: u64) -> Result<String> {
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        Error::input("this line is not UTF-8, although the file began so")
+            .on_line(path, first_line + line_ends(valid))
+            .remedy("save the file as UTF-8")
+    })?;
+    if !text.starts_with('\u{feff}') && !text.contains('\r') {
+        return Ok(text);
+    }
+    let mut pieces = text.trim_start_matches('\u{feff}').split('\r');
+    let mut lines = String::with_capacity(text.len());
+    lines.extend(pieces.next());
+    for piece in pieces {
+        lines.push('\n');
+        lines.push_str(piece.strip_prefix('\n').unwrap_or(piece));
+    }
+    Ok(lines)
+}
+
+fn line_ends(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {

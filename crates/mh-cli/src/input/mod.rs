@@ -5,8 +5,10 @@ pub(crate) mod cities;
 mod file;
 pub(crate) mod graph;
 pub(crate) mod items;
+mod look_alikes;
 pub(crate) mod table;
 pub(crate) mod tsplib;
 mod workbook;
 
-pub(crate) use file::Input;
+pub(crate) use file::{Input, read_text};
+pub(crate) use look_alikes::look_alikes;

@@ -10,10 +10,14 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 
 const MOST_TEXT: usize = 512 << 20;
+/// A sheet with fewer numbers than this is likely a cover or some notes.
+const FEWEST_NUMBERS: usize = 4;
+const CELLS_BETWEEN_CHECKS: usize = 1 << 16;
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
-/// The first visible sheet that holds data, one line to a row, so that line numbers are row numbers.
+/// The first visible sheet of numbers, or else the fullest. There is a line for each row, so that
+/// line numbers are row numbers.
 pub(super) fn to_text(job: &Job, path: &Path, bytes: Vec<u8>) -> Result<String> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(|error| damaged(path, error))?;
     let sheets = workbook.sheets_metadata().iter();
@@ -21,24 +25,25 @@ pub(super) fn to_text(job: &Job, path: &Path, bytes: Vec<u8>) -> Result<String> 
         .filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible)
         .map(|sheet| sheet.name.clone())
         .collect();
-    let mut sheets = Vec::new();
+    let (mut chosen, mut filled_sheets) = (Sheet::default(), 0);
     for name in &names {
-        sheets.push(read_sheet(job, path, &mut workbook, name)?);
+        // Once the choice is made, it only matters whether the other sheets are empty.
+        let is_settled = chosen.numbers >= FEWEST_NUMBERS;
+        let most_cells = if is_settled { 1 } else { usize::MAX };
+        let sheet = read_sheet(job, path, &mut workbook, name, most_cells)?;
+        filled_sheets += usize::from(sheet.cells > 0);
+        if sheet.numbers >= FEWEST_NUMBERS || sheet.cells > chosen.cells {
+            chosen = sheet;
+        }
     }
-    sheets.retain(|sheet| sheet.cells > 0);
-    let has_rivals = sheets.len() > 1;
-    // Notes and cover sheets hold next to no numbers.
-    let chosen = match sheets.iter().position(|sheet| sheet.numbers > 3) {
-        Some(first) => Some(sheets.swap_remove(first)),
-        None => sheets.into_iter().rev().max_by_key(|sheet| sheet.cells),
-    };
-    let Some(Sheet { name, text, .. }) = chosen else { return Ok(String::new()) };
-    if has_rivals {
-        job.warn("sheet", format!("{} has several sheets; `{name}` was read", path.display()));
+    if filled_sheets > 1 {
+        let (path, name) = (path.display(), chosen.name);
+        job.warn("sheet", format!("{path} has several sheets; `{name}` was read"));
     }
-    Ok(text)
+    Ok(chosen.text)
 }
 
+#[derive(Default)]
 struct Sheet<'a> {
     name: &'a str,
     text: String,
@@ -51,11 +56,14 @@ fn read_sheet<'a>(
     path: &Path,
     workbook: &mut Workbook,
     name: &'a str,
+    most_cells: usize,
 ) -> Result<Sheet<'a>> {
     let mut reader = workbook.worksheet_cells_reader(name).map_err(|error| damaged(path, error))?;
-    let mut sheet = Sheet { name, text: String::new(), cells: 0, numbers: 0 };
+    let mut sheet = Sheet { name, ..Sheet::default() };
     let (mut row, mut column) = (0, 0);
-    while let Some(cell) = reader.next_cell().map_err(|error| damaged(path, error))? {
+    while sheet.cells < most_cells
+        && let Some(cell) = reader.next_cell().map_err(|error| damaged(path, error))?
+    {
         if matches!(cell.get_value(), DataRef::Empty) {
             continue;
         }
@@ -79,7 +87,7 @@ fn read_sheet<'a>(
         sheet.numbers +=
             usize::from(sheet.text[start..].trim_matches(['"', '-']).starts_with(is_digit));
         sheet.cells += 1;
-        if sheet.cells.is_multiple_of(1 << 16) {
+        if sheet.cells.is_multiple_of(CELLS_BETWEEN_CHECKS) {
             job.check()?;
         }
     }
@@ -92,11 +100,13 @@ fn write_cell(text: &mut String, value: &DataRef) -> std::fmt::Result {
         DataRef::Empty => Ok(()),
         DataRef::Int(number) => write!(text, "{number}"),
         DataRef::Float(number) => {
-            let digits = number.to_string();
-            // With three decimals it could pass for a grouped number among decimal commas.
-            let needs_zero = (1.0..1000.0).contains(&number.abs())
-                && digits.find('.') == digits.len().checked_sub(4);
-            write!(text, "{digits}{}", if needs_zero && digits.contains('.') { "0" } else { "" })
+            let mut buffer = zmij::Buffer::new();
+            let digits = buffer.format(*number);
+            text.push_str(digits.strip_suffix(".0").unwrap_or(digits));
+            // `1.234` could pass for a grouped number among decimal commas, but `1.2340` can't.
+            let has_three_decimals = digits.split_once('.').is_some_and(|(_, end)| end.len() == 3);
+            let could_be_grouped = has_three_decimals && (1.0..1000.0).contains(&number.abs());
+            text.write_str(if could_be_grouped { "0" } else { "" })
         }
         DataRef::Bool(truth) => write!(text, "{truth}"),
         DataRef::Error(error) => write!(text, "{error}"),

@@ -12,14 +12,14 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::job::{Job, Session};
-use crate::measures::{Measure, text};
+use crate::measures::{Measure, text, verdict};
 use crate::output::{Grid, Json, Report, digits, number};
 use saved::Saved;
 
 pub(crate) fn merge(session: &Session, directories: &[PathBuf]) -> Result<Report> {
     let job = Job::bare(session);
     let runs: Vec<Saved> =
-        directories.iter().map(|at| Saved::read(&job, at)).collect::<Result<_>>()?;
+        directories.iter().map(|at| Saved::read(session, at)).collect::<Result<_>>()?;
     saved::check_alike(&runs)?;
     let first = &runs[0].result;
     let kind = text(&first["kind"]);
@@ -40,10 +40,10 @@ pub(crate) fn merge(session: &Session, directories: &[PathBuf]) -> Result<Report
     }
     Ok(Report {
         kind,
-        title: first["config"]["title"].as_str().map(str::to_owned),
         config: first["config"].clone(),
         inputs: first["inputs"].clone(),
         outcome,
+        failure: None,
     })
 }
 
@@ -57,7 +57,7 @@ fn table(runs: &[Saved]) -> Grid {
             seeds.join(", "),
             leading(run).map_or(String::new(), |measure| measure.shown()),
             digits::duration(run.number("seconds")),
-            if run.is_trusted() { "yes" } else { "NO" }.to_owned(),
+            verdict(&run.result).to_owned(),
         ]
     };
     Grid::new("Runs", ["directory", "seed", &name, "time", "trusted"], runs.iter().map(row))

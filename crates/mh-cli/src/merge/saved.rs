@@ -8,7 +8,8 @@ use mh_core::Warning;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
-use crate::job::Job;
+use crate::input::read_text;
+use crate::job::Session;
 use crate::measures::{items, relayed_warning};
 use crate::output::{FORMAT, RESULT, number};
 
@@ -23,14 +24,15 @@ pub(super) struct Saved {
 }
 
 impl Saved {
-    pub(super) fn read(job: &Job, directory: &Path) -> Result<Self> {
+    pub(super) fn read(session: &Session, directory: &Path) -> Result<Self> {
         let path = if directory.is_file() { directory.to_owned() } else { directory.join(RESULT) };
         if !path.exists() {
             let error = Error::input(format!("there is no {RESULT} in `{}`", directory.display()));
             return Err(error.remedy("name the directories that finished runs wrote with `--out`"));
         }
-        let result: Value = serde_json::from_str(&job.open_path(&path)?.into_text(LARGEST_RESULT)?)
-            .map_err(|error| {
+        session.protect(&path)?;
+        let result: Value =
+            serde_json::from_str(&read_text(&path, LARGEST_RESULT)?).map_err(|error| {
                 Error::input(format!("this result is damaged: {error}")).in_file(&path)
             })?;
         if result["format"] != FORMAT || !result["config"]["run"]["seed"].is_u64() {

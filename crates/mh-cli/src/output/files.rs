@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use crate::error::{Error, Result};
 
@@ -20,7 +21,7 @@ const NAMES: [&str; 8] = [
     "best.html",
 ];
 
-pub(super) type Writer<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+pub(super) type Writer<'a> = &'a (dyn Fn(&mut dyn Write) -> io::Result<()> + Sync);
 
 /// A directory for a result's files.
 #[derive(Clone, Debug)]
@@ -62,13 +63,16 @@ impl Destination {
     fn try_write(&self, files: &[(&str, Writer)]) -> io::Result<()> {
         fs::create_dir_all(&self.0)?;
         let staging = tempfile::Builder::new().prefix(".mh-").tempdir_in(&self.0)?;
-        for (name, write) in files {
-            let mut out =
-                BufWriter::with_capacity(1 << 16, File::create(staging.path().join(name))?);
-            write(&mut out)?;
-            // A network file system may not admit to being full until now.
-            out.into_inner()?.sync_data()?;
-        }
+        // A thread for each file, so that they all wait for the disk at once.
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for &(name, write) in files {
+                let path = staging.path().join(name);
+                let work = move || write_through(&path, write);
+                threads.push(thread::Builder::new().spawn_scoped(scope, work)?);
+            }
+            threads.into_iter().try_for_each(|thread| thread.join().expect("writers don't panic"))
+        })?;
         for stale in self.earlier_files().filter(|old| files.iter().all(|(new, _)| new != old)) {
             fs::rename(self.0.join(stale), staging.path().join(stale))?;
         }
@@ -83,10 +87,8 @@ impl Destination {
         struct Earlier {
             files: Vec<String>,
         }
-        let read = || {
-            serde_json::from_reader(io::BufReader::new(File::open(self.0.join(RESULT)).ok()?)).ok()
-        };
-        let Earlier { files } = read().unwrap_or_default();
+        let result = fs::read_to_string(self.0.join(RESULT)).unwrap_or_default();
+        let Earlier { files } = serde_json::from_str(&result).unwrap_or_default();
         let is_listed = move |name: &&str| files.iter().any(|file| file == name);
         NAMES.into_iter().filter(is_listed).filter(|name| self.0.join(name).exists())
     }
@@ -99,4 +101,11 @@ impl Destination {
         Error::failure(format!("cannot write to `{}`: {cause}", self.0.display()))
             .remedy("make room, or choose another directory for `--out`")
     }
+}
+
+fn write_through(path: &Path, write: Writer) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+    write(&mut out)?;
+    // A network file system may not admit to being full until now.
+    out.into_inner()?.sync_data()
 }

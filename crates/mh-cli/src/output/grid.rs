@@ -1,5 +1,7 @@
 //! A table for people to read.
 
+use super::clipped;
+
 /// No more rows or columns than these are kept; the JSON result has them all.
 const MOST_ROWS: usize = 1000;
 const MOST_COLUMNS: usize = 24;
@@ -26,7 +28,7 @@ impl Grid {
         rows: impl IntoIterator<Item = Row>,
     ) -> Self {
         let mut rest = rows.into_iter();
-        let rows: Vec<_> = rest.by_ref().take(MOST_ROWS).map(cells).collect();
+        let rows = gather(MOST_ROWS, &mut || rest.next().map(cells));
         let unseen = match rest.size_hint() {
             (least, Some(most)) if least == most => least,
             _ => rest.count(),
@@ -59,15 +61,15 @@ impl Grid {
 
 fn cells(row: impl IntoIterator<Item: ToString>) -> Vec<String> {
     let mut row = row.into_iter();
-    let shortened = |mut cell: String| {
-        if cell.len() > LONGEST_CELL {
-            cell.truncate(cell.floor_char_boundary(LONGEST_CELL));
-            cell.push('…');
-        }
-        cell
-    };
-    let mut cells: Vec<_> =
-        row.by_ref().take(MOST_COLUMNS).map(|cell| shortened(cell.to_string())).collect();
-    cells.extend(row.next().map(|_| "…".to_owned()));
+    let mut next = || row.next().map(|cell| clipped(&cell.to_string(), LONGEST_CELL));
+    let mut cells = gather(MOST_COLUMNS + 1, &mut next);
+    if let Some(extra) = cells.get_mut(MOST_COLUMNS) {
+        *extra = "…".into();
+    }
     cells
+}
+
+/// The first items. A trait object spares compiling this again for every table.
+fn gather<T>(most: usize, next: &mut dyn FnMut() -> Option<T>) -> Vec<T> {
+    std::iter::from_fn(next).take(most).collect()
 }

@@ -19,6 +19,7 @@ mod plot;
 mod progress;
 mod report;
 mod terminal;
+mod text;
 
 pub(crate) use estimates::{describe_draws, describe_estimates, describe_run};
 pub(crate) use files::{Destination, REPORT, RESULT};
@@ -28,6 +29,7 @@ pub(crate) use outcome::Outcome;
 pub(crate) use plot::{Axis, Plot, Series};
 pub(crate) use progress::ProgressBar;
 pub(crate) use report::{FORMAT, Report};
-pub(crate) use terminal::{print, printable};
+pub(crate) use terminal::print;
+pub(crate) use text::{clipped, printable};
 
 pub(crate) use self::csv::Csv;

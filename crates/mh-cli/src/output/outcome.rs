@@ -6,10 +6,12 @@ use std::io::{self, Write};
 
 use mh_core::{Effort, Stopped, Warning};
 
-use super::{Csv, Grid, Json, Plot, digits};
+use super::{Csv, Grid, Json, Plot, clipped, digits};
 use crate::job::Job;
 
-pub(super) type Contents = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send>;
+const LONGEST_FACT: usize = 4000;
+
+pub(super) type Contents = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send + Sync>;
 
 /// The description of a result. Everything is shown in the order in which it was added.
 #[derive(Default)]
@@ -51,13 +53,7 @@ impl Outcome {
 
     /// Adds a labelled line under the headline. A long one is wrapped, and a very long one cut.
     pub(crate) fn fact(&mut self, label: impl Display, value: impl Display) -> &mut Self {
-        const LONGEST: usize = 4000;
-        let mut value = value.to_string();
-        if value.len() > LONGEST {
-            value.truncate(value.floor_char_boundary(LONGEST));
-            value.push('…');
-        }
-        self.facts.push((label.to_string(), value));
+        self.facts.push((label.to_string(), clipped(&value.to_string(), LONGEST_FACT)));
         self
     }
 
@@ -93,7 +89,7 @@ impl Outcome {
     pub(crate) fn file(
         &mut self,
         name: &'static str,
-        write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + 'static,
+        write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'static,
     ) -> &mut Self {
         self.files.push((name, Box::new(write)));
         self
@@ -103,7 +99,7 @@ impl Outcome {
     pub(crate) fn csv(
         &mut self,
         name: &'static str,
-        write: impl Fn(&mut Csv) -> io::Result<()> + Send + 'static,
+        write: impl Fn(&mut Csv) -> io::Result<()> + Send + Sync + 'static,
     ) -> &mut Self {
         self.file(name, move |out| {
             let mut csv = Csv::new(out);
@@ -130,9 +126,10 @@ impl Outcome {
         };
         let chains = digits::counted(chains, "chain");
         let steps = digits::counted(total_steps, "step");
-        let accepted = match acceptance.is_finite() {
-            true => format!(", {:.1}% accepted", 100.0 * acceptance),
-            false => String::new(),
+        let accepted = if acceptance.is_finite() {
+            format!(", {:.1}% accepted", 100.0 * acceptance)
+        } else {
+            String::new()
         };
         let ending = match stopped {
             Stopped::Precision => "Reached the precision target",

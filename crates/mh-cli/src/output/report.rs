@@ -7,9 +7,10 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::files::{self, Writer};
 use super::{Json, Outcome, html, print, printable, terminal};
 use crate::config::Config;
-use crate::error::{Result, Status};
+use crate::error::{Error, Result, Status};
 use crate::experiment::{Action, Kind};
 use crate::job::{Notes, Session};
+use crate::measures;
 
 /// The version of the layout of `result.json`.
 pub(crate) const FORMAT: u64 = 1;
@@ -17,11 +18,12 @@ pub(crate) const FORMAT: u64 = 1;
 /// A whole result. It serialises as `result.json`.
 pub(crate) struct Report {
     pub(crate) kind: String,
-    pub(crate) title: Option<String>,
     pub(crate) config: serde_json::Value,
     /// The files that were read: `file` and `crc32` of each.
     pub(crate) inputs: serde_json::Value,
     pub(crate) outcome: Outcome,
+    /// What went wrong in one run of a sweep. It is raised once the others have been delivered.
+    pub(crate) failure: Option<Error>,
 }
 
 impl Report {
@@ -36,15 +38,15 @@ impl Report {
         outcome.warnings.splice(..0, notes.warnings);
         Self {
             kind: kind.to_owned(),
-            title: config.common.title.as_ref().map(ToString::to_string),
             config: config.to_json(),
             inputs: inputs.collect(),
             outcome,
+            failure: None,
         }
     }
 
-    pub(crate) fn status(&self) -> Status {
-        if self.outcome.trusted() { Status::Trusted } else { Status::Untrusted }
+    pub(super) fn title(&self) -> Option<String> {
+        self.config.get("title").map(measures::text)
     }
 
     /// Writes the files and prints the result. It is printed even if the files can't be written.
@@ -76,7 +78,12 @@ impl Report {
                 writeln!(out, "Wrote {} in {}", names.join(", "), printable(&directory))
             })?;
         }
-        written.map(|()| self.status())
+        written?;
+        match self.failure {
+            Some(error) => Err(error),
+            None if self.outcome.trusted() => Ok(Status::Trusted),
+            None => Ok(Status::Untrusted),
+        }
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

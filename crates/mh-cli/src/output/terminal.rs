@@ -1,12 +1,11 @@
 //! A result as plain, aligned text.
 
-use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
 use mh_core::Warning;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Grid, Report, digits};
+use super::{Grid, Report, digits, printable};
 use crate::error::{Error, Result};
 
 /// Longer tables are cut short.
@@ -24,26 +23,10 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
     }
 }
 
-/// Text with nothing in it that would move the cursor, start an escape code or reorder a line.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |next: char| {
-        next.is_control() || matches!(next, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let visible = |next: char| match next {
-        '\t' | '\n' | '\r' => ' ',
-        _ if is_active(next) => char::REPLACEMENT_CHARACTER,
-        _ => next,
-    };
-    text.chars().map(visible).collect::<String>().into()
-}
-
 pub(super) fn write_report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let outcome = &report.outcome;
-    if let Some(title) = &report.title {
-        writeln!(out, "{}", printable(title))?;
+    if let Some(title) = report.title() {
+        writeln!(out, "{}", printable(&title))?;
     }
     writeln!(out, "{}", printable(&outcome.headline))?;
 
@@ -72,18 +55,17 @@ pub(super) fn write_warnings(out: &mut dyn Write, warnings: &[Warning]) -> io::R
 /// Writes `text` after `label`, with later lines indented to match.
 fn write_wrapped(out: &mut dyn Write, label: &str, text: &str) -> io::Result<()> {
     let text = printable(text);
-    let (indent, mut column) = (label.width(), label.width());
-    write!(out, "{label}")?;
+    let indent = label.width();
+    let mut line = label.to_owned();
     // A route breaks between its stops, which may have blanks in their names.
     for word in text.split_inclusive(if text.contains(" → ") { " → " } else { " " }) {
-        if column > indent && column + word.width() > LINE_WIDTH {
-            write!(out, "\n{:indent$}", "")?;
-            column = indent;
+        if line.width() > indent && line.width() + word.width() > LINE_WIDTH {
+            writeln!(out, "{}", line.trim_end())?;
+            line = " ".repeat(indent);
         }
-        write!(out, "{word}")?;
-        column += word.width();
+        line.push_str(word);
     }
-    writeln!(out)
+    writeln!(out, "{line}")
 }
 
 fn write_grid(out: &mut dyn Write, grid: &Grid) -> io::Result<()> {

@@ -86,6 +86,26 @@ fn a_mistake_is_marked_where_it_was_written() {
 }
 
 #[test]
+fn a_config_reads_the_same_however_it_was_saved() {
+    let scratch = Scratch::new();
+    let config = "kind = 'chain'\ntitle = 'Café crème'\nmatrix = [[1]] # one state\nfull = true\n";
+    let wide = [0xfeff].into_iter().chain(config.encode_utf16()).flat_map(u16::to_le_bytes);
+    let saved: [Vec<u8>; 4] = [
+        config.replace('\n', "\r").into(),
+        format!("\u{feff}{}", config.replace('\n', "\r\n")).into(),
+        config.chars().map(|next| next as u8).collect(),
+        wide.collect(),
+    ];
+    let expected = scratch.run(config, &[]).trusted();
+    for bytes in saved {
+        let result = scratch.write("c.toml", bytes).mh(&["run", "c.toml", "--json"]).trusted();
+        assert_eq!(result["config"], expected["config"]);
+    }
+    run_config("kind = “tsp”", &[]).refused(&["curly quotes"]);
+    run_config("kind = 'tsp'\ncities = \"C:\\my\\stops.csv\"", &[]).refused(&["single quotes"]);
+}
+
+#[test]
 fn a_caret_allows_for_escapes_and_line_breaks_in_a_formula() {
     let formula = "\"\"\"\n-x^2\\t\\u002b \\\n   1 + oops\"\"\"";
     let config = NORMAL.replace("\"-(x - centre)^2 / 2\"", formula);

@@ -42,6 +42,18 @@ fn a_bad_sweep_is_refused() {
     run_config(NORMAL, &["--sweep", "run.sed=1:3"]).refused(&["did you mean `seed`?"]);
     run_config(NORMAL, &["--sweep", "run.seed=3:1"]).refused(&["backwards"]);
     run_config(NORMAL, &["--sweep", "run.seed=1:99999999999"]).refused(&["limit of 10000"]);
-    run_config(NORMAL, &["--sweep", "define.centre=1,oops"])
+    run_config(NORMAL, &["--sweep", "define.centre=oops,1"])
         .refused(&["with define.centre = oops"]);
+}
+
+#[test]
+fn a_value_refused_on_the_way_loses_no_other_run() {
+    let scratch = Scratch::new();
+    let ran = scratch.run(NORMAL, &["--sweep", "define.centre=1,oops,3", "--out", "out"]);
+    assert!(ran.exits(2).stderr.contains("with define.centre = oops"));
+    let result = ran.json();
+    assert_eq!((&result["trusted"], &result["runs"][1]["trusted"]), (&false.into(), &false.into()));
+    assert_near(&result["runs"][0]["estimates"][0], 1.0);
+    assert_near(&result["runs"][2]["estimates"][0], 3.0);
+    assert_eq!(scratch.read("out/sweep.csv").lines().count(), 4);
 }

@@ -92,6 +92,7 @@ fn without_unit(name: &str) -> &str {
     name.split(['(', '[']).next().unwrap_or(name)
 }
 
-fn key(name: &str) -> String {
+/// A name with only its letters and digits, in lower case.
+pub(super) fn key(name: &str) -> String {
     name.chars().filter(|next| next.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -1,11 +1,12 @@
-//! Finds the table among a file's first rows: past titles and comments, to its header and body.
+//! Tells a table's header and body from the titles, comments and totals around them.
 
-use super::number::{self, Mark};
+use super::number;
 use super::row::Row;
-use super::split::Separator;
 
 /// The header is looked for among this many rows.
 const MOST_ROWS_ABOVE: usize = 40;
+/// No more rows than this are passed over as notes, if they look like the body.
+const MOST_NOTES: usize = 10;
 
 /// Removes all that stands above the body from `rows`, and returns the header if there is one.
 pub(super) fn take_header(rows: &mut Vec<Row>) -> Option<Row> {
@@ -61,8 +62,8 @@ impl Body {
             return (first..top.len()).find(is_named).or(Some(first));
         }
         // Lines such as `Rows,25` above a gap may look like the body, but a header follows them.
-        let is_note = |row: &Row| row.filled().count() <= 2 && row.is_text(0);
-        let notes = top.iter().take(10).take_while(|row| !self.holds(row) || is_note(row)).count();
+        let is_note = |row: &&Row| !self.holds(row) || row.filled().count() <= 2 && row.is_text(0);
+        let notes = top.iter().take(MOST_NOTES).take_while(is_note).count();
         let restart = (1..notes)
             .rfind(|&at| top[at].follows_gap && self.could_be_header(&top[at]))
             .filter(|&at| top[at..].iter().any(|row| self.holds(row)));
@@ -78,17 +79,21 @@ impl Body {
 
     /// Whether a row has numbers where the body has them.
     fn holds(&self, row: &Row) -> bool {
-        let numbers = self.numeric.iter().filter(|&&at| number::is_numeric(row.text(at))).count();
         let is_short_note = row.is_text(0) && row.len() == 2 && self.numeric.len() > 1;
-        numbers > 0 && !self.could_be_header(row) && !(is_short_note && self.width <= 4)
+        self.numbers_in(row) > 0
+            && !self.could_be_header(row)
+            && !(is_short_note && self.width <= 4)
     }
 
     fn could_be_header(&self, row: &Row) -> bool {
         let words = self.numeric.iter().filter(|&&column| row.is_text(column)).count();
-        let numbers = self.numeric.iter().filter(|&&at| number::is_numeric(row.text(at))).count();
         // A column of row numbers often has no name.
         let spans_table = row.filled().count() >= self.used.min(2) || row.len() == self.width;
-        words > numbers && spans_table
+        words > self.numbers_in(row) && spans_table
+    }
+
+    fn numbers_in(&self, row: &Row) -> usize {
+        self.numeric.iter().filter(|&&column| number::is_numeric(row.text(column))).count()
     }
 
     fn is_title(&self, row: &Row) -> bool {
@@ -103,12 +108,12 @@ impl Body {
             "deg", "degrees", "°", "%", "$", "€", "usd", "eur", "units",
         ];
         let is_unit = |cell: &str| {
-            cell.starts_with(['(', '[']) && cell.ends_with([')', ']'])
-                || UNITS.iter().any(|unit| unit.eq_ignore_ascii_case(cell))
+            let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+            let is_amount = cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+            is_bracketed && !is_amount || UNITS.iter().any(|unit| unit.eq_ignore_ascii_case(cell))
         };
         let cells = || self.numeric.iter().map(|&column| row.text(column));
-        let has_none =
-            self.numeric.len() > 1 && row.filled().eq(cells()) && cells().all(|cell| cell == "-");
+        let has_none = self.used > 1 && row.filled().eq(cells()) && cells().all(|cell| cell == "-");
         has_none
             || cells().any(is_unit) && cells().all(|cell| number::is_missing(cell) || is_unit(cell))
     }
@@ -119,10 +124,10 @@ fn is_edge_header(row: &Row) -> bool {
     has("from") && has("to") || has("source") && has("target")
 }
 
-/// `# like this`. A name such as `#1` and a column headed `#` are not comments.
+/// `# like this`, or Markdown's fence. A name such as `#1` and a column headed `#` are not.
 #[inline]
 pub(super) fn is_comment(row: &Row) -> bool {
-    let Some(rest) = row.text(0).strip_prefix('#') else { return false };
+    let Some(rest) = row.text(0).strip_prefix('#') else { return row.text(0).starts_with("```") };
     let is_spaced = row.text.trim_start().starts_with("# ") && !row.text(1).is_empty();
     rest.starts_with([' ', '#'])
         || row.len() == 1 && !row.is_missing(0)
@@ -137,66 +142,49 @@ fn uncommented(mut row: Row) -> Row {
     row
 }
 
-/// A line drawn with dashes, or a fence, as in Markdown.
+/// A line drawn with dashes.
 #[inline]
 pub(super) fn is_rule(row: &Row) -> bool {
-    row.text(0).starts_with("```")
-        || row
-            .filled()
-            .all(|cell| cell.len() >= 3 && cell.bytes().all(|byte| b"-=_:+ ".contains(&byte)))
+    row.filled().all(|cell| cell.len() >= 3 && cell.bytes().all(|byte| b"-=_:+ ".contains(&byte)))
 }
 
-/// A row that adds up those above it, if it is the last.
+/// Whether the table proper ends above this row, provided that only [`is_footer`] rows follow.
+#[inline]
+pub(super) fn may_open_footer(row: &Row, width: usize) -> bool {
+    is_total(row) || row.follows_gap && width > 1 && is_remark(row)
+}
+
+/// A total, another summary or a remark. A row called `Average` is data unless a total precedes it.
+pub(super) fn is_footer(row: &Row) -> bool {
+    let is_summary = |label: &str| is_among(label, &["average", "mean", "median", "min", "max"]);
+    is_total(row) || is_remark(row) || is_labelled(row, is_summary)
+}
+
 #[inline]
 pub(super) fn is_total(row: &Row) -> bool {
-    const LABELS: [&str; 4] = ["total", "totals", "sum", "grand total"];
+    is_labelled(row, is_total_label)
+}
+
+#[inline]
+pub(super) fn is_total_label(label: &str) -> bool {
+    is_among(label, &["total", "totals", "sum", "subtotal", "grand total"])
+}
+
+#[inline]
+fn is_among(label: &str, known: &[&str]) -> bool {
+    let label = label.strip_suffix(':').unwrap_or(label);
+    known.iter().any(|known| known.eq_ignore_ascii_case(label))
+}
+
+/// Whether a row is such a label and then numbers.
+#[inline]
+fn is_labelled(row: &Row, is_label: impl Fn(&str) -> bool) -> bool {
     let mut cells = row.filled();
-    let label = cells.next().unwrap_or_default().trim_end_matches(':');
-    LABELS.iter().any(|total| total.eq_ignore_ascii_case(label))
+    cells.next().is_some_and(is_label)
         && cells.clone().next().is_some()
         && cells.all(number::is_numeric)
 }
 
-/// What `1,234` and `1.234` mean in this table, going by the numbers that can be read only one way.
-pub(super) fn decimal_mark(rows: &[Row], separator: Separator) -> Mark {
-    const MOST_CELLS: usize = 20_000;
-    let cells = || rows.iter().flat_map(Row::texts).take(MOST_CELLS);
-    let (mut points, mut commas) = (false, false);
-    for mark in cells().filter_map(number::evidence) {
-        points |= mark == Mark::Point;
-        commas |= mark == Mark::Comma;
-    }
-    let has = |mark: char| cells().any(|cell| cell.contains(mark) && number::is_numeric(cell));
-    match (points, commas, separator) {
-        (true, true, _) => Mark::Conflicting,
-        (true, false, _) | (false, false, Separator::Byte(b',')) => Mark::Point,
-        (false, true, _) => Mark::Comma,
-        // Semicolons are the sign of a language that writes decimal commas.
-        (false, false, Separator::Byte(b';')) => match (has('.'), has(',')) {
-            (false, true) => Mark::Comma,
-            (true, true) => Mark::Conflicting,
-            (true, false) if looks_grouped(rows) => Mark::Conflicting,
-            _ => Mark::Unknown,
-        },
-        (false, false, _) => Mark::Unknown,
-    }
-}
-
-/// The same for a workbook, whose true numbers say nothing about those that it holds as text.
-pub(super) fn decimal_mark_of_text(rows: &[Row]) -> Mark {
-    let with_commas = rows.iter().flat_map(Row::texts).filter(|cell| cell.contains(','));
-    let mut marks = with_commas.filter_map(number::evidence);
-    let first = marks.next().unwrap_or_default();
-    if marks.all(|mark| mark == first) { first } else { Mark::Conflicting }
-}
-
-/// Whether some column reads like `950`, `1.200`: decimals are not padded in some cells only,
-/// and do not all end in a zero.
-fn looks_grouped(rows: &[Row]) -> bool {
-    let width = rows.first().map_or(0, Row::len);
-    (0..width).any(|column| {
-        let cells = rows.iter().map(|row| row.text(column)).filter(|cell| number::is_numeric(cell));
-        let (pointed, whole): (Vec<_>, Vec<_>) = cells.partition(|cell| cell.contains('.'));
-        !pointed.is_empty() && (!whole.is_empty() || pointed.iter().all(|cell| cell.ends_with('0')))
-    })
+fn is_remark(row: &Row) -> bool {
+    row.len() == 1 && row.is_text(0)
 }

@@ -13,6 +13,7 @@
 
 mod columns;
 mod layout;
+mod mark;
 mod number;
 mod row;
 mod split;
@@ -36,9 +37,12 @@ use crate::error::{Error, Result};
 /// The layout is judged on this many rows, or fewer if they are long.
 const PREVIEW_ROWS: usize = 1000;
 const PREVIEW_CELLS: usize = 200_000;
+/// However long they are, it takes this many to tell a header from the body.
+const FEWEST_PREVIEW_ROWS: usize = 4;
 const MOST_COLUMNS: usize = 1_000_000;
+const MOST_FOOTER_ROWS: usize = 40;
 
-/// A table being read, a row at a time. Empty rows, comments and a final total are passed over.
+/// A table being read, a row at a time. Empty rows, comments and a footer are passed over.
 pub(crate) struct Table<'job> {
     input: Input<'job>,
     separator: Separator,
@@ -65,11 +69,19 @@ impl<'job> Table<'job> {
             return Err(Error::input(cause).on_line(table.path(), row.line));
         }
         table.header = layout::take_header(&mut rows);
-        if rows.is_empty() {
-            return Err(table.error("this table has no rows under its header"));
-        }
         table.align_header(&rows);
         table.settle(rows);
+        if table.is_short {
+            // Keep any footer out of the preview.
+            let mut body = VecDeque::new();
+            while table.advance()? {
+                body.push_back(table.row.clone());
+            }
+            table.ahead = body;
+        }
+        if table.ahead.is_empty() {
+            return Err(table.error("this table has no rows under its header"));
+        }
         table.check_renamed_columns()?;
         Ok(table)
     }
@@ -84,26 +96,27 @@ impl<'job> Table<'job> {
     }
 
     fn start(mut input: Input<'job>) -> Result<(Self, Vec<Row>)> {
-        let separator = match input.is_workbook() {
-            true => Separator::Byte(b'\t'),
-            false => Separator::detect(input.head()),
+        let separator = if input.is_workbook() {
+            Separator::Byte(b'\t')
+        } else {
+            Separator::detect(input.head())
         };
         if Separator::declared(input.head()).is_some() {
             input.next_line()?;
         }
         let (mut rows, mut cells) = (Vec::new(), 0);
         let mut row = Row::default();
-        let mut is_short = false;
-        while rows.len() < PREVIEW_ROWS
-            && (cells < PREVIEW_CELLS || rows.len() < 4 && cells <= MOST_COLUMNS)
-            && !is_short
-        {
-            is_short = !separator.read(&mut input, &mut row)?;
-            if !is_short {
-                cells += row.len();
-                rows.push(row.clone());
+        let is_short = loop {
+            if !separator.read(&mut input, &mut row)? {
+                break true;
             }
-        }
+            cells += row.len();
+            rows.push(row.clone());
+            let most = if rows.len() < FEWEST_PREVIEW_ROWS { MOST_COLUMNS } else { PREVIEW_CELLS };
+            if rows.len() == PREVIEW_ROWS || cells > most {
+                break false;
+            }
+        };
         if rows.is_empty() {
             return Err(input.file_error("this file is empty"));
         }
@@ -144,16 +157,26 @@ impl<'job> Table<'job> {
         }
         self.header.iter_mut().chain(&mut rows).for_each(|row| row.skip(margin));
         let header = self.header.as_ref().map(|row| row.texts().map(str::to_owned).collect());
-        let mark = match self.input.is_workbook() {
-            true => layout::decimal_mark_of_text(&rows),
-            false => layout::decimal_mark(&rows, self.separator),
+        let mark = if self.input.is_workbook() {
+            mark::of_workbook(&rows)
+        } else {
+            mark::of_text(&rows, self.separator)
         };
         self.width = match &self.header {
             Some(header) => header.len(),
             None => rows.iter().map(Row::len).max().unwrap_or(0),
         };
         self.ahead = rows.into();
-        self.share(Context { path: self.path().to_owned(), header, mark, margin });
+        let path = self.path().to_owned();
+        self.share(Context { path, header, mark, margin, ..Context::default() });
+    }
+
+    /// Keeps only these of the first `width` columns, in this order.
+    fn choose_columns(&mut self, chosen: Vec<usize>, width: usize) {
+        self.header.iter_mut().chain(&mut self.ahead).for_each(|row| row.choose(&chosen, width));
+        self.width = width;
+        let header = self.header.as_ref().map(|row| row.texts().map(str::to_owned).collect());
+        self.share(Context { header, chosen, ..Context::clone(&self.context) });
     }
 
     fn share(&mut self, context: Context) {
@@ -199,8 +222,13 @@ impl<'job> Table<'job> {
         if let Some(error) = self.ambiguity.get() {
             return Err(error.clone());
         }
-        if !self.advance()? {
-            return Ok(None);
+        loop {
+            if !self.advance()? {
+                return Ok(None);
+            }
+            if !self.repeats_header() {
+                break;
+            }
         }
         if self.row.len() > self.width && !self.is_ragged {
             let (cells, width) = (self.row.len(), self.width);
@@ -212,22 +240,43 @@ impl<'job> Table<'job> {
         Ok(Some(&self.row))
     }
 
+    /// Files that were joined end to end have their header again at each seam.
+    #[inline]
+    fn repeats_header(&self) -> bool {
+        self.header.as_ref().is_some_and(|row| row.len() > 1 && row.texts().eq(self.row.texts()))
+    }
+
+    /// Moves to the next row of the body, if there is one.
+    #[inline]
     fn advance(&mut self) -> Result<bool> {
         if !self.fetch()? {
             return Ok(false);
         }
-        if self.is_ragged || !layout::is_total(&self.row) {
+        if self.is_ragged || !layout::may_open_footer(&self.row, self.width) {
             return Ok(true);
         }
-        let total = self.row.clone();
-        if self.fetch()? {
-            self.ahead.push_front(std::mem::replace(&mut self.row, total));
-            return Ok(true);
+        self.look_past_footer()
+    }
+
+    /// Whether the body goes on after the current row, which is then part of it.
+    fn look_past_footer(&mut self) -> Result<bool> {
+        let (job, path) = (self.input.job(), self.path().display().to_string());
+        let (first, mut later) = (self.row.clone(), Vec::new());
+        while self.fetch()? {
+            later.push(self.row.clone());
+            if !layout::is_footer(&self.row) || later.len() == MOST_FOOTER_ROWS {
+                if layout::is_total(&first) {
+                    let message = format!("{path} has a total among its rows, read like any other");
+                    job.warn("inner-total", message);
+                }
+                later.into_iter().rev().for_each(|row| self.ahead.push_front(row));
+                self.row = first;
+                return Ok(true);
+            }
         }
-        let (path, line) = (self.path().display(), total.line);
-        self.input
-            .job()
-            .warn("total_row", format!("the total on line {line} of {path} was left out"));
+        let what = if layout::is_total(&first) { "total" } else { "note" };
+        let rest = if later.is_empty() { " was" } else { ", and all below it, were" };
+        job.warn("footer", format!("the {what} on line {} of {path}{rest} left out", first.line));
         Ok(false)
     }
 
@@ -240,11 +289,16 @@ impl<'job> Table<'job> {
             if layout::is_comment(&self.row) || !self.is_ragged && layout::is_rule(&self.row) {
                 continue;
             }
-            let margin = self.context.margin;
-            if self.row.texts().take(margin).any(|cell| !cell.is_empty()) {
-                return Err(self.row.row_error("this row begins to the left of the table"));
+            let Context { margin, ref chosen, .. } = *self.context;
+            if margin > 0 {
+                if self.row.texts().take(margin).any(|cell| !cell.is_empty()) {
+                    return Err(self.row.row_error("this row begins to the left of the table"));
+                }
+                self.row.skip(margin);
             }
-            self.row.skip(margin);
+            if !chosen.is_empty() {
+                self.row.choose(chosen, self.width);
+            }
             return Ok(true);
         }
         Ok(false)

@@ -1,6 +1,8 @@
-//! Numbers as people write them: `1,5`, `1 234.5`, `−2`, `1/6`, `25%`.
+//! Numbers as people write them: `1,5`, `1 234.5`, `−2`, `(2)`, `1/6`, `25%`.
 
 use std::borrow::Cow;
+
+const MINUS: [char; 3] = ['-', '−', '–'];
 
 /// What a file takes `1,234` and `1.234` to mean. Every other number speaks for itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,9 +28,21 @@ pub(super) enum Fault {
 /// The value of a cell. It may be infinite, but is never NaN.
 #[inline]
 pub(super) fn value(cell: &str, mark: Mark) -> Result<f64, Fault> {
-    if matches!(mark, Mark::Point | Mark::Unknown)
+    if (matches!(mark, Mark::Point | Mark::Unknown) || !cell.contains('.'))
         && let Ok(number) = fast_float2::parse::<f64, _>(cell)
         && !number.is_nan()
+    {
+        return Ok(number);
+    }
+    unusual_value(cell, mark)
+}
+
+fn unusual_value(cell: &str, mark: Mark) -> Result<f64, Fault> {
+    // Most decimal commas need no closer look, which is several times slower.
+    if let Some((whole, decimals)) = cell.split_once(',')
+        && (mark == Mark::Comma || decimals.len() != 3)
+        && decimals.bytes().all(|byte| byte.is_ascii_digit())
+        && let Ok(number) = fast_float2::parse([whole, decimals].join("."))
     {
         return Ok(number);
     }
@@ -62,7 +76,11 @@ fn decimal(text: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
     if (matches!(mark, Mark::Point | Mark::Unknown) || !text.contains('.')) && is_plain(text) {
         return Ok(text.into());
     }
-    let (sign, digits, exponent) = parts(text);
+    // Accountants put a negative in brackets, but `(1,2)` is more likely a pair.
+    let bracketed = (text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')))
+        .filter(|inner| mark == Mark::Comma || evidence(inner) != Some(Mark::Comma));
+    let (sign, digits, exponent) = parts(bracketed.unwrap_or(text));
+    let sign = if bracketed.is_some() { "-" } else { sign };
     let digits = match (with_mark(digits, '.'), with_mark(digits, ','), mark) {
         (Some(by_point), Some(by_comma), _) if by_point == by_comma => by_point,
         (Some(only), None, _) | (None, Some(only), _) => only,
@@ -81,11 +99,11 @@ fn decimal(text: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
 fn parts(text: &str) -> (&str, &str, &str) {
     let is_ornament = |next: char| "$€£¥°".contains(next) || next.is_whitespace();
     let text = text.trim_matches(is_ornament);
-    let (sign, unsigned) = match text.strip_prefix(['-', '−', '–']) {
+    let (sign, unsigned) = match text.strip_prefix(MINUS).or(text.strip_suffix(MINUS)) {
         Some(unsigned) => ("-", unsigned),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
-    let unsigned = unsigned.trim_start_matches(is_ornament);
+    let unsigned = unsigned.trim_matches(is_ornament);
     let (digits, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     (sign, digits, exponent)
 }

@@ -8,6 +8,10 @@ use std::sync::Arc;
 
 use super::number::{self, Fault, Mark};
 use crate::error::{Error, Result};
+use crate::output::clipped;
+
+/// Enough of a cell to recognise it in a message.
+const LONGEST_QUOTED: usize = 60;
 
 /// What all the rows of a table share.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +19,25 @@ pub(super) struct Context {
     pub(super) path: PathBuf,
     pub(super) header: Option<Vec<String>>,
     pub(super) mark: Mark,
-    /// Columns of the file to the left of column 0.
+    /// Empty columns of the file to the left of the table.
     pub(super) margin: usize,
+    /// The columns that are kept, in their new order. Empty if all are kept as they stand.
+    pub(super) chosen: Vec<usize>,
+    /// How many of those come before column 0, as the labels of a square table do.
+    pub(super) hidden: usize,
+}
+
+impl Context {
+    pub(super) fn error(&self, line: u64, column: usize, cause: impl fmt::Display) -> Error {
+        let place = self.hidden + column;
+        let number = self.margin + self.chosen.get(place).unwrap_or(&place) + 1;
+        let name = self.header.as_ref().and_then(|header| header.get(column));
+        let column = match name.filter(|name| !name.is_empty()) {
+            Some(name) => format!("{number} (`{}`)", clipped(name, LONGEST_QUOTED)),
+            None => number.to_string(),
+        };
+        Error::input(cause).in_cell(&self.path, line, column)
+    }
 }
 
 /// A row. Columns count from 0, and a cell past the end of the row is empty.
@@ -92,14 +113,7 @@ impl Row {
 
     /// Bad input in one cell.
     pub(crate) fn error(&self, column: usize, cause: impl fmt::Display) -> Error {
-        let Context { path, header, margin, .. } = &*self.context;
-        let number = margin + column + 1;
-        let name = header.as_ref().and_then(|header| header.get(column));
-        let column = match name.filter(|name| !name.is_empty()) {
-            Some(name) => format!("{number} (`{}`)", abridged(name)),
-            None => number.to_string(),
-        };
-        Error::input(cause).in_cell(path, self.line, column)
+        self.context.error(self.line, column, cause)
     }
 
     /// Bad input in the row as a whole.
@@ -109,7 +123,7 @@ impl Row {
 
     #[cold]
     fn not_a_number(&self, column: usize, fault: Option<Fault>) -> Error {
-        let cell = abridged(self.text(column));
+        let cell = clipped(self.text(column), LONGEST_QUOTED);
         let (cause, remedy) = match fault {
             _ if cell.is_empty() => {
                 ("this cell is empty, but needs a number".into(), "fill it in, or delete the row")
@@ -131,15 +145,20 @@ impl Row {
         self.cells.drain(..count.min(self.cells.len()));
     }
 
+    /// Keeps only these of the first `width` cells, in this order, and any beyond them.
+    pub(super) fn choose(&mut self, columns: &[usize], width: usize) {
+        let kept = columns.iter().copied().chain(width..self.len());
+        self.cells = kept.map(|column| self.cells.get(column).cloned().unwrap_or(0..0)).collect();
+        self.trim_end();
+    }
+
+    #[inline]
+    pub(super) fn trim_end(&mut self) {
+        while self.cells.pop_if(|cell| Range::is_empty(cell)).is_some() {}
+    }
+
+    #[inline]
     pub(super) fn filled(&self) -> impl Iterator<Item = &str> + Clone {
         self.texts().filter(|cell| !cell.is_empty())
-    }
-}
-
-/// Enough of a cell to recognise it in a message.
-fn abridged(cell: &str) -> Cow<'_, str> {
-    match cell.char_indices().nth(60) {
-        Some((end, _)) => format!("{}…", &cell[..end]).into(),
-        None => cell.into(),
     }
 }

@@ -12,6 +12,11 @@ use crate::input::Input;
 
 /// A quoted cell may run over this many lines before its quote is taken to be a stray one.
 const MOST_LINES_IN_A_CELL: u64 = 100;
+/// The separator is judged on the first bytes of the first lines.
+const JUDGED_LINES: usize = 60;
+const JUDGED_BYTES: usize = 2000;
+/// Names hold blanks more often than any other separator, so blanks must win by this much.
+const HANDICAP_OF_BLANKS: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
@@ -22,26 +27,25 @@ pub(super) enum Separator {
 impl Separator {
     /// The separator that makes the most orderly and most numeric table of these lines.
     pub(super) fn detect(head: &str) -> Self {
-        const LINES: usize = 60;
         if let Some(declared) = Self::declared(head) {
             return declared;
         }
-        let mut lines: Vec<&str> = (head.split(['\r', '\n']))
+        let mut lines: Vec<&str> = head
+            .lines()
             .filter(|line| !line.trim().is_empty() && !line.starts_with("# "))
-            .take(LINES)
+            .take(JUDGED_LINES)
             .collect();
         if is_column_of_decimal_commas(&lines) {
             return Self::Byte(b'\t');
         }
-        // Titles come first, so the later lines say more. The very last may have been cut short.
+        // Titles come first, so the later lines say more.
         lines.drain(..if lines.len() > 8 { lines.len() / 3 } else { 0 });
         let candidates =
             [b'\t', b';', b'|', b','].map(Self::Byte).into_iter().chain([Self::Blanks]);
         let mut best = (0.0, Self::Byte(b'\t'));
         for candidate in candidates {
             let score = candidate.score(&lines);
-            // Names hold blanks more often than any other separator, so blanks must win clearly.
-            if score > best.0 + if candidate == Self::Blanks { 0.2 } else { 0.0 } {
+            if score > best.0 + if candidate == Self::Blanks { HANDICAP_OF_BLANKS } else { 0.0 } {
                 best = (score, candidate);
             }
         }
@@ -51,22 +55,22 @@ impl Separator {
     /// Excel's `sep=;` on the first line.
     pub(super) fn declared(head: &str) -> Option<Self> {
         match head.trim_start_matches('"').as_bytes() {
-            [b's', b'e', b'p', b'=', byte, b'\r' | b'\n' | b'"', ..] if byte.is_ascii() => {
+            [b's', b'e', b'p', b'=', byte, b'\n' | b'"', ..] if byte.is_ascii() => {
                 Some(Self::Byte(*byte))
             }
             _ => None,
         }
     }
 
+    /// A point each for splitting every line and for giving only numbers; half for equal widths.
     fn score(self, lines: &[&str]) -> f64 {
-        const LONGEST_SAMPLE: usize = 2000;
         let mut row = Row::default();
         let mut widths = Vec::new();
         let mut numeric = 0.0;
         for line in lines {
             row.text.clear();
             row.cells.clear();
-            self.split(&line[..line.floor_char_boundary(LONGEST_SAMPLE)], &mut row, false);
+            self.split(&line[..line.floor_char_boundary(JUDGED_BYTES)], &mut row, false);
             if row.len() > 1 {
                 widths.push(row.len());
                 let numbers = row.filled().filter(|cell| number::is_numeric(cell)).count();
@@ -101,7 +105,7 @@ impl Separator {
                 }
             }
             row.written = row.cells.len();
-            while row.cells.pop_if(|cell| Range::is_empty(cell)).is_some() {}
+            row.trim_end();
             if !row.cells.is_empty() {
                 return Ok(true);
             }
@@ -110,24 +114,24 @@ impl Separator {
     }
 
     /// Adds a line's cells to `row`, and says whether the line ends inside quotes.
+    #[inline]
     fn split(self, line: &str, row: &mut Row, in_quotes: bool) -> bool {
         if in_quotes || memchr::memchr(b'"', line.as_bytes()).is_some() {
             return self.split_quoted(line, row, in_quotes);
         }
         row.text.push_str(line);
         let mut start = 0;
-        let mut add = |end: usize| {
-            if self != Self::Blanks || start < end {
-                row.cells.push(trimmed(line, start..end));
-            }
-            start = end + 1;
-        };
-        for (at, byte) in line.bytes().enumerate() {
+        for (end, byte) in line.bytes().enumerate() {
             if self.matches(byte) {
-                add(at);
+                if self != Self::Blanks || start < end {
+                    row.cells.push(trimmed(line, start..end));
+                }
+                start = end + 1;
             }
         }
-        add(line.len());
+        if self != Self::Blanks || start < line.len() {
+            row.cells.push(trimmed(line, start..line.len()));
+        }
         false
     }
 
@@ -171,13 +175,18 @@ impl Separator {
 
 #[inline]
 fn trimmed(text: &str, cell: Range<usize>) -> Range<usize> {
-    let bytes = &text.as_bytes()[cell.clone()];
-    if bytes.first().is_none_or(u8::is_ascii_graphic)
-        && bytes.last().is_none_or(u8::is_ascii_graphic)
-    {
-        return cell;
+    match &text.as_bytes()[cell.clone()] {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
+        [only] if only.is_ascii_graphic() => cell,
+        _ => without_blanks(text, cell),
     }
-    let is_blank = |next: char| next.is_whitespace() || matches!(next, '\u{200b}' | '\u{feff}');
+}
+
+/// Kept out of line, so that the test above is inlined into the loop over bytes.
+#[inline(never)]
+fn without_blanks(text: &str, cell: Range<usize>) -> Range<usize> {
+    let is_blank =
+        |next: char| next.is_whitespace() || matches!(next, '\0' | '\u{200b}' | '\u{feff}');
     let from_start = text[cell.clone()].trim_start_matches(is_blank);
     let start = cell.end - from_start.len();
     start..start + from_start.trim_end_matches(is_blank).len()

@@ -1,9 +1,11 @@
 //! A table read as a square matrix, with labels above it, beside it, both or neither.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use super::columns::key;
 use super::row::Context;
-use super::{Row, Table};
+use super::{Row, Table, layout};
 use crate::error::{Error, Result};
 
 /// A square table being read, a row at a time.
@@ -21,7 +23,7 @@ pub(crate) struct Square<'job> {
     /// The empty row at the tip of a triangle, which the table passes over like any other.
     blank_row: Option<usize>,
     /// The context of a row once its label is gone.
-    context: std::sync::Arc<Context>,
+    context: Arc<Context>,
 }
 
 impl<'job> Square<'job> {
@@ -30,27 +32,18 @@ impl<'job> Square<'job> {
         if table.header.is_none() && has_numbers_for_labels(&table) {
             table.header = table.ahead.pop_front();
         }
+        drop_stray_columns(&mut table);
         let has_row_labels = has_row_labels(&table);
         let skipped = usize::from(has_row_labels);
-        let mut header = table.header.clone();
-        let size = match &mut header {
-            Some(header) => {
-                // The corner above the row labels may be left out.
-                let first_label = table.preview().next().map_or("", |row| row.text(0));
-                let widest = table.preview().map(Row::len).max().unwrap_or(0);
-                let lacks_corner = header.text(0) == first_label && header.text(1) != first_label;
-                header.skip(if lacks_corner || widest > header.len() { 0 } else { skipped });
-                header.len()
-            }
-            None => size_without_header(&table, skipped),
-        };
+        let header = column_labels(&table, skipped);
+        let size = header.as_ref().map_or_else(|| size_without_header(&table, skipped), Row::len);
         if size > most {
             let cause = format!("this square table has {size} columns, past the limit of {most}");
             return Err(table.error(cause));
         }
         let context = Context {
             header: header.as_ref().map(|header| header.texts().map(str::to_owned).collect()),
-            margin: table.context.margin + skipped,
+            hidden: skipped,
             ..Context::clone(&table.context)
         };
         let blank_row = blank_row(&table, size).filter(|_| !has_row_labels);
@@ -122,8 +115,8 @@ impl<'job> Square<'job> {
     fn place_row(&mut self) -> Result<usize> {
         let row = &self.table.row;
         let (label, line) = (row.text(0).to_owned(), row.line());
-        let (path, column) = (self.context.path.clone(), self.context.margin);
-        let error = |cause: String| Error::input(cause).in_cell(&path, line, column);
+        let context = Arc::clone(&self.table.context);
+        let error = |cause: String| context.error(line, 0, cause);
         if !self.has_column_labels {
             self.add_label(&label, error)?;
             return Ok(self.rows_read);
@@ -160,9 +153,51 @@ impl<'job> Square<'job> {
 
 /// R turns the labels `New York` and `1` into `New.York` and `X1` or `V1` in a header.
 fn is_same_label(row_label: &str, column_label: &str) -> bool {
-    let key = |label: &str| label.to_lowercase().replace(|next: char| !next.is_alphanumeric(), "");
     let (row, column) = (key(row_label), key(column_label));
     !row.is_empty() && (row == column || column.strip_prefix(['x', 'v']) == Some(&row))
+}
+
+/// Brings the row labels to the front, and drops any column of remarks, totals or row numbers.
+/// Other columns of numbers stay: the row that goes with one may have been lost.
+fn drop_stray_columns(table: &mut Table) {
+    let Some(header) = &table.header else { return };
+    let width = widest_row(table).max(header.len());
+    let is_text: Vec<bool> = (0..width).map(|column| table.holds_text(column)).collect();
+    // A header without its corner stands one column to the left of what it names.
+    let starts_with_label = table.preview().next().is_some_and(|row| row.text(0) == header.text(0));
+    if starts_with_label || is_text.first() == Some(&true) && width > header.len() {
+        return;
+    }
+    let headings: HashSet<String> = header.texts().map(key).collect();
+    let labels = (0..width).find(|&column| {
+        is_text[column] && table.preview().any(|row| headings.contains(&key(row.text(column))))
+    });
+    let row_labels: HashSet<&str> =
+        table.preview().map(|row| row.text(labels.unwrap_or(0))).collect();
+    let is_stray = |column: usize| {
+        let heading = header.text(column);
+        let is_index = labels > Some(column) && ["", "id", "index"].contains(&&*key(heading));
+        let is_remark = is_text[column] && (column > 0 || labels.is_some());
+        (is_index || is_remark || layout::is_total_label(heading)) && !row_labels.contains(heading)
+    };
+    let others = (0..width).filter(|&column| Some(column) != labels && !is_stray(column));
+    let chosen: Vec<usize> = labels.into_iter().chain(others).collect();
+    if !chosen.is_empty() && !chosen.iter().copied().eq(0..width) {
+        table.choose_columns(chosen, width);
+    }
+}
+
+/// The header without the corner above the row labels, which may have been left out already.
+fn column_labels(table: &Table, skipped: usize) -> Option<Row> {
+    let mut header = table.header.clone()?;
+    let first_label = table.preview().next().map_or("", |row| row.text(0));
+    let starts_with_label = header.text(0) == first_label && header.text(1) != first_label;
+    header.skip(if starts_with_label || widest_row(table) > header.len() { 0 } else { skipped });
+    Some(header)
+}
+
+fn widest_row(table: &Table) -> usize {
+    table.preview().map(Row::len).max().unwrap_or(0)
 }
 
 fn has_row_labels(table: &Table) -> bool {
@@ -191,9 +226,10 @@ fn has_numbers_for_labels(table: &Table) -> bool {
         // A symmetric table with an empty diagonal also repeats its first row in its first column.
         return repeats_below && (counts_up(1) || !second.text(1).is_empty());
     }
-    let has_extra_row = match table.is_short() {
-        true => table.preview().len() == first.len() + 1,
-        false => second.text(0) != first.text(1),
+    let has_extra_row = if table.is_short() {
+        table.preview().len() == first.len() + 1
+    } else {
+        second.text(0) != first.text(1)
     };
     counts_up(0) && has_extra_row
 }

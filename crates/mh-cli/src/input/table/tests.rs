@@ -60,6 +60,12 @@ fn every_way_of_saving_a_table_reads_the_same() {
         "| name | value | weight |\n| --- | ---: | ---: |\n| café | 1234.5 | 2 |\n| tent | -7 | 0.25 |\n",
         "\"name\" \"value\" \"weight\"\n\"1\" \"café\" 1234.5 2\n\"2\" \"tent\" -7 0.25\n",
         "```csv\nname,value,weight\n,-,-\ncafé,1234.5,2\ntent,-7,0.25\n```\n",
+        "name,value,weight\ncafe\u{301},1234.5,2\ntent\0,(7),0.25\n",
+        "name;value;weight\ncafé;1234,5;2\ntent;(7,00);0,25\n",
+        "name;value;weight\ncafé;1234,5;2\ntent;7-;0,25\n",
+        "name,value,weight\ncafé,1234.5,2\nname,value,weight\ntent,-7,0.25\n",
+        "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\n\nSource: our shop\nPrices of 2020\n",
+        "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\nSum:,1227.5,2.25\nMean,614,1.1\n",
         "#,name,value,weight\n1,café,1234.5,2\n2,tent,-7,0.25\n",
     ];
     for table in tables {
@@ -77,6 +83,25 @@ fn legacy_and_wide_encodings_are_decoded() {
     for bytes in [latin, little, big] {
         assert_eq!(items(bytes).unwrap(), cafe_and_tent());
     }
+}
+
+#[test]
+fn a_long_file_is_decoded_to_its_end() {
+    let text = format!("name,value,weight\r\n{}", "café crème,1,2\r\n".repeat(80_000));
+    let latin: Vec<u8> = text.chars().map(|next| next as u8).collect();
+    let wide = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for bytes in [latin, wide] {
+        assert_eq!(items(bytes).unwrap(), vec![("café crème".into(), 1.0, 2.0); 80_000]);
+    }
+    let mixed = [text.as_bytes(), b"caf\xe9,1,2\r\n"].concat();
+    assert!(items(mixed).unwrap_err().to_string().contains("line 80002"));
+}
+
+#[test]
+fn rows_that_only_look_like_units_or_a_footer_are_kept() {
+    let table = "name,value,weight\n,(1),(2.5)\nTotal,3,4\nrope,5,6\nAverage,7,8\n";
+    let values: Vec<f64> = items(table).unwrap().iter().map(|item| item.1).collect();
+    assert_eq!(values, [-1.0, 3.0, 5.0, 7.0]);
 }
 
 #[test]
@@ -100,6 +125,8 @@ fn a_fault_is_named_with_its_line_and_column() {
     let faults = [
         ("value,weight\n1,2\n\n3,heavy\n4,5\n", "line 4, column 2 (`weight`)"),
         ("value,weight\n1,2\n,4\n", "this cell is empty"),
+        ("name,value,weight\na,1,2\nb\n", "line 3, column 2"),
+        ("value,weight\n1,2\n3,4\n\"(1,2)\",4\n", "`(1,2)` is not a number"),
         ("value,weight\n1,2\n3,inf\n", "not finite"),
         ("value\tweight\n1,234\t2\n", "ambiguous"),
         ("value;weight\n950;1\n1.200;2\n", "ambiguous"),
@@ -150,6 +177,11 @@ fn square_tables_may_be_labelled_on_either_side() {
         ("a b c", "from,A,B,C\na,0,5,7\nb,4,0,3\nc,8,2,0"),
         ("a b c", "a b c\na 0 5 7\nb 4 0 3\nc 8 2 0"),
         ("a b c", ",a,b,c\nc,8,2,0\na,0,5,7\nb,4,0,3"),
+        ("a b c", "a,b,c,\n0,5,7,a\n4,0,3,b\n8,2,0,c"),
+        ("a b c", ",a,b,c,Remarks\na,0,5,7,checked\nb,4,0,3,\nc,8,2,0,new"),
+        ("a b c", ",Land,City,a,b,c\n0,UK,a,0,5,7\n1,US,b,4,0,3\n2,US,c,8,2,0"),
+        ("a b c", ",a,b,c,Total\na,0,5,7,12\nb,4,0,3,7\nc,8,2,0,10\nTotal,12,7,10,29"),
+        ("(0,1) (1,0) (1,1)", "(0,1);(1,0);(1,1)\n0;5;7\n4;0;3\n8;2;0"),
         ("1 2 3", ",1,2,3\n1,0,5,7\n2,4,0,3\n3,8,2,0"),
         ("9 6 1", "city,9,6,1\n9,0,5,7\n6,4,0,3\n1,8,2,0"),
         ("0 1 2", "0,1,2\n0,5,7\n4,0,3\n8,2,0"),
@@ -176,6 +208,7 @@ fn a_malformed_square_table_is_refused() {
     let faults = [
         ("1,2,3\n4,5,6", "not square"),
         ("5,2\n3,4\n5,6", "not square"),
+        (",a,b,c\na,0,5,7\nb,4,0,3", "not square"),
         (",a,a\na,1,2\na,3,4", "`a` is repeated"),
         (",a,b\na,1,2\n,3,4", "label is empty"),
         (",a,b\na,1,2\nz,3,4", "`z` is not among"),
@@ -202,7 +235,7 @@ fn lines_and_characters_survive_the_edges_of_blocks() {
         assert!(block.starts_with(&format!("é€{},", first_line - 1)));
         whole.push_str(block);
     }
-    assert_eq!(whole, text);
+    assert_eq!(whole, text.replace('\r', ""));
 }
 
 proptest! {

@@ -19,8 +19,8 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// A frame that holds all these values. Those that an axis can't show are ignored.
     pub(super) fn new(
-        (x, across): (&'a Axis, impl Iterator<Item = f64>),
-        (y, up): (&'a Axis, impl Iterator<Item = f64>),
+        (x, across): (&'a Axis, &mut dyn Iterator<Item = f64>),
+        (y, up): (&'a Axis, &mut dyn Iterator<Item = f64>),
     ) -> Self {
         let (top, bottom) = (if y.label.is_empty() { 10.0 } else { 26.0 }, HEIGHT - 38.0);
         let y = Scale::new(y, up, [bottom, top]);
@@ -75,7 +75,7 @@ struct Scale<'a> {
 }
 
 impl<'a> Scale<'a> {
-    fn new(axis: &'a Axis, values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
+    fn new(axis: &'a Axis, values: &mut dyn Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
         let mut is_whole = true;
         // The columns over whole numbers end halfway between them.
         let values =
@@ -119,7 +119,14 @@ impl<'a> Scale<'a> {
                     round_values(10f64.powf(self.low), 10f64.powf(self.high), most, 0.0)
                 })
         };
-        values.into_iter().filter_map(|value| Some((self.place(value)?, label(value)))).collect()
+        let mut labels: Vec<String> = values.iter().map(|&value| label(value)).collect();
+        if !self.axis.is_log && !labels.iter().any(|label| label.contains('e')) {
+            let decimals = |label: &String| label.split_once('.').map_or(0, |(_, end)| end.len());
+            let decimals = labels.iter().map(decimals).max().unwrap_or(0);
+            labels = values.iter().map(|value| format!("{:.decimals$}", value + 0.0)).collect();
+        }
+        let ticks = values.into_iter().zip(labels);
+        ticks.filter_map(|(value, label)| Some((self.place(value)?, label))).collect()
     }
 }
 

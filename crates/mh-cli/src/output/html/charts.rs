@@ -19,8 +19,8 @@ pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
     let band_ends =
         series.iter().flat_map(|series| &series.band).flat_map(|&[_, low, high]| [low, high]);
     let frame = Frame::new(
-        (x, points().map(|point| point[0])),
-        (y, points().map(|point| point[1]).chain(band_ends)),
+        (x, &mut points().map(|point| point[0])),
+        (y, &mut points().map(|point| point[1]).chain(band_ends)),
     );
     let coloured = || series.iter().zip(COLOURS.into_iter().cycle());
     let is_trace = series.len() > 1 && series.iter().all(|series| series.name.is_empty());
@@ -67,8 +67,8 @@ fn line(frame: &Frame, series: &Series, is_trace: bool) -> Markup {
 pub(super) fn columns(x: &Axis, y: &Axis, bins: &Bins) -> Markup {
     let edge = |index: usize| bins.start + index as f64 * bins.width;
     let frame = Frame::new(
-        (x, [edge(0), edge(bins.heights.len())].into_iter()),
-        (y, bins.heights.iter().copied().chain([0.0])),
+        (x, &mut [edge(0), edge(bins.heights.len())].into_iter()),
+        (y, &mut bins.heights.iter().copied().chain([0.0])),
     );
     let mut path = String::new();
     for (index, &height) in bins.heights.iter().enumerate() {
@@ -82,10 +82,12 @@ pub(super) fn columns(x: &Axis, y: &Axis, bins: &Bins) -> Markup {
 }
 
 pub(super) fn scatter(x: &Axis, y: &Axis, points: &[[f64; 2]]) -> Markup {
-    let frame = Frame::new(
-        (x, points.iter().map(|point| point[0])),
-        (y, points.iter().map(|point| point[1])),
-    );
+    let extent = |axis: usize| {
+        // Whole numbers get large spots, which need room around them.
+        let room = if points.iter().all(|point| point[axis].fract() == 0.0) { 0.5 } else { 0.0 };
+        points.iter().flat_map(move |point| [point[axis] - room, point[axis] + room])
+    };
+    let frame = Frame::new((x, &mut extent(0)), (y, &mut extent(1)));
     let placed = points.iter().filter_map(|&point| frame.place(point));
     let mut counts: BTreeMap<[i64; 2], usize> = BTreeMap::new();
     for point in placed.clone() {

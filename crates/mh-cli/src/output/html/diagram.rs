@@ -74,7 +74,7 @@ fn arc(from: Point, to: Point) -> Curve {
     };
     Curve {
         points: [rim(from, near), near, far, rim(to, far)],
-        label: bent(0.44, 0.75 * bend + 7.0 + 8.0 * left[0].abs()),
+        label: bent(0.44, 0.75 * bend + 9.0 + 8.0 * left[0].abs()),
     }
 }
 

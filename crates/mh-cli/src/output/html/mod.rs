@@ -8,7 +8,7 @@ mod tour;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::plot::Shape;
-use super::{Grid, Plot, Report, digits, printable};
+use super::{Grid, Plot, Report, clipped, digits, printable};
 
 /// Tables and plots stop once each have taken this many bytes, so that a page stays under 2 MB.
 const GRID_BYTES: usize = 600_000;
@@ -19,7 +19,7 @@ const MOST_NOTES: usize = 50;
 
 pub(super) fn page(report: &Report) -> String {
     let outcome = &report.outcome;
-    let title = report.title.as_deref().unwrap_or(&outcome.headline);
+    let title = report.title().unwrap_or_else(|| outcome.headline.clone());
     let (overview, by_section): (Vec<_>, Vec<_>) =
         outcome.plots.iter().partition(|plot| plot.section.is_empty());
     // A table with no title is the answer itself, and comes before the plots.
@@ -34,7 +34,7 @@ pub(super) fn page(report: &Report) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy"
                     content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (printable(title)) }
+                title { (printable(&title)) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
@@ -76,7 +76,7 @@ fn answer(report: &Report) -> Markup {
     warnings.sort_by_key(|warning| !warning.fatal);
     html! {
         header {
-            p.kind { "mh " (report.kind) @if let Some(title) = &report.title { " · " (printable(title)) } }
+            p.kind { "mh " (report.kind) @if let Some(title) = report.title() { " · " (printable(&title)) } }
             h1 { (printable(&outcome.headline).replace(" = ", "\u{a0}=\u{a0}").replace(" ± ", "\u{a0}±\u{a0}")) }
             p.verdict {
                 @if outcome.trusted() { strong.trusted { "Trusted" } }
@@ -179,13 +179,4 @@ fn svg(width: f64, height: f64, contents: Markup) -> Markup {
 /// A coordinate, to a tenth of a pixel.
 fn px(value: f64) -> f64 {
     (10.0 * value).round() / 10.0
-}
-
-/// A label of at most this many characters.
-fn clipped(label: &str, most: usize) -> String {
-    let label = printable(label);
-    match label.chars().count() > most {
-        true => label.chars().take(most - 1).chain(['…']).collect(),
-        false => label.into_owned(),
-    }
 }
