@@ -50,6 +50,7 @@
 //! | sample a state type of your own | [`Metropolis`], or [`Kernel`] to price moves cheaply |
 //! | take one step by hand | [`Kernel::step`] with a [`stream`] |
 //! | optimise | [`Driver::anneal`] with a [`Schedule`] |
+//! | pool runs made on several machines | [`Pool`] |
 //! | run many chains in lockstep | [`Chains`] and [`Driver::sample`] |
 //!
 //! Work runs on rayon's current thread pool. A seed gives the same numbers on any number of
@@ -77,5 +78,6 @@ pub use metropolis::{Metropolis, Proposal, symmetric};
 pub use rand;
 pub use run::{Chains, Driver, Effort, Plan, Progress, Run, Stopped, Warning};
 pub use stats::{
-    Batches, Draws, Estimate, Mean, Quantity, Tally, student_t_975, weighted_quantiles,
+    Batches, Draws, Estimate, Interval, Mean, Outlier, Pool, Quantity, Tally, student_t_975,
+    weighted_quantiles,
 };

@@ -2,13 +2,12 @@
 //! layout, which has `n m` above `m` rows of `i j w`.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use mh_combinatorial::quadratic::{Quadratic, Term};
 
-use super::Input;
 use super::chain::Register;
 use super::table::{Row, Table};
+use super::{Input, look_alikes};
 use crate::error::Result;
 use crate::job::Job;
 
@@ -262,7 +261,7 @@ fn into_graph(register: Register, mut terms: Vec<Term>, job: &Job) -> Graph {
         places.iter_mut().for_each(|place| *place = numbers[*place as usize] - first);
         size = (numbers[size - 1] + 1 - first) as usize;
         names = (0..size).filter(|_| first == 0).map(|number| number.to_string()).collect();
-    } else if let Some((one, other)) = look_alikes(&names) {
+    } else if let Some([one, other]) = look_alikes(names.iter().map(String::as_str)) {
         let message = format!(
             "`{one}` and `{other}` are taken to be different. If they are the same, spell them alike."
         );
@@ -272,13 +271,6 @@ fn into_graph(register: Register, mut terms: Vec<Term>, job: &Job) -> Graph {
         (*from, *to) = (places[*from] as usize, places[*to] as usize);
     }
     Graph { size, terms, names }
-}
-
-/// Two names that differ only in letter case, spacing or a final full stop.
-fn look_alikes(names: &[String]) -> Option<(&String, &String)> {
-    let key = |name: &str| name.trim_end_matches('.').to_lowercase().replace(' ', "");
-    let mut seen = HashMap::new();
-    names.iter().find_map(|name| Some((seen.insert(key(name), name)?, name)))
 }
 
 fn whole(row: &Row, column: usize) -> Option<usize> {

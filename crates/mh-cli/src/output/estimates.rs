@@ -159,19 +159,9 @@ fn histogram(draws: &Draws, quantity: usize) -> Option<Plot> {
     Some(Plot::new("Histogram", Shape::Columns { x, y, bins }))
 }
 
-/// The correlation between stored draws of one chain, about the mean of all chains.
 fn autocorrelation(draws: &Draws, quantity: usize) -> Option<Plot> {
-    let values = draws.column(quantity);
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let covariance = |lag: usize| {
-        let pairs =
-            values.chunks(draws.per_chain()).flat_map(|chain| chain.iter().zip(&chain[lag..]));
-        let sum: f64 = pairs.map(|(early, late)| (early - mean) * (late - mean)).sum();
-        sum / (draws.per_chain() - lag) as f64
-    };
-    let variance = Some(covariance(0)).filter(|variance| variance.is_normal())?;
-    let heights = (0..=MOST_LAGS.min(draws.per_chain() / 2)).map(|lag| covariance(lag) / variance);
-    let bins = Bins { start: -0.5, width: 1.0, heights: heights.collect() };
+    let heights = draws.autocorrelation(quantity, MOST_LAGS)?;
+    let bins = Bins { start: -0.5, width: 1.0, heights };
     let (x, y) = (Axis::linear("lag, in stored draws"), Axis::linear(""));
     Some(Plot::new("Autocorrelation", Shape::Columns { x, y, bins }))
 }

@@ -24,6 +24,20 @@ impl Draws {
         Self { chains, per_chain, columns }
     }
 
+    /// The chains of several runs that report the same quantities, all thinned to the shortest.
+    pub fn side_by_side(runs: Vec<Self>) -> Self {
+        let per_chain = runs.iter().map(Self::per_chain).min().unwrap_or(0);
+        let mut all = Self { per_chain, ..Self::default() };
+        for run in runs {
+            let rows = run.chains * per_chain;
+            let Self { chains, columns, .. } = run.at_most(rows);
+            all.chains += chains;
+            all.columns.resize(columns.len(), Vec::new());
+            all.columns.iter_mut().zip(columns).for_each(|(joined, own)| joined.extend(own));
+        }
+        all
+    }
+
     /// How many chains there are.
     pub fn chains(&self) -> usize {
         self.chains
@@ -42,6 +56,21 @@ impl Draws {
     /// The draws of one quantity in one chain.
     pub fn chain(&self, quantity: usize, chain: usize) -> &[f64] {
         &self.columns[quantity][chain * self.per_chain..][..self.per_chain]
+    }
+
+    /// The correlation between draws of one chain at lags from 0 to `most`, or to half the chain,
+    /// about the mean of all chains. A constant has none.
+    pub fn autocorrelation(&self, quantity: usize, most: usize) -> Option<Vec<f64>> {
+        let values = self.column(quantity);
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let covariance = |lag: usize| {
+            let chains = (0..self.chains).map(|chain| self.chain(quantity, chain));
+            let pairs = chains.flat_map(|chain| chain.iter().zip(&chain[lag..]));
+            let sum: f64 = pairs.map(|(early, late)| (early - mean) * (late - mean)).sum();
+            sum / (self.per_chain - lag) as f64
+        };
+        let variance = Some(covariance(0)).filter(|variance| variance.is_normal())?;
+        Some((0..=most.min(self.per_chain / 2)).map(|lag| covariance(lag) / variance).collect())
     }
 
     pub(crate) fn new(tallies: &[&Tally], quantities: usize) -> Self {
@@ -66,7 +95,7 @@ impl Draws {
     }
 
     /// Thins to at most `rows` draws in all, dropping chains if there aren't enough for one each.
-    pub(crate) fn at_most(self, rows: usize) -> Self {
+    pub fn at_most(self, rows: usize) -> Self {
         if self.chains * self.per_chain <= rows {
             return self;
         }
