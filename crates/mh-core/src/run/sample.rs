@@ -1,5 +1,7 @@
 //! Warm-up, and the rule for when to stop sampling.
 
+use std::time::Duration;
+
 use super::verdict::{self, Findings};
 use crate::stats::{Keeping, Moments};
 use crate::{Batches, Driver, Effort, Plan, Quantity, Run, Stopped, Tally, stream};
@@ -41,6 +43,8 @@ const WARM_UP_SHARE: f64 = 1.0 / 30.0;
 const PATIENCE: f64 = 1.0 / 60.0;
 /// After this many steps in all, a look at the tails costs next to nothing beside the steps.
 const LONG_RUN: u64 = 500_000;
+/// About how long it takes to gather, rank and summarise one stored value.
+const TIME_PER_VALUE: Duration = Duration::from_nanos(40);
 
 impl Driver {
     /// Drops the plan's warm-up steps from every chain. If the plan gives none, it doubles the
@@ -133,6 +137,13 @@ impl Driver {
             run.warnings.push(verdict::out_of_time(plan));
         }
         run
+    }
+
+    /// Stops a run while there is still time to judge the draws that it has stored.
+    fn must_conclude<C>(&self, workers: &[Worker<'_, C>]) -> Option<Stopped> {
+        let values: usize = workers.iter().map(|worker| worker.tally.stored_values()).sum();
+        let judging = TIME_PER_VALUE.mul_f64(values as f64 / rayon::current_num_threads() as f64);
+        (self.elapsed() + judging > self.plan().time_limit()?).then_some(Stopped::Time)
     }
 
     /// Stopping at the first small error bar would favour those that are too small. So each look
@@ -240,7 +251,7 @@ impl<'a, C: Chains> Stage<'a, C> {
             &mut self.workers,
             steps,
             |worker, steps| worker.accepted += worker.block.advance(steps, &mut worker.tally),
-            |_, done| after_round(done),
+            |workers, done| after_round(done).or_else(|| driver.must_conclude(workers)),
         );
         self.steps += done;
         stopped

@@ -74,8 +74,7 @@ impl Draws {
     }
 
     pub(crate) fn new(tallies: &[&Tally], quantities: usize) -> Self {
-        let kept = |tally: &&Tally| tally.store.rows.len().min(tally.store.wanted);
-        let per_chain = tallies.iter().map(kept).min().unwrap_or(0);
+        let per_chain = tallies.iter().map(|tally| tally.store.kept()).min().unwrap_or(0);
         let chains = tallies.iter().map(|tally| tally.chains).sum();
         let mut generator = stream(0, 0);
         let picks: Vec<Vec<usize>> = tallies
@@ -131,6 +130,11 @@ impl Store {
             picker.next = u64::MAX;
         }
         Self { wanted, rows: Vec::new(), picker }
+    }
+
+    /// How many of its rows a run would return.
+    pub(super) fn kept(&self) -> usize {
+        self.rows.len().min(self.wanted)
     }
 
     #[inline(always)]

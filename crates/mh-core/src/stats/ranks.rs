@@ -4,6 +4,7 @@
 //! and Bürkner (2021).
 
 use std::f64::consts::SQRT_2;
+use std::hint::select_unpredictable;
 
 use statrs::function::erf::erfc_inv;
 
@@ -76,15 +77,24 @@ impl Ranker {
         let halves = column
             .chunks(self.per_chain)
             .flat_map(|chain| [&chain[..length], &chain[chain.len() - length..]]);
-        // Integer keys in the order of the floats sort much faster than the floats do.
-        let key = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
-        let mut keyed = Vec::with_capacity(column.len());
-        for (draws, half) in halves.zip(0u32..) {
-            keyed.extend(draws.iter().map(|value| (key(value.to_bits() as i64), half)));
+        let mut draws = Vec::with_capacity(column.len());
+        for (values, half) in halves.zip(0..) {
+            draws.extend(values.iter().map(|&value| Ranked { value, half }));
         }
-        keyed.sort_unstable_by_key(|&(key, _)| key);
-        let unkeyed = |(bits, half)| Ranked { value: f64::from_bits(key(bits) as u64), half };
-        keyed.into_iter().map(unkeyed).collect()
+        // Bare integers sort several times faster than draws do. Each holds the leading bits of a
+        // value, in the order of the floats, and then its place.
+        let places = draws.len().next_power_of_two() as i64 - 1;
+        let ordered = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
+        let key = |(draw, place): (&Ranked, i64)| {
+            (ordered(draw.value.to_bits() as i64) & !places) | place
+        };
+        let mut keys: Vec<i64> = draws.iter().zip(0..).map(key).collect();
+        keys.sort_unstable();
+        let mut sorted: Vec<Ranked> =
+            keys.iter().map(|key| draws[(key & places) as usize]).collect();
+        // This mends any values that differ only in their last bits.
+        sorted.sort_by(|a, b| a.value.total_cmp(&b.value));
+        sorted
     }
 
     fn rhat(&self, sorted: &[Ranked]) -> f64 {
@@ -120,7 +130,7 @@ fn fold(sorted: &[Ranked], median: f64) -> Vec<Ranked> {
     let (mut low, mut high) = (0, sorted.len());
     for slot in folded.iter_mut().rev() {
         let low_is_further = median - sorted[low].value > sorted[high - 1].value - median;
-        let draw = sorted[if low_is_further { low } else { high - 1 }];
+        let draw = sorted[select_unpredictable(low_is_further, low, high - 1)];
         *slot = Ranked { value: (draw.value - median).abs(), ..draw };
         low += usize::from(low_is_further);
         high -= usize::from(!low_is_further);

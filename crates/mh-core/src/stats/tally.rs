@@ -9,7 +9,7 @@ use crate::{Chains, Generator, Plan};
 /// The fewest batches, over all chains, that an error bar is taken from.
 const BATCHES: usize = 64;
 /// By default, fewer draws are stored where they would come to more numbers than this.
-const STORED_VALUES: usize = 20_000_000;
+const STORED_VALUES: usize = 10_000_000;
 
 /// The running record of one block of [`Chains`].
 // Threads write to neighbouring tallies at every step, so they must not share a cache line.
@@ -124,6 +124,11 @@ impl Tally {
             self.batch_length *= 2;
         }
         self.batch_end += self.batch_length;
+    }
+
+    /// How many numbers the diagnostics would have to rank.
+    pub(crate) fn stored_values(&self) -> usize {
+        self.store.kept() * self.chains * self.origins.len() / self.width
     }
 
     /// Each batch's length and sums, in order.
