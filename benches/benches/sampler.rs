@@ -24,6 +24,13 @@ fn chain(x: &[f64], slopes: &mut [f64]) -> f64 {
     total
 }
 
+/// Neal's funnel: the first coordinate is the log of the others' variance.
+fn funnel(x: &[f64]) -> f64 {
+    let precision = (-x[0]).exp();
+    -x[0] * x[0] / 18.0
+        - 0.5 * x[1..].iter().map(|other| other * other * precision + x[0]).sum::<f64>()
+}
+
 fn random_walk(criterion: &mut Criterion) {
     let plan =
         Plan { chains: Some(CHAINS), steps: Some(STEPS), warmup: Some(0), ..Plan::default() };
@@ -36,9 +43,13 @@ fn random_walk(criterion: &mut Criterion) {
 
 fn default_precision(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("sampler runs");
-    group.sample_size(20);
+    group.sample_size(10);
     let sampler = Sampler::new(2, bimodal);
     group.bench_function("bimodal, automatic", |bencher| bencher.iter(|| sampler.run()));
+    let sampler = Sampler::new(10, funnel).estimate("log variance", |x| x[0]);
+    group.bench_function("funnel, no gradient", |bencher| bencher.iter(|| sampler.run()));
+    let sampler = Sampler::new(150, |x| chain(x, &mut [0.0; 150])).gradient(chain);
+    group.bench_function("150 correlated, automatic", |bencher| bencher.iter(|| sampler.run()));
     for (name, proposal) in [("automatic", Proposal::Auto), ("Hamiltonian", Proposal::Hamiltonian)]
     {
         let sampler =

@@ -29,7 +29,7 @@ def compare(full: bool) -> Iterator[Row]:
             sampled = PEERS[name](target)
             rates[name] = least_ess(target, sampled) / sampled.seconds
             if (target.name, name) == ("bimodal", "Numba random walk"):
-                yield formula_steps(name, sampled)
+                yield from formula_steps(name, sampled)
         row = effective_draws(target, rates, seeds=40 if full else 3)
         ratios.append(row.ours / row.theirs)
         yield row
@@ -71,13 +71,17 @@ def effective_draws(target: Target, rates: dict[str, float], seeds: int) -> Row:
     return Row(target.name, "effective draws a second", ours, best, rates[best], True, note)
 
 
-def formula_steps(peer: str, sampled: Sampled) -> Row:
-    def rate() -> float:
-        result = mh("run", ROOT / "configs/bimodal.toml", "--set", "run.steps=2e6").result
+def formula_steps(peer: str, sampled: Sampled) -> Iterator[Row]:
+    def rate(chains: int, steps: float) -> float:
+        plan = ["--set", f"run.chains={chains}", "--set", f"run.steps={steps}"]
+        result = mh("run", ROOT / "configs/bimodal.toml", *plan).result
         return float(result["total_steps"] / result["seconds"])
 
     theirs = sampled.steps / sampled.seconds
-    return Row("bimodal as a formula", "steps a second", median_of(3, rate), peer, theirs, True)
+    ours = median_of(3, lambda: rate(64, 2e6))
+    yield Row("bimodal as a formula", "steps a second", ours, peer, theirs, True)
+    ours = median_of(3, lambda: rate(1, 5e6))
+    yield Row("bimodal as a formula, one chain", "steps a second", ours, peer, theirs / CORES, True)
 
 
 def closure_steps() -> Row:

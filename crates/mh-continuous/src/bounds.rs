@@ -100,12 +100,12 @@ impl Bounds {
     }
 
     /// Whether there is no constraint at all.
-    pub fn is_whole_space(&self) -> bool {
+    pub(crate) fn is_whole_space(&self) -> bool {
         self.is_whole_space
     }
 
     /// Maps free coordinates to points within the bounds, and returns the log of the Jacobian.
-    pub fn constrain(&self, free: &[Lanes], points: &mut [Lanes]) -> Lanes {
+    pub(crate) fn constrain(&self, free: &[Lanes], points: &mut [Lanes]) -> Lanes {
         vectorised!(|math| {
             let mut log_jacobian = Lanes::ZERO;
             for (index, free) in free.iter().enumerate() {
@@ -188,6 +188,22 @@ impl Bounds {
         outside
     }
 
+    /// A mask of the lanes with a coordinate so near a bound that its distance has few digits left.
+    pub(crate) fn crowded(&self, points: &[Lanes]) -> Lanes {
+        const FEW_STEPS: f64 = 256.0;
+        vectorised!(|_| {
+            let mut crowded = Lanes::ZERO;
+            for (index, row) in points.iter().enumerate() {
+                let (floor, ceiling) = (self.floor(index, points), self.upper[index]);
+                crowded += mask(|lane| {
+                    let gap = (row[lane] - floor[lane]).min(ceiling - row[lane]);
+                    gap <= FEW_STEPS * resolution(row[lane])
+                });
+            }
+            crowded
+        })
+    }
+
     /// Whether a coordinate's free value is a logarithm or a log-odds, and not the value itself.
     pub(crate) fn is_bounded(&self, index: usize) -> bool {
         self.ends(index) != Ends::Neither
@@ -195,7 +211,7 @@ impl Bounds {
 
     /// Whether a value is too near one of its bounds for floating point to come much nearer.
     pub(crate) fn touches(&self, index: usize, point: &[f64]) -> bool {
-        let near = |end: f64| (point[index] - end).abs() <= 1e-300 + 1e-15 * end.abs();
+        let near = |end: f64| (point[index] - end).abs() <= 8.0 * resolution(end);
         [self.scalar_floor(index, point), self.upper[index]]
             .into_iter()
             .any(|end| end.is_finite() && near(end))
@@ -227,6 +243,12 @@ impl Bounds {
         let lower = self.lower[index];
         if self.follows[index] { lower.max(point[index - 1]) } else { lower }
     }
+}
+
+/// About the least change to a value that floating point can show.
+#[inline(always)]
+fn resolution(value: f64) -> f64 {
+    1e-301 + 0.5 * f64::EPSILON * value.abs()
 }
 
 #[inline(always)]

@@ -1,14 +1,17 @@
 //! Chains that advance in lockstep, one in each lane.
 
 use mh_core::{Chains, Tally, log_acceptance, stream};
-use mh_lanes::{Generator, Lanes, WIDTH, vectorised};
+use mh_lanes::{Generator, Lanes, WIDTH, row_by_row, vectorised};
 
 use crate::rows::{copy_where, mask, pack, point_in};
 use crate::survey::Point;
 use crate::undefined::harmful_nan;
 use crate::{Bounds, Evaluator};
 
-/// A way to take one step in every lane. Each ends in [`State::settle`].
+/// How many steps pass between looks at how near the chains are to their bounds.
+const CROWDING_PERIOD: u64 = 8;
+
+/// A way to take one step in every lane. Each goes through [`State::decide`].
 pub(crate) trait Move: Send {
     /// Steps, and returns the share of its proposals that each lane accepted.
     fn step(&mut self, state: &mut State) -> Lanes;
@@ -35,7 +38,8 @@ pub(crate) struct State<'a> {
     /// The number of the first chain, which with the seed decides the streams.
     pub(crate) first: u64,
     evaluator: Evaluator<'a>,
-
+    /// Whether a chain may have moved since its quantities were last computed.
+    has_moved: bool,
     /// The latest proposal at which the density was NaN.
     undefined: Option<Point>,
 }
@@ -58,7 +62,7 @@ impl<'a> State<'a> {
             active,
             first,
             evaluator,
-
+            has_moved: true,
             undefined: None,
         }
     }
@@ -90,6 +94,18 @@ impl<'a> State<'a> {
     /// Applies the accept rule to the proposal, and returns a mask of the lanes that moved.
     #[inline]
     pub(crate) fn settle(&mut self, proposed: &Lanes, log_hastings: &Lanes) -> Lanes {
+        let taken = self.decide(proposed, log_hastings);
+        vectorised!(|_| {
+            copy_where(&taken, &self.proposal, &mut self.points);
+            self.log_density = taken.select(proposed, &self.log_density);
+        });
+        self.has_moved = true;
+        taken
+    }
+
+    /// A mask of the lanes whose proposals pass the accept rule.
+    #[inline]
+    pub(crate) fn decide(&mut self, proposed: &Lanes, log_hastings: &Lanes) -> Lanes {
         let thresholds = self.generator.log_uniform();
         let (taken, is_undefined) = vectorised!(|_| {
             let taken = mask(
@@ -101,14 +117,22 @@ impl<'a> State<'a> {
                     (thresholds[lane] < log_acceptance(ratio, log_hastings[lane], 1.0)) & !is_pole
                 },
             );
-            copy_where(&taken, &self.proposal, &mut self.points);
-            self.log_density = taken.select(proposed, &self.log_density);
             (taken, proposed.any(f64::is_nan))
         });
         if is_undefined {
             self.note_undefined(proposed);
         }
         taken
+    }
+
+    /// Moves every lane to the proposal in one of them.
+    pub(crate) fn gather_at(&mut self, lane: usize, log_density: f64) {
+        vectorised!(|_| for (point, proposal) in self.points.iter_mut().zip(&self.proposal) {
+            row_by_row();
+            *point = Lanes::splat(proposal[lane]);
+        });
+        self.log_density = Lanes::splat(log_density);
+        self.has_moved = true;
     }
 
     /// Remembers a lane of the proposal where `proposed` is NaN.
@@ -137,6 +161,10 @@ pub(crate) struct Block<'a> {
     /// Each lane's accepted proposals, which a sweep of several makes fractional.
     accepted: Lanes,
     pub(crate) steps: u64,
+    /// For chains in free coordinates, the bounds that they are kept within.
+    pub(crate) hidden_bounds: Option<&'a Bounds>,
+    /// Roughly how many steps, over all chains, ended too near such a bound to resolve.
+    pub(crate) crowded_steps: u64,
 }
 
 impl<'a> Block<'a> {
@@ -153,6 +181,8 @@ impl<'a> Block<'a> {
             values: vec![Lanes::ZERO; count],
             accepted: Lanes::ZERO,
             steps: 0,
+            hidden_bounds: None,
+            crowded_steps: 0,
         }
     }
 
@@ -160,6 +190,14 @@ impl<'a> Block<'a> {
     pub(crate) fn step(&mut self) -> Lanes {
         self.steps += 1;
         self.mover.step(&mut self.state)
+    }
+
+    fn count_crowded(&mut self) {
+        let Some(bounds) = self.hidden_bounds else { return };
+        let State { points: free, proposal: points, active, .. } = &mut self.state;
+        bounds.constrain(free, points);
+        let crowded = bounds.crowded(points)[..*active].iter().filter(|&&it| it > 0.0).count();
+        self.crowded_steps += CROWDING_PERIOD * crowded as u64;
     }
 
     fn total_accepted(&self) -> u64 {
@@ -182,11 +220,15 @@ impl Chains for Block<'_> {
 
     fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
         let before = self.total_accepted();
-
         vectorised!(|_| for _ in 0..steps {
             let accepted = self.step();
             self.accepted += accepted;
-            (self.quantities)(&self.state.points, self.state.active, &mut self.values);
+            if std::mem::take(&mut self.state.has_moved) {
+                (self.quantities)(&self.state.points, self.state.active, &mut self.values);
+            }
+            if self.steps.is_multiple_of(CROWDING_PERIOD) {
+                self.count_crowded();
+            }
             tally.record(Lanes::flatten(&self.values));
         });
         self.total_accepted() - before

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use mh_core::Quantity;
-use mh_lanes::{Lanes, WIDTH};
+use mh_lanes::Lanes;
 
 use crate::density::coordinates;
 use crate::{Density, Evaluator};
@@ -38,9 +38,8 @@ impl<'a> Function<'a> {
             let function = Arc::clone(&function);
             let mut points = Vec::new();
             Box::new(move |rows, active, values| {
-                transpose(rows, &mut points);
-                for (value, point) in values[0][..active].iter_mut().zip(points.chunks(rows.len()))
-                {
+                transpose(rows, active, &mut points);
+                for (value, point) in values[0].iter_mut().zip(points.chunks(rows.len())) {
                     *value = function(point);
                 }
             })
@@ -54,9 +53,9 @@ impl<'a> Function<'a> {
             let function = Arc::clone(&function);
             let (mut points, mut outputs) = (Vec::new(), Vec::new());
             Box::new(move |rows, active, values| {
-                transpose(rows, &mut points);
+                transpose(rows, active, &mut points);
                 outputs.resize(values.len(), 0.0);
-                for (lane, point) in points.chunks(rows.len()).take(active).enumerate() {
+                for (lane, point) in points.chunks(rows.len()).enumerate() {
                     function(point, &mut outputs);
                     for (row, &output) in values.iter_mut().zip(&outputs) {
                         row[lane] = output;
@@ -67,14 +66,14 @@ impl<'a> Function<'a> {
     }
 
     /// An evaluator for the calling thread.
-    pub fn evaluator(&self) -> Evaluator<'_> {
+    pub(crate) fn evaluator(&self) -> Evaluator<'_> {
         self.0.evaluator()
     }
 }
 
-/// Lays the lanes' points end to end.
-fn transpose(rows: &[Lanes], points: &mut Vec<f64>) {
-    points.resize(rows.len() * WIDTH, 0.0);
+/// Lays the active lanes' points end to end.
+fn transpose(rows: &[Lanes], active: usize, points: &mut Vec<f64>) {
+    points.resize(rows.len() * active, 0.0);
     for (index, row) in rows.iter().enumerate() {
         for (point, &value) in points.chunks_exact_mut(rows.len()).zip(row.iter()) {
             point[index] = value;
@@ -99,7 +98,7 @@ impl<'a> Closure<'a> {
 
     /// Gives the gradient: `gradient(x, slopes)` fills `slopes` and returns the log density.
     #[must_use]
-    pub fn with_gradient(
+    pub(crate) fn with_gradient(
         mut self,
         gradient: impl Fn(&[f64], &mut [f64]) -> f64 + Send + Sync + 'a,
     ) -> Self {
@@ -111,7 +110,7 @@ impl<'a> Closure<'a> {
 
     /// Adds a quantity whose mean is wanted. With none, the coordinates are reported.
     #[must_use]
-    pub fn with_estimate(
+    pub(crate) fn with_estimate(
         mut self,
         name: &str,
         quantity: impl Fn(&[f64]) -> f64 + Send + Sync + 'a,
@@ -122,7 +121,7 @@ impl<'a> Closure<'a> {
 
     /// Adds an event whose chance is wanted.
     #[must_use]
-    pub fn with_event(
+    pub(crate) fn with_event(
         mut self,
         name: &str,
         happens: impl Fn(&[f64]) -> bool + Send + Sync + 'a,
@@ -169,5 +168,9 @@ impl Density for Closure<'_> {
     /// A closure's cost can't be seen, but scalar code is much dearer than lanes.
     fn cost(&self) -> usize {
         100 * self.dimension
+    }
+
+    fn is_vectorised(&self) -> bool {
+        false
     }
 }

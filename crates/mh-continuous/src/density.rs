@@ -45,6 +45,17 @@ pub trait Density: Sync {
     fn cost(&self) -> usize {
         10 * self.dimension()
     }
+
+    /// The same for the [`quantities`](Self::quantities), if they take much.
+    fn quantities_cost(&self) -> usize {
+        0
+    }
+
+    /// Whether its evaluators take as long for one active lane as for all. If so, a lone chain
+    /// tries several proposals at once.
+    fn is_vectorised(&self) -> bool {
+        true
+    }
 }
 
 impl<D: Density + ?Sized> Density for &D {
@@ -70,6 +81,14 @@ impl<D: Density + ?Sized> Density for &D {
 
     fn cost(&self) -> usize {
         D::cost(self)
+    }
+
+    fn quantities_cost(&self) -> usize {
+        D::quantities_cost(self)
+    }
+
+    fn is_vectorised(&self) -> bool {
+        D::is_vectorised(self)
     }
 }
 

@@ -3,14 +3,17 @@
 use mh_core::{Batches, Chains, Driver, Plan, Quantity, Run, Stopped, Tally, Warning};
 use mh_lanes::WIDTH;
 
-use crate::chains::{Block, Move, State};
-use crate::proposal::{Fitted, Redraw};
+use crate::chains::{Block, State};
+use crate::proposal::Method;
 use crate::rows::point_in;
-use crate::setup::{Method, Setup};
-use crate::{Bounds, Density, Error, Unconstrained};
+use crate::setup::Setup;
+use crate::{Density, Error, Unconstrained};
 
 /// Steps dropped from chains that begin at draws from a good fit.
 const SHORT_WARM_UP: u64 = 6;
+
+/// A run that diverged is tried again only within this share of its time limit.
+const RETRY_SHARE: f64 = 0.2;
 
 /// Chains that have been warmed up, by [`Sampler::warm_up`](crate::Sampler::warm_up).
 ///
@@ -36,14 +39,9 @@ pub struct Ensemble<'s> {
 }
 
 impl<'s> Ensemble<'s> {
-    pub(crate) fn new(
-        density: &'s dyn Density,
-        bounds: &'s Bounds,
-        setup: Setup<'s>,
-        driver: &'s Driver,
-    ) -> Result<Self, Error> {
-        let Setup { method, starts, is_warm, warnings } = setup;
-        let (target, seed) = (Unconstrained::new(density, bounds), driver.plan().seed);
+    pub(crate) fn new(setup: Setup<'s>) -> Result<Self, Error> {
+        let Setup { target, driver, method, starts, is_warm, warnings, .. } = setup;
+        let (density, bounds, seed) = (target.density(), target.bounds(), driver.plan().seed);
         let quantities = density.reported();
         let blocks = starts.chunks(WIDTH).zip((0..).step_by(WIDTH)).map(|(starts, first)| {
             let (log_density, report) = if method.is_free() {
@@ -52,15 +50,10 @@ impl<'s> Ensemble<'s> {
                 (density.log_density(), density.quantities())
             };
             let state = State::new(log_density, starts, seed, first);
-            let mover: Box<dyn Move> = match &method {
-                Method::Fitted(mixture) => Box::new(Fitted::new(mixture, &state)),
-                Method::Hamiltonian(tuned) => tuned.mover(target, &state, driver),
-                Method::Walk(walk) => Box::new(walk.clone()),
-                Method::Uniform => Box::new(Redraw::new(bounds)),
-                Method::Gibbs(gibbs) => gibbs.mover(bounds, &state),
-                Method::Custom(custom) => custom.mover(bounds, &state, seed),
-            };
-            Block::new(state, mover, report, quantities.len())
+            let mover = method.mover(target, &state, driver);
+            let mut block = Block::new(state, mover, report, quantities.len());
+            block.hidden_bounds = (method.is_free() && !bounds.is_whole_space()).then_some(bounds);
+            block
         });
         let mut blocks: Vec<Block> = blocks.collect();
         if is_warm && driver.plan().warmup.is_none() {
@@ -74,6 +67,7 @@ impl<'s> Ensemble<'s> {
         let mut ensemble = Self { blocks, method, target, driver, quantities, warnings };
         ensemble.check_defined()?;
         ensemble.take_mishaps();
+        ensemble.blocks.iter_mut().for_each(|block| block.crowded_steps = 0);
         Ok(ensemble)
     }
 
@@ -129,10 +123,10 @@ impl<'s> Ensemble<'s> {
             run.warnings.retain(|warning| warning.code != "time-limit");
         }
         self.warnings.extend(warning);
-        if self.is_pressed_against_a_bound() {
+        if self.is_pressed_against_a_bound(&run) {
             let message = "The density piles up closer to a bound than floating point can \
-                           tell apart, so its total may be infinite. Give the variable a \
-                           prior that falls away there.";
+                           tell apart, so some of its mass was left out. Sample the logarithm \
+                           of the distance from that bound, or use a prior that falls away there.";
             self.warnings.push(Warning::fault("at-bound", message));
         }
         if run.effort.acceptance == 0.0 && run.trusted() {
@@ -148,8 +142,9 @@ impl<'s> Ensemble<'s> {
     /// Shortens the steps of trajectories for another try, if there is time for one.
     fn take_more_care(&mut self, divergent_share: f64) -> bool {
         let driver = self.driver;
-        let has_time =
-            driver.plan().steps.is_none() && driver.spent() < 0.2 && driver.stopped().is_none();
+        let has_time = driver.plan().steps.is_none()
+            && driver.spent() < RETRY_SHARE
+            && driver.stopped().is_none();
         let Method::Hamiltonian(tuned) = &mut self.method else { return false };
         let will_try = has_time && tuned.take_more_care(divergent_share);
         for block in self.blocks.iter_mut().filter(|_| will_try) {
@@ -182,14 +177,11 @@ impl<'s> Ensemble<'s> {
         run
     }
 
-    /// Whether several chains have come as near to a bound as they can.
-    fn is_pressed_against_a_bound(&self) -> bool {
-        let bounds = self.target.bounds();
-        let touches =
-            |point: &&Vec<f64>| (0..point.len()).any(|index| bounds.touches(index, point));
-        self.method.is_free()
-            && !bounds.is_whole_space()
-            && self.points().iter().filter(touches).count() > self.chains() / 32
+    /// Whether mass that matters may lie nearer to a bound than floating point can come. If the
+    /// chains often come nearly that close, about as much again lies beyond.
+    fn is_pressed_against_a_bound(&self, run: &Run) -> bool {
+        let crowded: u64 = self.blocks.iter().map(|block| block.crowded_steps).sum();
+        could_bias(crowded as f64 / self.steps() as f64 / 2.0, run)
     }
 
     fn check_defined(&mut self) -> Result<(), Error> {
@@ -219,4 +211,10 @@ impl<'s> Ensemble<'s> {
     fn steps(&self) -> u64 {
         self.blocks.iter().map(|block| block.steps * block.chains() as u64).sum()
     }
+}
+
+/// Whether leaving out a `share` of the mass could move a mean by a tenth of its standard error.
+pub(crate) fn could_bias(share: f64, run: &Run) -> bool {
+    let least_ess = run.estimates.iter().filter_map(|estimate| estimate.ess).reduce(f64::min);
+    share * least_ess.unwrap_or(0.0).max(Plan::DEFAULT_ESS).sqrt() > 0.1
 }

@@ -3,9 +3,11 @@
 use mh_core::{Driver, Plan, Run};
 
 use crate::ensemble::Ensemble;
-use crate::error::check_length;
 use crate::setup::Planner;
 use crate::{Bounds, Closure, Density, Error, Proposal};
+
+/// Each funnel that is straightened costs another set-up, so their number is limited.
+const MOST_FUNNELS: usize = 4;
 
 /// A density to sample, and how. The [crate's front page](crate) has examples.
 pub struct Sampler<'a, D = Closure<'a>> {
@@ -76,20 +78,36 @@ impl<'a, D: Density> Sampler<'a, D> {
     /// Warms up and samples. Check [`Run::trusted`] before believing the result.
     pub fn run(&self) -> Result<Run, Error> {
         let driver = Driver::start(&self.plan);
-        match self.warm_up(&driver) {
-            Err(Error::Stopped) => Ok(Ensemble::nothing(&self.density, &driver)),
-            chains => chains?.sample(),
+        let Self { density, bounds, start, proposal, .. } = self;
+        let planner = Planner::new(density, bounds, start, &driver);
+        match planner.and_then(|planner| sample(planner, proposal, MOST_FUNNELS)) {
+            Err(Error::Stopped) => Ok(Ensemble::nothing(density, &driver)),
+            run => run,
         }
     }
 
     /// Chooses starts, tunes the proposal and warms up, by `driver`'s plan in place of its own.
     /// The chains can then be sampled to a target of your own, or stepped by hand.
     pub fn warm_up<'s>(&'s self, driver: &'s Driver) -> Result<Ensemble<'s>, Error> {
-        if self.density.dimension() == 0 {
-            return Err(Error::NoVariables);
-        }
-        check_length("the bounds", self.density.dimension(), self.bounds.dimension())?;
         let planner = Planner::new(&self.density, &self.bounds, &self.start, driver)?;
-        Ensemble::new(&self.density, &self.bounds, planner.plan(&self.proposal)?, driver)
+        Ensemble::new(planner.plan(&self.proposal)?)
     }
+}
+
+/// Sets up and samples. If the set-up meets one of up to `funnels` funnels, it begins again in
+/// coordinates that straighten it.
+fn sample(planner: Planner, proposal: &Proposal, funnels: usize) -> Result<Run, Error> {
+    let has_start = planner.has_start();
+    let setup = planner.plan(proposal)?;
+    if let Some(funnel) = setup.funnel.as_ref().filter(|_| funnels > 0) {
+        let density = funnel.straighten(setup.target);
+        let bounds = Bounds::none(density.dimension());
+        let start: Vec<_> = funnel.fixed_point().map(|it| has_start.then_some(it)).collect();
+        let planner = Planner::new(&density, &bounds, &start, setup.driver);
+        // An error would name points in coordinates that the caller has never seen.
+        if let Ok(run) = planner.and_then(|planner| sample(planner, proposal, funnels - 1)) {
+            return Ok(run);
+        }
+    }
+    Ensemble::new(setup)?.sample()
 }

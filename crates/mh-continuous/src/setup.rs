@@ -1,15 +1,14 @@
 //! From a problem to a tuned way of moving, and points to begin at.
 
 use mh_core::{Driver, Plan, Warning};
-use mh_lanes::{Lanes, WIDTH};
+use mh_lanes::WIDTH;
 
-use crate::chains::{Move, State};
-use crate::proposal::{Redraw, Shape, Tuned, Walk, tune};
-use crate::rows::quantile;
+use crate::chains::State;
+use crate::error::check_length;
+use crate::funnel::{self, Funnel};
+use crate::proposal::{Method, Redraw, Shape, Walk, tune};
 use crate::survey::{Point, Survey};
-use crate::{
-    Bounds, BoxStep, Custom, Density, Error, Fit, Gibbs, Mixture, Normal, Proposal, Unconstrained,
-};
+use crate::{Bounds, BoxStep, Density, Error, Fit, Normal, Proposal, Unconstrained};
 
 /// Streams from this number up belong to pilot chains, not to the run's own.
 pub(crate) const PILOT_STREAMS: u64 = 1 << 40;
@@ -17,33 +16,32 @@ pub(crate) const PILOT_STREAMS: u64 = 1 << 40;
 /// How many chains tune a proposal, and by default how many sample.
 const CHAINS: usize = 2 * WIDTH;
 
+/// A long run gets a chain for every so many effective draws, which is ample for R-hat.
+const ESS_PER_CHAIN: f64 = 750.0;
+const MOST_CHAINS: usize = 1024;
+/// The most coordinates over all chains, beyond which more chains would only fill the cache.
+const MOST_COORDINATES: usize = 1 << 20;
+/// A guess that turns a time budget into effective draws. It must not depend on the machine.
+const OPERATIONS_PER_SECOND: f64 = 1e10;
+
+/// A fit this efficient is worth a draw after each trajectory, even if it has only one mode.
+const WORTH_A_JUMP: f64 = 0.1;
+
 /// Past this many variables a fit is tried only if the density costs more than its matrices do.
 const MOST_FITTED: usize = 200;
 
-/// A proposal with nothing left to choose.
-pub(crate) enum Method<'s> {
-    Fitted(Mixture),
-    Hamiltonian(Box<Tuned>),
-    Walk(Walk<'s>),
-    Uniform,
-    Gibbs(&'s Gibbs<'s>),
-    Custom(&'s Custom<'s>),
-}
-
-impl Method<'_> {
-    /// Whether its chains live in free coordinates, and not on the variables' own scale.
-    pub(crate) fn is_free(&self) -> bool {
-        matches!(self, Self::Fitted(_) | Self::Hamiltonian(_))
-    }
-}
-
+/// All that is needed to make a run's chains.
 pub(crate) struct Setup<'s> {
+    pub(crate) target: Unconstrained<'s>,
+    pub(crate) driver: &'s Driver,
     pub(crate) method: Method<'s>,
     /// A point for each chain, in the method's coordinates.
     pub(crate) starts: Vec<Point>,
     /// Whether the starts are already as good as draws.
     pub(crate) is_warm: bool,
     pub(crate) warnings: Vec<Warning>,
+    /// A funnel that the chains would do better without.
+    pub(crate) funnel: Option<Funnel>,
 }
 
 /// A problem that is being set up.
@@ -64,6 +62,10 @@ impl<'s> Planner<'s> {
         start: &'s [Option<f64>],
         driver: &'s Driver,
     ) -> Result<Self, Error> {
+        if density.dimension() == 0 {
+            return Err(Error::NoVariables);
+        }
+        check_length("the bounds", density.dimension(), bounds.dimension())?;
         let mut survey =
             Survey::new(Unconstrained::new(density, bounds), driver, driver.plan().seed);
         let fixed = survey.free_start(start)?;
@@ -77,6 +79,10 @@ impl<'s> Planner<'s> {
             Error::Undefined { point } => Error::Undefined { point: as_given(point) },
             other => other,
         })
+    }
+
+    pub(crate) fn has_start(&self) -> bool {
+        self.given.is_some()
     }
 
     pub(crate) fn plan(mut self, proposal: &'s Proposal<'s>) -> Result<Setup<'s>, Error> {
@@ -95,47 +101,60 @@ impl<'s> Planner<'s> {
             }
             Proposal::Custom(custom) => (Method::Custom(custom), self.own_scale_starts()?),
         };
+        let may_restart = self.given.is_none() || self.survey.driver.plan().warmup.is_none();
+        let funnel = match method {
+            Method::Hamiltonian(_) if may_restart => {
+                funnel::find(&mut self.survey, &starts).ok().flatten()
+            }
+            _ => None,
+        };
         if method.is_free() {
             count_tuning(self.survey.driver, self.survey.evaluations);
         }
         let chains = self.chains(matches!(method, Method::Hamiltonian(_)));
         Ok(Setup {
+            target: self.survey.target,
+            driver: self.survey.driver,
             is_warm: self.given.is_none() && matches!(method, Method::Fitted(_)),
             starts: starts.into_iter().cycle().take(chains).collect(),
             method,
             warnings: self.warnings,
+            funnel,
         })
     }
 
     /// How many chains to run. A long run gets more, so that it has work for many cores.
     fn chains(&self, is_hamiltonian: bool) -> usize {
         let plan: &Plan = self.survey.driver.plan();
-        let cost = (self.density.cost() + 100) as f64 * if is_hamiltonian { 300.0 } else { 30.0 };
+        let evaluations_per_draw = if is_hamiltonian { 300.0 } else { 30.0 };
+        let step = self.density.cost() + self.density.quantities_cost() + 100;
+        let cost = step as f64 * evaluations_per_draw;
         let expected_ess = match (plan.ess_target(), plan.steps, plan.time) {
             (Some(ess), ..) => ess,
-            (None, None, Some(time)) => time.as_secs_f64() * 1e10 / cost,
+            (None, None, Some(time)) => time.as_secs_f64() * OPERATIONS_PER_SECOND / cost,
             _ => 0.0,
         };
-        let most = ((1 << 20) / self.density.dimension()).clamp(CHAINS, 1024);
-        let chains = ((expected_ess / 2000.0) as usize).clamp(CHAINS, most);
+        let most = (MOST_COORDINATES / self.density.dimension()).clamp(CHAINS, MOST_CHAINS);
+        let chains = ((expected_ess / ESS_PER_CHAIN) as usize).clamp(CHAINS, most);
         plan.chains_or(1 << chains.ilog2())
     }
 
     /// Draws from a fit if it is good and `may_draw`; Hamiltonian moves otherwise.
     fn automatic(&mut self, may_draw: bool) -> Result<(Method<'s>, Vec<Point>), Error> {
         let mut fit = self.fit()?;
-        if let Some(fit) = fit.as_mut().filter(|_| may_draw) {
-            fit.grow(&mut self.survey)?;
-        }
-        if let Some(fit) = fit.as_ref().filter(|fit| may_draw && fit.trial.is_good()) {
+        if may_draw
+            && let Some(fit) = &mut fit
+            && fit.make_reliable(&mut self.survey)?
+        {
             let chains = self.chains(false);
             let starts =
                 self.given.clone().unwrap_or_else(|| fit.trial.resample(&mut self.survey, chains));
             return Ok((Method::Fitted(fit.mixture().clone()), starts));
         }
-        let guide = fit.as_ref().filter(|fit| is_informative(fit));
+        let guide = fit.as_ref().filter(|fit| fit.is_informative());
         let starts = self.free_starts(guide)?;
-        let can_jump = |fit: &&Fit| fit.modes.len() > 1 || (may_draw && fit.efficiency() > 0.1);
+        let can_jump =
+            |fit: &&Fit| fit.modes.len() > 1 || (may_draw && fit.efficiency() > WORTH_A_JUMP);
         let jumps = guide.filter(can_jump).map(Fit::mixture);
         let Survey { target, driver, .. } = self.survey;
         let (tuned, reached) = tune(target, starts, guide, jumps, driver);
@@ -188,7 +207,7 @@ impl<'s> Planner<'s> {
     }
 
     fn own_scale_starts_from(&mut self, fit: Option<&Fit>) -> Result<Vec<Point>, Error> {
-        let free = self.free_starts(fit.filter(|fit| is_informative(fit)))?;
+        let free = self.free_starts(fit.filter(|fit| fit.is_informative()))?;
         let points: Vec<Point> =
             free.iter().map(|free| restore(self.bounds.point(free), self.start)).collect();
         // A start on a bound was moved just inside it when it was checked.
@@ -214,34 +233,16 @@ impl<'s> Planner<'s> {
         let fit = self.fit()?;
         let starts = self.own_scale_starts_from(fit.as_ref())?;
         let mut pilot = starts.clone();
-        if let Some(fit) = fit.filter(is_informative) {
+        if let Some(fit) = fit.filter(Fit::is_informative) {
             let draws = fit.trial.resample(&mut self.survey, 4 * CHAINS);
             let draws: Vec<Point> = draws.iter().map(|free| bounds.point(free)).collect();
-            for (index, scale) in walk.scales.iter_mut().enumerate() {
-                let at = |share: f64| quantile(draws.iter().map(|draw| draw[index]), share);
-                *scale = Some(at(0.84) - at(0.16)).filter(|range| range.is_normal()).unwrap_or(1.0);
-            }
+            walk.shape_like(&draws);
             pilot = if draws.is_empty() { pilot } else { draws };
         }
-        self.tune_walk(&mut walk, &pilot[..WIDTH]);
+        let (driver, log_density) = (self.survey.driver, self.density.log_density());
+        let mut pilot = State::new(log_density, &pilot[..WIDTH], driver.plan().seed, PILOT_STREAMS);
+        count_tuning(driver, walk.tune(&mut pilot, driver));
         Ok((Method::Walk(walk), starts))
-    }
-
-    /// Scales a walk's steps until it accepts about the share that is best for a normal target.
-    fn tune_walk(&self, walk: &mut Walk, starts: &[Point]) {
-        const STEPS: usize = 16;
-        let driver = self.survey.driver;
-        let wanted = 0.234 + 0.2 / walk.scales.len() as f64;
-        let mut state =
-            State::new(self.density.log_density(), starts, driver.plan().seed, PILOT_STREAMS);
-        for round in 0..60 {
-            let steps = (0..STEPS).take_while(|_| driver.stopped().is_none());
-            let taken = steps.fold(Lanes::ZERO, |taken, _| taken + walk.step(&mut state));
-            let acceptance = taken.iter().sum::<f64>() / (STEPS * WIDTH) as f64;
-            let change = ((acceptance - wanted) * if round < 40 { 3.0 } else { 0.5 }).exp();
-            walk.scales.iter_mut().for_each(|scale| *scale *= change);
-            count_tuning(driver, (STEPS * WIDTH) as u64);
-        }
     }
 }
 
@@ -249,21 +250,6 @@ impl<'s> Planner<'s> {
 pub(crate) fn count_tuning(driver: &Driver, steps: u64) {
     if driver.plan().warmup.is_none() {
         driver.count_warm_up(steps);
-    }
-}
-
-/// Whether a fit says more about where the mass lies than random points do. One that sits in the
-/// neck of a funnel doesn't.
-fn is_informative(fit: &Fit) -> bool {
-    let dimension = fit.mixture().components()[0].mean.len();
-    match &fit.modes[..] {
-        // A climb that found no smooth top and no wall may have run down a neck, where a bump fits
-        // its surroundings well and holds no mass.
-        [] => fit.efficiency() > 0.05 && (dimension <= 5 || fit.trial.meets_a_wall()),
-        // In many dimensions even a useful fit has next to no efficiency.
-        [_] if dimension > 30 => fit.trial.roughness() < 8.0 + 0.25 * dimension as f64,
-        [_] => fit.efficiency() > 0.01,
-        _ => true,
     }
 }
 

@@ -14,6 +14,12 @@ pub(crate) type Point = Vec<f64>;
 /// Less arithmetic than this is not worth waking another thread for.
 const WORK_PER_TASK: usize = 400_000;
 
+/// How much arithmetic is spent on looking for a point where the density is positive.
+const WORK_TO_FIND_A_START: usize = 2_000_000_000;
+
+/// Chains count their streams up from zero, so those from here up are never theirs.
+const STREAMS: u64 = 1 << 62;
+
 /// A density on the whole line, with the clock and the random numbers that exploring it takes.
 pub(crate) struct Survey<'a> {
     pub(crate) target: Unconstrained<'a>,
@@ -29,8 +35,7 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub(crate) fn new(target: Unconstrained<'a>, driver: &'a Driver, seed: u64) -> Self {
-        // Chains count their streams up from zero, so these are never theirs.
-        let generator = Generator::new(|lane| stream(seed, (1 << 62) + lane as u64));
+        let generator = Generator::new(|lane| stream(seed, STREAMS + lane as u64));
         Self { target, driver, generator, evaluations: 0, work: 0.0, is_concave: true }
     }
 
@@ -71,12 +76,11 @@ impl<'a> Survey<'a> {
     }
 
     /// The log density followed by its slopes, at each point.
-    /// `steps` are for finite differences, should the density have no gradient.
-    pub(crate) fn slopes(&mut self, points: &[Point], steps: &[f64]) -> Result<Vec<Point>, Error> {
+    /// The coordinates' `scales` size the finite differences, should there be no gradient.
+    pub(crate) fn slopes(&mut self, points: &[Point], scales: &[f64]) -> Result<Vec<Point>, Error> {
         let (target, outputs) = (self.target, 1 + self.dimension());
         let rows: Vec<Lanes> = points.chunks(WIDTH).flat_map(pack).collect();
-        let values =
-            self.evaluate(&rows, points.len(), outputs, || target.slopes(|| steps.to_vec()))?;
+        let values = self.evaluate(&rows, points.len(), outputs, || target.slopes(scales))?;
         let at =
             |index: usize| point_in(&values[index / WIDTH * outputs..][..outputs], index % WIDTH);
         Ok((0..points.len()).map(at).collect())
@@ -104,6 +108,7 @@ impl<'a> Survey<'a> {
             },
         )?;
         self.evaluations += count as u64;
+        // A gradient costs about three values.
         self.work += (count.next_multiple_of(WIDTH) * outputs.min(3) * self.target.cost()) as f64;
         Ok(values)
     }
@@ -146,8 +151,8 @@ impl<'a> Survey<'a> {
     ) -> Result<Vec<Point>, Error> {
         let count = scales.len();
         let is_given = fixed.iter().all(Option::is_some);
-        let patience =
-            (2_000_000_000 / (self.target.cost() + 100 * fixed.len())).clamp(256, 1 << 18);
+        let cost = self.target.cost() + 100 * fixed.len();
+        let patience = (WORK_TO_FIND_A_START / cost).clamp(256, 1 << 18);
         let (mut found, mut tried, mut failure) = (Vec::new(), 0, None);
         while found.len() < count && tried < if found.is_empty() { patience } else { 64 * count } {
             let size = if is_given { 1 } else { count.max(WIDTH).max(tried.min(1024)) };
@@ -200,23 +205,23 @@ impl<'a> Survey<'a> {
 
     /// A random point. A `desperate` one takes any scale, and may have coordinates that are
     /// all alike or in order, which is what conditions on many variables tend to ask for.
-    fn candidate(&mut self, scale: f64, desperate: bool, fixed: &[Option<f64>]) -> Point {
+    fn candidate(&mut self, mut scale: f64, desperate: bool, fixed: &[Option<f64>]) -> Point {
         let mut noise = self.normals(fixed.len() + 1);
-        let (mut centre, mut scale) = (0.0, scale);
+        let [is_shifted, is_extreme, magnitude, is_alike, likeness, is_sorted, sign, ..] =
+            self.generator.uniform().0;
+        // In many dimensions independent coordinates never stray far along the diagonal, where
+        // modes tend to lie.
+        let mut centre = if is_shifted < 0.5 { noise[fixed.len()] } else { 0.0 };
         if desperate {
-            let luck = self.generator.uniform();
-            scale = 10.0_f64.powf(if luck[0] < 0.7 {
-                4.0 * luck[1] - 2.0
-            } else {
-                18.0 * luck[1] - 8.0
-            });
-            if luck[2] < 0.5 {
-                centre = noise[fixed.len()] / luck[3];
-                scale *= luck[3];
+            let (least, greatest) = if is_extreme < 0.3 { (-8.0, 10.0) } else { (-2.0, 2.0) };
+            scale = 10.0_f64.powf(least + (greatest - least) * magnitude);
+            if is_alike < 0.5 {
+                centre = noise[fixed.len()] / likeness;
+                scale *= likeness;
             }
-            if luck[4] < 0.25 {
+            if is_sorted < 0.25 {
                 noise.sort_by(f64::total_cmp);
-                scale = scale.copysign(luck[5] - 0.5);
+                scale = scale.copysign(sign - 0.5);
             }
         }
         let coordinate = |(index, given): (usize, &Option<f64>)| {

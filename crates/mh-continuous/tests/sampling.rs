@@ -219,6 +219,94 @@ fn hamiltonian_moves_learn_scales_and_a_wide_direction_in_many_variables() {
     assert!(run.effort.total_steps < 150_000, "{:?}", run.effort);
 }
 
+/// The root mean square error over several seeds, in standard errors.
+fn typical_error(sampler: impl Fn() -> Sampler<'static>, truth: f64) -> f64 {
+    const SEEDS: u64 = 12;
+    let square = |seed| {
+        let run = sampler().plan(Plan { seed, ..Plan::default() }).run().unwrap();
+        assert!(run.trusted(), "{:?}", run.warnings);
+        errors_away(&run.estimates[0], truth).powi(2)
+    };
+    ((1..=SEEDS).map(square).sum::<f64>() / SEEDS as f64).sqrt()
+}
+
+#[test]
+fn one_heavy_tail_among_many_normal_variables_is_not_missed() {
+    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
+        slopes.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x);
+        slopes[0] = -7.0 * x[0] / (6.0 + x[0] * x[0]);
+        -3.5 * (6.0 + x[0] * x[0]).ln() - 0.5 * x[1..].iter().map(|x| x * x).sum::<f64>()
+    };
+    let student = || {
+        let sampler = Sampler::new(30, move |x| with_slopes(x, &mut [0.0; 30]));
+        sampler.gradient(with_slopes).estimate("distance", |x| x[0].abs())
+    };
+    // Independent draws from a normal fit are typically 2.6 standard errors out.
+    assert!(typical_error(student, 0.918_558_7) < 1.7);
+}
+
+#[test]
+fn funnels_are_straightened_whatever_their_scale_and_spine() {
+    // The first coordinate is standard normal. The effects lie about a line with a free slope.
+    let funnel = |power: f64, log_kernel: fn(f64) -> f64| {
+        Sampler::new(8, move |x| {
+            let log_width = power * x[0];
+            let misfit = |index: usize| (x[index] - 3.0 - x[1] * index as f64) / log_width.exp();
+            let effects = (2..8).map(|index| log_kernel(misfit(index)) - log_width);
+            effects.sum::<f64>() - 0.5 * (x[0] * x[0] + x[1] * x[1])
+        })
+        .estimate("square", |x| x[0] * x[0])
+    };
+    let (normal, student) = (|z: f64| -0.5 * z * z, |z: f64| -3.0 * (5.0 + z * z).ln());
+    for sampler in [funnel(1.0, normal), funnel(-0.5, normal), funnel(1.0, student)] {
+        assert_means(&sampler.run().unwrap(), &[1.0]);
+    }
+}
+
+#[test]
+fn walls_on_every_variable_slow_the_chains_only_a_little() {
+    let orthant = |x: &[f64]| x.iter().map(|&x| if x > 0.0 { -0.5 * x * x } else { -INF }).sum();
+    let plan = Plan { steps: Some(1500), ..Plan::default() };
+    let run = Sampler::new(12, orthant).plan(plan).run().unwrap();
+    assert_means(&run, &[std::f64::consts::FRAC_2_PI.sqrt(); 12]);
+    assert!(run.estimates[0].ess > Some(4000.0), "{:?}", run.estimates[0]);
+}
+
+#[test]
+fn mass_that_rounds_onto_a_bound_is_not_trusted() {
+    let beta = |shape: f64| {
+        let sampler = Sampler::new(1, move |x| (shape - 1.0) * (x[0] * (1.0 - x[0])).ln());
+        sampler.bounds(Bounds::new([(0.0, 1.0)]).unwrap()).run().unwrap()
+    };
+    assert_means(&beta(0.4), &[0.5]);
+    let run = beta(0.1);
+    assert_eq!((run.trusted(), run.warnings[0].code), (false, "at-bound"));
+}
+
+#[test]
+fn a_regression_on_many_variables_is_fitted_well_enough_to_draw_from() {
+    // Sixty means and the log of their noise, whose mass lies well away from its mode.
+    const ROWS: f64 = 1000.0;
+    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
+        let precision = (-2.0 * x[0]).exp();
+        let squares = ROWS - 60.0 + x[1..].iter().map(|x| x * x).sum::<f64>();
+        slopes.iter_mut().zip(x).for_each(|(slope, x)| *slope = -precision * x);
+        slopes[0] = precision * squares - ROWS;
+        -0.5 * precision * squares - ROWS * x[0]
+    };
+    let gradients = AtomicU64::new(0);
+    let run = Sampler::new(61, |x| with_slopes(x, &mut [0.0; 61]))
+        .gradient(|x, slopes| {
+            gradients.fetch_add(1, Ordering::Relaxed);
+            with_slopes(x, slopes)
+        })
+        .estimate("precision", |x| (-2.0 * x[0]).exp())
+        .run()
+        .unwrap();
+    assert_means(&run, &[1.0]);
+    assert!(gradients.into_inner() < 20_000, "it fell back on Hamiltonian moves");
+}
+
 #[test]
 fn the_numbers_are_the_same_on_any_number_of_threads() {
     for proposal in [|| Proposal::Auto, || Proposal::Hamiltonian, || Normal::tuned().into()] {

@@ -1,5 +1,7 @@
 //! Densities with a known mean, each hard in its own way.
 
+use std::f64::consts::EULER_GAMMA;
+
 use mh_continuous::{Bounds, Normal, Plan, Proposal, Sampler};
 
 use crate::Expect::{self, Calibrated, Conservative, RightOrUntrusted, Untrusted};
@@ -36,6 +38,9 @@ pub(crate) fn cases() -> Vec<Case> {
         case("bounded: beta(1, 4), mode on a bound", Calibrated, 0.2, || {
             Sampler::new(1, |x| 3.0 * (1.0 - x[0]).ln()).bounds(ranges(&[(0.0, 1.0)]))
         }),
+        case("bounded: beta(0.1, 0.1), beyond rounding", RightOrUntrusted, 0.5, || {
+            Sampler::new(1, |x| -0.9 * (x[0] * (1.0 - x[0])).ln()).bounds(ranges(&[(0.0, 1.0)]))
+        }),
         case("ordered: least of five uniforms", Calibrated, 1.0 / 6.0, || {
             Sampler::new(5, |_| 0.0).bounds(ranges(&[(0.0, 1.0); 5]).ordered(0..5).unwrap())
         }),
@@ -57,6 +62,13 @@ pub(crate) fn cases() -> Vec<Case> {
         case("heavy-tailed: Student's t with 5", Calibrated, 0.0, || {
             Sampler::new(1, |x| -3.0 * (x[0] * x[0] / 5.0).ln_1p())
         }),
+        case("heavy-tailed: one skewed among 11 normal", Calibrated, EULER_GAMMA, || {
+            with_gradient::<12>(|x, slopes| {
+                slopes.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x);
+                slopes[0] = (-x[0]).exp() - 1.0;
+                x[1..].iter().map(|&x| normal(x, 0.0, 1.0)).sum::<f64>() - x[0] - (-x[0]).exp()
+            })
+        }),
         case("two modes, 20 apart", Calibrated, 14.0, || {
             Sampler::new(1, |x| {
                 (0.3 * normal(x[0], 0.0, 1.0).exp() + 0.7 * normal(x[0], 20.0, 1.0).exp()).ln()
@@ -72,21 +84,28 @@ pub(crate) fn cases() -> Vec<Case> {
             Sampler::new(2, |x| normal(x[0], 1e6, 1e-3) + normal(x[1], 0.0, 1e4))
         }),
         case("correlated: 10 in a chain, Hamiltonian", Calibrated, 0.0, || {
-            let shocks = |x: &[f64]| {
-                x.windows(2).map(|pair| normal(pair[1], 0.9 * pair[0], 0.4)).sum::<f64>()
-            };
-            Sampler::new(10, move |x| normal(x[0], 0.0, 1.0) + shocks(x))
-                .proposal(Proposal::Hamiltonian)
-                .estimate("first", |x| x[0])
+            let chain = with_gradient::<10>(|x, slopes| {
+                let mut total = normal(x[0], 0.0, 1.0);
+                slopes[0] = -x[0];
+                for index in 1..x.len() {
+                    let shock = (x[index] - 0.9 * x[index - 1]) / 0.4;
+                    total += normal(shock, 0.0, 1.0);
+                    slopes[index] = -shock / 0.4;
+                    slopes[index - 1] -= 0.9 * slopes[index];
+                }
+                total
+            });
+            chain.proposal(Proposal::Hamiltonian)
         }),
         case("hierarchical: eight schools", Calibrated, SCHOOLS_TAU, schools),
+        case("hierarchical: eight schools, centred", Calibrated, SCHOOLS_TAU, centred_schools),
         case("rare event: normal beyond 3.3", Conservative, 4.834_241_423_8e-4, || {
             Sampler::new(1, |x| normal(x[0], 0.0, 1.0))
                 .estimate("x", |x| x[0])
                 .event("rare", |x| x[0] > 3.3)
         }),
-        case("funnel: Neal's, in 2 dimensions", RightOrUntrusted, 0.0, || funnel(2)),
-        case("funnel: Neal's, in 10 dimensions", RightOrUntrusted, 0.0, || funnel(10)),
+        case("funnel: Neal's, in 2 dimensions", RightOrUntrusted, 0.0, funnel::<2>),
+        case("funnel: Neal's, in 10 dimensions", Calibrated, 0.0, funnel::<10>),
         case("no mean: Cauchy", Untrusted, 0.0, || Sampler::new(1, |x| -(x[0] * x[0]).ln_1p())),
     ]
 }
@@ -123,26 +142,27 @@ fn bimodal(point: &[f64]) -> f64 {
     -(x * x * y * y + x * x + y * y - 8.0 * x - 8.0 * y) / 2.0
 }
 
+/// A density that also fills in its slopes. Only its first coordinate is reported.
+fn with_gradient<const SIZE: usize>(density: fn(&[f64], &mut [f64]) -> f64) -> Sampler<'static> {
+    let sampler = Sampler::new(SIZE, move |x| density(x, &mut [0.0; SIZE]));
+    sampler.gradient(density).estimate("first", |x| x[0])
+}
+
 /// The first coordinate is normal with sd 3, and is the log of the others' variance.
-fn funnel(dimension: usize) -> Sampler<'static> {
-    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
+fn funnel<const SIZE: usize>() -> Sampler<'static> {
+    with_gradient::<SIZE>(|x, slopes| {
         let (precision, others) = ((-x[0]).exp(), &x[1..]);
         let half_squares = 0.5 * precision * others.iter().map(|x| x * x).sum::<f64>();
         slopes[0] = -x[0] / 9.0 + half_squares - 0.5 * others.len() as f64;
         slopes[1..].iter_mut().zip(others).for_each(|(slope, x)| *slope = -precision * x);
         normal(x[0], 0.0, 3.0) - half_squares - 0.5 * others.len() as f64 * x[0]
-    };
-    Sampler::new(dimension, move |x| with_slopes(x, &mut [0.0; 10]))
-        .gradient(with_slopes)
-        .estimate("log variance", |x| x[0])
+    })
 }
 
 /// The coordinates are `tau`, `mu`, then each school's effect in units of `tau` from `mu`.
 fn schools() -> Sampler<'static> {
-    let with_slopes = |x: &[f64], slopes: &mut [f64]| {
-        let (tau, mu) = (x[0], x[1]);
-        let mut total = normal(mu, 0.0, 5.0) - (tau * tau / 25.0).ln_1p();
-        (slopes[0], slopes[1]) = (-2.0 * tau / (25.0 + tau * tau), -mu / 25.0);
+    schools_model(|x, slopes| {
+        let (tau, mu, mut total) = (x[0], x[1], schools_prior(x, slopes));
         for (index, (effect, sd)) in (2..).zip(SCHOOLS) {
             let (z, theta) = (x[index], mu + tau * x[index]);
             let pull = (effect - theta) / (sd * sd);
@@ -152,10 +172,33 @@ fn schools() -> Sampler<'static> {
             slopes[index] = pull * tau - z;
         }
         total
-    };
+    })
+}
+
+/// The same with the effects themselves as coordinates, which makes a funnel.
+fn centred_schools() -> Sampler<'static> {
+    schools_model(|x, slopes| {
+        let (tau, mu, mut total) = (x[0], x[1], schools_prior(x, slopes));
+        for (index, (effect, sd)) in (2..).zip(SCHOOLS) {
+            let z = (x[index] - mu) / tau;
+            total += normal(z, 0.0, 1.0) + normal(effect, x[index], sd);
+            slopes[0] += (z * z - 1.0) / tau;
+            slopes[1] += z / tau;
+            slopes[index] = (effect - x[index]) / (sd * sd) - z / tau;
+        }
+        total - SCHOOLS.len() as f64 * tau.ln()
+    })
+}
+
+fn schools_model(density: fn(&[f64], &mut [f64]) -> f64) -> Sampler<'static> {
     let mut bounds = [(-INF, INF); 10];
     bounds[0].0 = 0.0;
-    Sampler::new(10, move |x| with_slopes(x, &mut [0.0; 10]))
-        .gradient(with_slopes)
-        .bounds(ranges(&bounds))
+    with_gradient::<10>(density).bounds(ranges(&bounds))
+}
+
+/// A half-Cauchy prior on `tau` and a normal one on `mu`, with their slopes.
+fn schools_prior(x: &[f64], slopes: &mut [f64]) -> f64 {
+    let (tau, mu) = (x[0], x[1]);
+    (slopes[0], slopes[1]) = (-2.0 * tau / (25.0 + tau * tau), -mu / 25.0);
+    normal(mu, 0.0, 5.0) - (tau * tau / 25.0).ln_1p()
 }

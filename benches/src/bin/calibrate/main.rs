@@ -78,19 +78,14 @@ fn main() -> ExitCode {
     }
     let is_wanted =
         |case: &Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
-    println!(
-        "{:<44} {:>7} {:>10} {:>8}",
-        format!("{seeds} seeds each"),
-        "holds",
-        "untrusted",
-        "seconds"
-    );
+    println!("| case, on {seeds} seeds | holds the truth | untrusted | seconds |");
+    println!("| --- | ---: | ---: | ---: |");
     let cases = densities::cases().into_iter().chain(integrals::cases());
     let failures = cases.filter(is_wanted).filter(|case| !passes(case, seeds)).count();
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Runs a case with seeds from 1 up, and prints its line.
+/// Runs a case with seeds from 1 up, and prints its row of a Markdown table.
 fn passes(case: &Case, seeds: u64) -> bool {
     let began = Instant::now();
     // Each run has a thread to itself: one that waited on others' work would run out of time.
@@ -104,17 +99,17 @@ fn passes(case: &Case, seeds: u64) -> bool {
         .map(|kind| verdicts.iter().filter(|&&verdict| verdict == kind).count() as f64);
     let [holds, misses, untrusted] = counts;
     let percent = |part: f64, whole: f64| match whole {
-        0.0 => "-".to_owned(),
+        0.0 => "–".to_owned(),
         _ => format!("{:.1}%", 100.0 * part / whole),
     };
     let is_met = case.expect.is_met(counts);
     println!(
-        "{:<44} {:>7} {:>10} {:>8.1}{}",
+        "| {}{} | {} | {} | {:.1} |",
         case.name,
+        if is_met { "" } else { " (FAILED)" },
         percent(holds, holds + misses),
         percent(untrusted, seeds as f64),
         began.elapsed().as_secs_f64(),
-        if is_met { "" } else { "  FAILED" },
     );
     is_met
 }

@@ -158,6 +158,10 @@ impl Density for Target {
     fn cost(&self) -> usize {
         self.log.cost()
     }
+
+    fn quantities_cost(&self) -> usize {
+        self.quantities.program.cost()
+    }
 }
 
 /// A program in the form that the samplers call.

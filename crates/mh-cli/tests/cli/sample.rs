@@ -48,6 +48,7 @@ fn one_chain_works_with_or_without_warm_up() {
                 .trusted();
         assert_eq!(result["chains"], 1);
         assert_near(estimate(&result, "x"), BIMODAL_MEAN);
+        assert!((number(&result["acceptance"]) - 0.147).abs() < 0.004);
     }
 }
 
@@ -184,14 +185,19 @@ fn scales_seven_orders_apart_need_no_tuning() {
 }
 
 #[test]
-fn a_centred_hierarchy_on_little_data_is_right_or_untrusted() {
+fn a_centred_hierarchy_on_little_data_is_right() {
     let prior = "log_density.1=z ~ normal(mu, tau)";
     let ran = mh(&["run", "schools.toml", "--json", "--set", prior, "--set", "define.theta=z"]);
-    if ran.status == Some(0) {
-        assert_near(estimate(&ran.json(), "tau"), SCHOOLS_TAU);
-    } else {
-        assert!(has_warning(&ran.untrusted(), "divergences"));
-    }
+    assert_near(estimate(&ran.trusted(), "tau"), SCHOOLS_TAU);
+}
+
+#[test]
+fn a_funnel_that_cannot_be_straightened_is_untrusted() {
+    let top = "log_density = ['x ~ normal(0, 1)', 'y ~ normal(0, exp(3*sin(x) + 2*x))']";
+    assert!(has_warning(
+        &sample_x(top, "", "y = { size = 6, report = false }").untrusted(),
+        "divergences"
+    ));
 }
 
 #[test]

@@ -5,6 +5,8 @@ use rayon::prelude::*;
 
 use super::Peak;
 use crate::Error;
+use crate::matrix::eigen;
+use crate::rows::quantile;
 use crate::survey::{Point, Survey};
 
 /// The multiples of a step that are tried at once.
@@ -16,6 +18,17 @@ const NEAR: f64 = 0.005;
 
 /// It goes on to this, where it can, since the floor of a curved valley can look like a top.
 const ARRIVED: f64 = 1e-6;
+
+/// Most climbs end within this many steps. With few variables, they may take longer.
+const USUAL_STEPS: usize = 24;
+const MOST_STEPS: usize = 150;
+const GRADIENTS_PER_CLIMB: usize = 2500;
+
+/// Past the usual number of steps, the lowest climbers are dropped until this many are left.
+const LAST_CLIMBERS: usize = 4;
+
+/// How many times a ladder is stretched or shrunk before a climber stops.
+const MOST_LADDERS: usize = 6;
 
 /// Where a climb ended.
 pub(super) struct Summit {
@@ -36,30 +49,35 @@ pub(super) fn climb(
     let mut climbers: Vec<Climber> = starts.iter().map(|start| Climber::new(start)).collect();
     let mut summits: Vec<Summit> = Vec::new();
     let mut highest = known.iter().map(|peak| peak.height).fold(f64::NEG_INFINITY, f64::max);
-    let mut patience = (2500 / survey.dimension()).clamp(25, 150);
+    let mut patience = (GRADIENTS_PER_CLIMB / survey.dimension()).clamp(USUAL_STEPS, MOST_STEPS);
     let work_before = survey.work;
-    let (mut iteration, mut repeats) = (0, 0);
-    while !climbers.is_empty() && iteration < patience {
+    let (mut steps, mut repeats) = (0, 0);
+    while !climbers.is_empty() && steps < patience {
         aim(survey, &mut climbers)?;
         survey.is_concave &= climbers.iter().all(|climber| climber.is_concave);
-        let spent_at = work_before + survey.allowance();
         advance(survey, &mut climbers)?;
-        iteration += 1;
+        steps += 1;
         for Climber { summit, .. } in climbers.extract_if(.., |climber| climber.has_arrived) {
             if summit.is_smooth {
                 highest = highest.max(summit.height);
                 // Stragglers are mostly on their slow way to a mode that is already known.
-                patience = patience.min(2 * iteration + 20);
+                patience = patience.min(2 * steps + USUAL_STEPS);
             }
             if !summits.iter().any(|other| other.is_same_as(&summit)) {
                 summits.push(summit);
             }
         }
+        let is_spent = survey.work > work_before + survey.allowance();
         climbers.retain(|Climber { summit, .. }| {
             let is_known = known.iter().any(|peak| peak.covers(&summit.point, summit.height));
             repeats += usize::from(is_known);
-            !is_known && (survey.work < spent_at || summit.height > highest + 1.0)
+            !is_known && (!is_spent || summit.height > highest + 1.0)
         });
+        // Climbs that go on and on are mostly running down the neck of a funnel together.
+        if steps >= USUAL_STEPS {
+            climbers.sort_by(|a, b| b.summit.height.total_cmp(&a.summit.height));
+            climbers.truncate(LAST_CLIMBERS.max(climbers.len() * 3 / 4));
+        }
     }
     let unfinished = climbers.into_iter().map(|climber| climber.summit);
     summits.extend(unfinished.filter(|summit| summit.height > highest));
@@ -81,9 +99,8 @@ fn aim(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
     let dimension = survey.dimension();
     let stencils: Vec<Point> = climbers.iter().flat_map(Climber::stencil).collect();
     let spread = |index: usize| climbers.iter().map(move |it| it.summit.axes.row(index).norm());
-    let steps: Vec<f64> =
-        (0..dimension).map(|index| 1e-4 * crate::rows::quantile(spread(index), 0.25)).collect();
-    let slopes = survey.slopes(&stencils, &steps)?;
+    let scales: Vec<f64> = (0..dimension).map(|index| quantile(spread(index), 0.25)).collect();
+    let slopes = survey.slopes(&stencils, &scales)?;
     let work = climbers.par_iter_mut().zip(slopes.par_chunks(dimension + 1));
     work.with_min_len(1 + 256 / (dimension * dimension))
         .for_each(|(climber, slopes)| climber.aim(slopes));
@@ -96,7 +113,7 @@ fn advance(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
         climbers.iter_mut().filter(|it| !it.has_arrived).collect();
     // A climber has arrived unless it finds a higher rung.
     searching.iter_mut().for_each(|climber| climber.has_arrived = true);
-    for _ in 0..6 {
+    for _ in 0..MOST_LADDERS {
         if searching.is_empty() {
             break;
         }
@@ -105,7 +122,6 @@ fn advance(survey: &mut Survey, climbers: &mut [Climber]) -> Result<(), Error> {
         let mut heights = heights.chunks(LADDER.len());
         searching.retain_mut(|climber| !climber.take_best(heights.next().unwrap_or_default()));
     }
-
     Ok(())
 }
 
@@ -189,7 +205,7 @@ impl Climber {
 /// A matrix `W` for which `Wᵀ |curvature| W` is the identity, and whether the curvature is positive.
 ///
 /// Taking the size of each eigenvalue makes Newton's step lead away from saddles.
-fn whitening(curvature: DMatrix<f64>) -> Option<(DMatrix<f64>, bool)> {
+pub(super) fn whitening(curvature: DMatrix<f64>) -> Option<(DMatrix<f64>, bool)> {
     /// Where there is no curvature, an axis grows by the inverse square root of this.
     const FLATTEST: f64 = 1e-8;
     let size = curvature.nrows();
@@ -206,12 +222,11 @@ fn whitening(curvature: DMatrix<f64>) -> Option<(DMatrix<f64>, bool)> {
             (lower.solve_lower_triangular(&DMatrix::identity(size, size))?.transpose(), true)
         }
         None => {
-            let mut eigen = scaled.try_symmetric_eigen(1e-12, 100 * size)?;
-            for (mut vector, value) in eigen.eigenvectors.column_iter_mut().zip(&eigen.eigenvalues)
-            {
-                vector /= value.abs().max(1e-4).sqrt();
+            let (mut vectors, values) = eigen(scaled)?;
+            for (mut vector, value) in vectors.column_iter_mut().zip(&values) {
+                vector /= value.abs().max(FLATTEST.sqrt()).sqrt();
             }
-            (eigen.eigenvectors, false)
+            (vectors, false)
         }
     };
     change.row_iter_mut().zip(&scales).for_each(|(mut row, &scale)| row *= scale);

@@ -2,19 +2,18 @@
 
 use nalgebra::DVector;
 
-use super::refit::TAIL_SHARES;
-use super::{Component, Mixture, Trial, try_out};
+use super::tails::{BLIND, MOST_UNSEEN};
+use super::{Component, Mixture, Trial};
 use crate::Error;
 use crate::survey::{Point, Survey};
 
 const MOST_COMPONENTS: usize = 100;
 
-/// A mixture is blind where the target is this many times denser than it.
-const BLIND: f64 = 15.0;
+/// A mixture that is still poor with this many components is given up.
+const ENOUGH_TO_JUDGE: usize = 20;
 
-/// The share of the target's mass that may lie there. It is small because the tips of a ridge
-/// are far out, and because what is found of them is only their beginning.
-const MOST_UNSEEN: f64 = 5e-5;
+/// The rounds of EM after each growth.
+const REFITS: usize = 3;
 
 /// Grows the mixture of `trial`. Returns a trial that is good, if it comes to one.
 pub(super) fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Trial>, Error> {
@@ -32,12 +31,12 @@ pub(super) fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Tria
             }
             sites = blind_spots;
         }
-        if size >= MOST_COMPONENTS || (size >= 20 && trial.efficiency() < 0.1) {
+        if size >= MOST_COMPONENTS || (size >= ENOUGH_TO_JUDGE && trial.efficiency() < 0.1) {
             break;
         }
-        trial = try_out(survey, with_more(&trial.mixture, sites, more))?;
-        for _ in 0..3 {
-            trial = try_out(survey, trial.refitted())?;
+        trial = Trial::short(survey, with_more(&trial.mixture, sites, more))?;
+        for _ in 0..REFITS {
+            trial = Trial::short(survey, trial.refitted())?;
         }
     }
     Ok(None)
@@ -47,7 +46,7 @@ pub(super) fn grown(survey: &mut Survey, mut trial: Trial) -> Result<Option<Tria
 /// of a narrow ridge.
 fn scout(mixture: &Mixture) -> Mixture {
     let widened = |it: &Component| Component::new(1.0, it.mean.clone(), &(it.factor() * 2.0));
-    Mixture::new(mixture.components().iter().map(widened).collect(), TAIL_SHARES.1)
+    Mixture::new(mixture.components().iter().map(widened).collect(), Mixture::MOST_TAIL_SHARE)
 }
 
 /// The mixture with up to `count` more components, at the first of `sites` that lie apart.

@@ -2,30 +2,33 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use mh_lanes::{Lanes, Math, vectorised};
+use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 use nalgebra::{DMatrix, DVector};
 
-use crate::rows::{combine, mask, squared_norm};
+use crate::rows::{combine, mask, pack, squared_norm};
+use crate::survey::Point;
 
 /// A density on free coordinates that approximates a target.
 ///
 /// Each component is normal, except that a share of it is Student's t with two degrees of
 /// freedom and the same centre and scale. That share keeps the tails heavier than the target's.
 #[derive(Clone, Debug)]
-pub struct Mixture {
+pub(crate) struct Mixture {
     components: Vec<Component>,
     tail_share: f64,
+    /// The log of the height at the centre of each component's normal part.
+    log_heights: Vec<f64>,
     /// The log of the height at the centre of the t part, over that of the normal part.
     log_tail_height: f64,
 }
 
 /// One bump of a [`Mixture`]: the law of `mean + factor * z`, for standard `z`.
 #[derive(Clone, Debug)]
-pub struct Component {
+pub(crate) struct Component {
     /// Its share of the mixture.
-    pub weight: f64,
+    pub(crate) weight: f64,
     /// Its centre.
-    pub mean: DVector<f64>,
+    pub(crate) mean: DVector<f64>,
     /// The transpose of the factor, so that the factor's rows are contiguous.
     upper: DMatrix<f64>,
     log_volume: f64,
@@ -41,7 +44,7 @@ impl Component {
     }
 
     /// The lower Cholesky factor of its covariance.
-    pub fn factor(&self) -> DMatrix<f64> {
+    pub(crate) fn factor(&self) -> DMatrix<f64> {
         self.upper.transpose()
     }
 
@@ -50,10 +53,19 @@ impl Component {
         self.log_volume + 0.5 * self.mean.len() as f64 * (2.0 * PI).ln()
     }
 
+    /// The standard deviation of each coordinate.
+    pub(crate) fn scales(&self) -> Vec<f64> {
+        self.upper.column_iter().map(|row| row.norm()).collect()
+    }
+
+    /// The `z` of a point, unless the factor is singular.
+    pub(crate) fn standard(&self, point: &DVector<f64>) -> Option<DVector<f64>> {
+        self.upper.tr_solve_upper_triangular(&(point - &self.mean))
+    }
+
     /// The squared distance to a point, in standard deviations.
     pub(crate) fn squared_distance(&self, point: &DVector<f64>) -> f64 {
-        let standard = self.upper.tr_solve_upper_triangular(&(point - &self.mean));
-        standard.map_or(f64::INFINITY, |standard| standard.norm_squared())
+        self.standard(point).map_or(f64::INFINITY, |standard| standard.norm_squared())
     }
 
     /// Row `index` of the factor, up to the diagonal.
@@ -81,6 +93,10 @@ impl Component {
 }
 
 impl Mixture {
+    /// The range in which a fit keeps the share of Student's t.
+    pub(super) const LEAST_TAIL_SHARE: f64 = 0.05;
+    pub(super) const MOST_TAIL_SHARE: f64 = 0.5;
+
     /// Mixes `components`, whose weights need not sum to 1.
     pub(crate) fn new(mut components: Vec<Component>, tail_share: f64) -> Self {
         let total: f64 = components.iter().map(|component| component.weight).sum();
@@ -90,29 +106,39 @@ impl Mixture {
         let halves = (1..=dimension).rev().step_by(2).map(|twice| (twice as f64).ln() - LN_2);
         let log_gamma = halves.sum::<f64>() + (dimension % 2) as f64 * 0.5 * PI.ln();
         let log_tail_height = log_gamma + (tail_share / (1.0 - tail_share)).ln();
-        Self { components, tail_share, log_tail_height }
+        let log_height = |it: &Component| (it.weight * (1.0 - tail_share)).ln() - it.log_width();
+        let log_heights = components.iter().map(log_height).collect();
+        Self { components, tail_share, log_heights, log_tail_height }
     }
 
-    /// Its components.
-    pub fn components(&self) -> &[Component] {
+    pub(crate) fn dimension(&self) -> usize {
+        self.components[0].mean.len()
+    }
+
+    /// Roughly how much arithmetic a draw and its density take.
+    pub(crate) fn cost(&self) -> usize {
+        self.components.len() * (4 * self.dimension().pow(2) + 100)
+    }
+
+    pub(crate) fn components(&self) -> &[Component] {
         &self.components
     }
 
     /// The share of each component that is Student's t.
-    pub fn tail_share(&self) -> f64 {
+    pub(crate) fn tail_share(&self) -> f64 {
         self.tail_share
     }
 
-    /// The same components with another share of Student's t, strictly between 0 and 1.
-    #[must_use]
-    pub fn with_tail_share(self, tail_share: f64) -> Self {
-        Self::new(self.components, tail_share)
-    }
-
-    /// Turns standard normal points and two uniform numbers into draws.
-    /// The first uniform number picks the component, and the second the tail and its reach.
-    pub fn draw(&self, normals: &[Lanes], uniforms: &[Lanes; 2], free: &mut [Lanes]) {
-        vectorised!(|math| {
+    /// Turns standard normal points and two uniform numbers into draws, and returns their log
+    /// density. The first uniform number picks the component, and the second the tail and its
+    /// reach. `normals` is used up.
+    pub(crate) fn draw(
+        &self,
+        normals: &mut [Lanes],
+        uniforms: &[Lanes; 2],
+        free: &mut [Lanes],
+    ) -> Lanes {
+        let squares = vectorised!(|math| {
             let per_tail_share = 1.0 / self.tail_share;
             let stretch = uniforms[1].map(
                 #[inline(always)]
@@ -131,17 +157,39 @@ impl Mixture {
                 }
                 passed += component.weight;
             }
+            squared_norm(math, normals) * stretch * stretch
         });
+        self.log_density_given((self.components.len() == 1).then_some(&squares), free, normals)
     }
 
     /// The log of the normalised density. `scratch` needs a row for each coordinate.
-    pub fn log_density(&self, free: &[Lanes], scratch: &mut [Lanes]) -> Lanes {
+    pub(crate) fn log_density(&self, free: &[Lanes], scratch: &mut [Lanes]) -> Lanes {
+        self.log_density_given(None, free, scratch)
+    }
+
+    /// The same at any number of points.
+    pub(crate) fn log_densities(&self, points: &[Point]) -> Vec<f64> {
+        let mut scratch = vec![Lanes::ZERO; self.dimension()];
+        let blocks = points.chunks(WIDTH).map(|block| self.log_density(&pack(block), &mut scratch));
+        blocks.flat_map(|lanes| lanes.0).take(points.len()).collect()
+    }
+
+    /// `squares` are the points' squared distances from the only component, if those are known.
+    fn log_density_given(
+        &self,
+        squares: Option<&Lanes>,
+        free: &[Lanes],
+        scratch: &mut [Lanes],
+    ) -> Lanes {
         vectorised!(|math| {
             // The density is `sum * exp(largest)`, which can't underflow.
             let (mut largest, mut sum) = (Lanes::ZERO, Lanes::splat(1.0));
             for (index, component) in self.components.iter().enumerate() {
-                let squares = component.standardise(math, free, scratch);
-                let [normal, tail] = self.log_parts(math, component, &squares);
+                let squares = match squares {
+                    Some(&squares) => squares,
+                    None => component.standardise(math, free, scratch),
+                };
+                let [normal, tail] = self.log_parts(math, index, &squares);
                 if index == 0 {
                     largest = tail;
                 } else {
@@ -159,17 +207,13 @@ impl Mixture {
 
     /// The logs of what a component's normal and t parts add to the density, at squared distances.
     #[inline(always)]
-    pub(crate) fn log_parts(
-        &self,
-        math: Math,
-        component: &Component,
-        squares: &Lanes,
-    ) -> [Lanes; 2] {
-        let height = (component.weight * (1.0 - self.tail_share)).ln() - component.log_width();
-        let power = 0.5 * component.mean.len() as f64 + 1.0;
+    pub(super) fn log_parts(&self, math: Math, component: usize, squares: &Lanes) -> [Lanes; 2] {
+        let height = self.log_heights[component];
+        let (tail_height, power) =
+            (height + self.log_tail_height, 0.5 * self.dimension() as f64 + 1.0);
         let tail = squares.map(
             #[inline(always)]
-            |square| height + self.log_tail_height - power * math.ln(1.0 + 0.5 * square),
+            |square| tail_height - power * math.ln(1.0 + 0.5 * square),
         );
         [height - *squares * 0.5, tail]
     }
@@ -183,5 +227,50 @@ fn accumulate(math: Math, largest: &mut Lanes, sum: &mut Lanes, term: &Lanes) {
         let ratio = math.exp_moderate(if gap.abs() < 700.0 { -gap.abs() } else { -700.0 });
         sum[lane] = if gap > 0.0 { sum[lane] * ratio + 1.0 } else { sum[lane] + ratio };
         largest[lane] = if gap > 0.0 { term[lane] } else { largest[lane] };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mh_core::{Driver, Plan, stream};
+    use mh_lanes::Generator;
+
+    use super::*;
+    use crate::{Bounds, Closure, Density, Fit};
+
+    #[test]
+    fn a_mixture_draws_from_the_density_that_it_states() {
+        // Two normal bumps, whose integral is known, in even and odd dimensions.
+        for dimension in [1, 2, 5] {
+            let bump = |x: &[f64], centre: f64| {
+                (-x.iter().map(|x| (x - centre).powi(2)).sum::<f64>()).exp()
+            };
+            let density = Closure::new(dimension, |x| (bump(x, -3.0) + 2.0 * bump(x, 4.0)).ln());
+            let driver = Driver::start(&Plan::default());
+            let fit = Fit::new(&density, &Bounds::none(dimension), &[], &driver, 1).unwrap();
+            assert_eq!(fit.mixture().components().len(), 2);
+
+            let mixture = Mixture::new(fit.mixture().components().to_vec(), 0.4);
+            let mut generator = Generator::new(|lane| stream(1, lane as u64));
+            let (mut noise, mut points) =
+                (vec![Lanes::ZERO; dimension], vec![Lanes::ZERO; dimension]);
+            let (mut weights, mut value) = (Vec::new(), [Lanes::ZERO]);
+            for _ in 0..2000 {
+                generator.fill_normal(&mut noise);
+                let uniforms = [generator.uniform(), generator.uniform()];
+                let stated = mixture.draw(&mut noise, &uniforms, &mut points);
+                density.log_density()(&points, WIDTH, &mut value);
+                weights.extend((value[0] - stated).exp().0);
+            }
+            let count = weights.len() as f64;
+            let mean = weights.iter().sum::<f64>() / count;
+            let se =
+                weights.iter().map(|weight| (weight - mean).powi(2)).sum::<f64>().sqrt() / count;
+            let truth = 3.0 * PI.powf(dimension as f64 / 2.0);
+            assert!(
+                (mean - truth).abs() < 4.0 * se && se < 0.005 * truth,
+                "{mean} ± {se} for {truth}"
+            );
+        }
     }
 }

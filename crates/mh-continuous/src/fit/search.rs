@@ -8,6 +8,9 @@ use crate::{Density, Error};
 /// Modes this many nats lighter than the heaviest are left out.
 const NEGLIGIBLE: f64 = 15.0;
 
+/// New modes with this share of the mass show that the search isn't over.
+const NOTABLE_SHARE: f64 = 1e-3;
+
 /// The widest scale of the random starts.
 const WIDEST: f64 = 1000.0;
 
@@ -17,6 +20,19 @@ const FEWEST_IF_BUMPY: usize = 10;
 /// The search for further modes gives up at this many, or after this many rounds.
 const MOST_PEAKS: usize = 300;
 const MOST_ROUNDS: usize = 30;
+
+/// One more mode like those known would very likely turn up before each had been met again this
+/// many times. However many there are, the search asks for no more than `MOST_REPEATS` meetings,
+/// and when it must give up, it is content with `FEWEST_REPEATS`.
+const REPEATS_PER_MODE: usize = 6;
+const MOST_REPEATS: usize = 400;
+const FEWEST_REPEATS: usize = 60;
+
+/// The most climbs that advance together.
+const MOST_STARTS: usize = 64;
+
+/// Past this many variables a climb is too dear to repeat for the sake of other modes.
+const CHEAP_TO_CLIMB: usize = 50;
 
 /// The peaks found so far, heaviest first.
 pub(super) struct Search {
@@ -45,7 +61,7 @@ impl Search {
         starts.dedup();
         let mut search = Self { peaks: Vec::new(), is_complete: false, repeats: 0 };
         search.explore(survey, &starts)?;
-        if !survey.is_concave && count < FEWEST_IF_BUMPY && survey.dimension() <= 50 {
+        if !survey.is_concave && count < FEWEST_IF_BUMPY && survey.dimension() <= CHEAP_TO_CLIMB {
             let scales: Vec<f64> =
                 (count..FEWEST_IF_BUMPY).map(|index| 0.5 + (index % 3) as f64).collect();
             if let Ok(starts) = survey.starts(&scales, &vec![None; survey.dimension()]) {
@@ -59,18 +75,22 @@ impl Search {
         Ok(search)
     }
 
-    /// Where there are several modes there may be more, most likely among them. One more like
-    /// those known would very likely turn up before each of them had been met again six times.
+    /// Where there are several modes there may be more, most likely among them.
     fn look_among_peaks(&mut self, survey: &mut Survey, count: usize) -> Result<(), Error> {
         for round in 0..=MOST_ROUNDS {
             let modes = self.peaks.iter().filter(|peak| peak.is_smooth).count();
             let is_last = round == MOST_ROUNDS || self.peaks.len() >= MOST_PEAKS;
-            let wanted = if is_last { modes.min(60) } else { (6 * modes).min(400) };
+            let wanted = if is_last {
+                modes.min(FEWEST_REPEATS)
+            } else {
+                (REPEATS_PER_MODE * modes).min(MOST_REPEATS)
+            };
             self.is_complete = modes < 2 || self.repeats >= wanted;
             if self.is_complete || is_last {
                 break;
             }
-            let starts = self.starts_among(survey, count.max(modes).min(64), round % 2 == 0)?;
+            let starts =
+                self.starts_among(survey, count.max(modes).min(MOST_STARTS), round % 2 == 0)?;
             self.explore(survey, &starts)?;
         }
         Ok(())
@@ -127,7 +147,7 @@ impl Search {
         let kept = new_log_masses.into_iter().filter(|&log_mass| log_mass > heaviest - NEGLIGIBLE);
         let new_mass: f64 = kept.map(|log_mass| (log_mass - heaviest).exp()).sum();
         let share = new_mass / self.peaks.iter().map(|peak| self.relative_mass(peak)).sum::<f64>();
-        if share > 1e-3 {
+        if share > NOTABLE_SHARE {
             self.repeats = 0;
         }
         Ok(share)
@@ -141,11 +161,12 @@ impl Search {
 /// As many starts as the allowance pays for, at a dozen steps each.
 fn start_count(survey: &Survey) -> usize {
     let (dimension, cost) = (survey.dimension() as f64, survey.target.cost() as f64);
+    // A step takes a gradient along each axis, a ladder of values, and a few matrix products.
     let per_start = 12.0 * (cost * (3.0 * dimension + 10.0) + 8.0 * dimension.powi(3));
     let fewest = match survey.dimension() {
-        ..=50 => 4,
-        51..=100 => 2,
+        ..=CHEAP_TO_CLIMB => 4,
+        dimension if dimension <= 2 * CHEAP_TO_CLIMB => 2,
         _ => 1,
     };
-    ((survey.allowance() / per_start) as usize).clamp(fewest, 64)
+    ((survey.allowance() / per_start) as usize).clamp(fewest, MOST_STARTS)
 }

@@ -1,80 +1,91 @@
 //! Independent draws from a fitted mixture, with a random-walk step now and then.
 
-use mh_lanes::{Lanes, WIDTH, vectorised};
+use mh_core::Driver;
+use mh_lanes::{Generator, Lanes, WIDTH, vectorised};
+use rayon::prelude::*;
 
-use crate::Mixture;
 use crate::chains::{Move, State};
 use crate::rows::add_scaled;
+use crate::{Density, Evaluator, Mixture, Unconstrained};
 
 /// One step in this many is a random walk, which frees a chain from a point that the fit slights.
 const WALK_PERIOD: usize = 20;
 
-pub(crate) struct Fitted {
+/// A density that costs this much is worth handing to other threads, this many batches at a time.
+const COSTLY: usize = 5000;
+const BATCHES_AT_ONCE: usize = 10;
+
+/// Draws don't depend on where the chains are, so they are made and evaluated ahead. That gives
+/// work to spare cores, and to the spare lanes of a block with few chains.
+pub(crate) struct Fitted<'a> {
     mixture: Mixture,
+    driver: &'a Driver,
     /// The mixture's log density at each chain's point.
     log_proposal: Lanes,
     noise: Vec<Lanes>,
     steps: usize,
-    /// Draws that have been evaluated, followed by their log densities under the mixture and under
-    /// the target. They don't depend on the chains, so a block with lanes to spare draws ahead.
-    ahead: Vec<Lanes>,
-    /// How many more steps those draws are enough for.
-    steps_ahead: usize,
+    batches: Vec<Batch<'a>>,
+    /// How many steps have taken their draws from those batches.
+    served: usize,
 }
 
-impl Fitted {
-    pub(crate) fn new(mixture: &Mixture, state: &State) -> Self {
+/// A draw in each lane.
+struct Batch<'a> {
+    evaluator: Evaluator<'a>,
+    normals: Vec<Lanes>,
+    uniforms: [Lanes; 2],
+    points: Vec<Lanes>,
+    /// The points' log densities under the mixture and under the target, once they are known.
+    heights: Option<[Lanes; 2]>,
+}
+
+impl<'a> Fitted<'a> {
+    pub(crate) fn new(
+        mixture: &Mixture,
+        target: Unconstrained<'a>,
+        state: &State,
+        driver: &'a Driver,
+    ) -> Self {
         let mut noise = state.points.clone();
         let log_proposal = mixture.log_density(&state.points, &mut noise);
-        Self {
-            mixture: mixture.clone(),
-            log_proposal,
-            noise,
-            steps: 0,
-            ahead: Vec::new(),
-            steps_ahead: 0,
+        let batch = |_| Batch {
+            evaluator: target.values(),
+            normals: noise.clone(),
+            uniforms: [Lanes::ZERO; 2],
+            points: noise.clone(),
+            heights: None,
+        };
+        let count = if target.cost() + mixture.cost() > COSTLY { BATCHES_AT_ONCE } else { 1 };
+        let batches = (0..count).map(batch).collect();
+        Self { mixture: mixture.clone(), driver, log_proposal, noise, steps: 0, batches, served: 0 }
+    }
+
+    /// Proposes the next draws. Returns their log densities under the mixture and the target.
+    fn propose_draw(&mut self, state: &mut State) -> [Lanes; 2] {
+        let steps_per_batch = WIDTH / state.active;
+        let (mixture, lanes) = (&self.mixture, steps_per_batch * state.active);
+        if self.served == 0 {
+            self.batches.iter_mut().for_each(|batch| batch.renew(&mut state.generator));
+            if self.batches.len() > 1 {
+                let in_time =
+                    self.batches.par_iter_mut().filter(|_| self.driver.stopped().is_none());
+                in_time.for_each(|batch| _ = batch.heights(mixture, lanes));
+            }
         }
-    }
-
-    /// Proposes a draw for chains that another move has taken elsewhere, and returns its Hastings term.
-    pub(super) fn propose_jump(&mut self, state: &mut State) -> Lanes {
-        self.propose_draw(state);
-        self.mixture.log_density(&state.points, &mut self.noise)
-            - self.mixture.log_density(&state.proposal, &mut self.noise)
-    }
-
-    fn propose_draw(&mut self, state: &mut State) {
-        let mut uniforms = [Lanes::ZERO; 2];
-        state.generator.fill_normal(&mut self.noise);
-        state.generator.fill_uniform(&mut uniforms);
-        self.mixture.draw(&self.noise, &uniforms, &mut state.proposal);
-    }
-
-    /// The proposal's log densities, under the mixture and under the target, in `lanes` lanes.
-    fn weigh(&mut self, state: &mut State, lanes: usize) -> [Lanes; 2] {
-        [self.mixture.log_density(&state.proposal, &mut self.noise), state.evaluate_lanes(lanes)]
-    }
-
-    /// Proposes the next draws, and returns what [`weigh`](Self::weigh) does.
-    fn propose_weighed_draw(&mut self, state: &mut State) -> [Lanes; 2] {
-        let (active, dimension) = (state.active, self.noise.len());
-        if self.steps_ahead > 0 {
-            self.steps_ahead -= 1;
-            self.ahead.iter_mut().for_each(|row| row.copy_within(active.., 0));
-            state.proposal.copy_from_slice(&self.ahead[..dimension]);
-            return [self.ahead[dimension], self.ahead[dimension + 1]];
+        let (batch, part) = (self.served / steps_per_batch, self.served % steps_per_batch);
+        self.served = (self.served + 1) % (self.batches.len() * steps_per_batch);
+        let mut heights = self.batches[batch].heights(mixture, lanes);
+        state.proposal.copy_from_slice(&self.batches[batch].points);
+        if part > 0 {
+            let rows = state.proposal.iter_mut().chain(&mut heights);
+            rows.for_each(|row| row.copy_within(part * state.active.., 0));
         }
-        self.propose_draw(state);
-        self.steps_ahead = WIDTH / active - 1;
-        let weights = self.weigh(state, WIDTH / active * active);
-        if self.steps_ahead > 0 {
-            self.ahead = [&state.proposal[..], &weights].concat();
-        }
-        weights
+        heights
     }
 
-    /// A step shaped like each component in turn, at the scale that is best for a normal target.
-    fn propose_walk(&mut self, state: &mut State) {
+    /// Proposes a step shaped like each component in turn, at the scale that is best for a normal
+    /// target. Returns the same log densities.
+    fn propose_walk(&mut self, state: &mut State) -> [Lanes; 2] {
         let components = self.mixture.components();
         let component = &components[self.steps / WALK_PERIOD % components.len()];
         let scale = 2.38 / (self.noise.len() as f64).sqrt();
@@ -83,19 +94,16 @@ impl Fitted {
             let offset = component.offset(math, index, &self.noise);
             state.proposal[index] = add_scaled(math, point, scale, &offset);
         });
+        [self.mixture.log_density(&state.proposal, &mut self.noise), state.evaluate()]
     }
 }
 
-impl Move for Fitted {
+impl Move for Fitted<'_> {
     fn step(&mut self, state: &mut State) -> Lanes {
         self.steps += 1;
         let is_walk = self.steps.is_multiple_of(WALK_PERIOD);
-        let [log_proposal, proposed] = if is_walk {
-            self.propose_walk(state);
-            self.weigh(state, state.active)
-        } else {
-            self.propose_weighed_draw(state)
-        };
+        let [log_proposal, proposed] =
+            if is_walk { self.propose_walk(state) } else { self.propose_draw(state) };
         vectorised!(|_| {
             let log_hastings = if is_walk { Lanes::ZERO } else { self.log_proposal - log_proposal };
             let taken = state.settle(&proposed, &log_hastings);
@@ -103,4 +111,33 @@ impl Move for Fitted {
             taken
         })
     }
+}
+
+impl Batch<'_> {
+    fn renew(&mut self, generator: &mut Generator) {
+        generator.fill_normal(&mut self.normals);
+        generator.fill_uniform(&mut self.uniforms);
+        self.heights = None;
+    }
+
+    /// Makes and evaluates the draws in the first `lanes` lanes, unless that has been done.
+    fn heights(&mut self, mixture: &Mixture, lanes: usize) -> [Lanes; 2] {
+        *self.heights.get_or_insert_with(|| {
+            let log_proposal = mixture.draw(&mut self.normals, &self.uniforms, &mut self.points);
+            let mut heights = [log_proposal, Lanes::ZERO];
+            (self.evaluator)(&self.points, lanes, &mut heights[1..]);
+            heights
+        })
+    }
+}
+
+/// Tries one draw from `mixture`, for chains that otherwise move in another way.
+pub(super) fn jump(mixture: &Mixture, state: &mut State, scratch: &mut [Lanes]) {
+    let mut uniforms = [Lanes::ZERO; 2];
+    state.generator.fill_normal(scratch);
+    state.generator.fill_uniform(&mut uniforms);
+    let log_proposal = mixture.draw(scratch, &uniforms, &mut state.proposal);
+    let log_hastings = mixture.log_density(&state.points, scratch) - log_proposal;
+    let proposed = state.evaluate();
+    state.settle(&proposed, &log_hastings);
 }

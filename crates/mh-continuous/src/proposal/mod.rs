@@ -4,12 +4,14 @@ mod custom;
 mod fitted;
 mod gibbs;
 mod hamiltonian;
+mod lookahead;
+mod method;
 mod walk;
 
 pub use custom::Custom;
-pub(crate) use fitted::Fitted;
 pub use gibbs::{Family, Gibbs};
-pub(crate) use hamiltonian::{Tuned, tune};
+pub(crate) use hamiltonian::tune;
+pub(crate) use method::Method;
 pub use walk::{BoxStep, Normal};
 pub(crate) use walk::{Redraw, Shape, Walk};
 
@@ -20,7 +22,7 @@ pub(crate) use walk::{Redraw, Shape, Walk};
 #[derive(Default)]
 #[non_exhaustive]
 pub enum Proposal<'a> {
-    /// Independent draws from a [`Fit`](crate::Fit) where that is good, and else Hamiltonian moves.
+    /// Independent draws from a fitted mixture where that is good, and else Hamiltonian moves.
     #[default]
     Auto,
     /// Hamiltonian moves, tuned in warm-up.

@@ -1,9 +1,13 @@
 //! The textbook proposals, on the variables' own scale. A proposal out of bounds is a rejection.
 
-use mh_lanes::{Lanes, row_by_row, vectorised};
+use std::iter::repeat_n;
+
+use mh_core::Driver;
+use mh_lanes::{Lanes, WIDTH, row_by_row, vectorised};
 
 use crate::chains::{Move, State};
-use crate::rows::add_scaled;
+use crate::rows::{add_scaled, quantile};
+use crate::survey::Point;
 use crate::{Bounds, Error};
 
 /// A step that is uniform within a box centred on the current point.
@@ -51,7 +55,7 @@ pub(crate) enum Shape {
 /// A symmetric random walk.
 #[derive(Clone)]
 pub(crate) struct Walk<'a> {
-    pub(crate) scales: Vec<f64>,
+    scales: Vec<f64>,
     shape: Shape,
     bounds: &'a Bounds,
 }
@@ -60,10 +64,37 @@ impl<'a> Walk<'a> {
     pub(crate) fn new(shape: Shape, scale: f64, bounds: &'a Bounds) -> Self {
         Self { scales: vec![scale; bounds.dimension()], shape, bounds }
     }
-}
 
-impl Move for Walk<'_> {
-    fn step(&mut self, state: &mut State) -> Lanes {
+    /// Gives each coordinate steps as long as the middle two thirds of `draws` are wide.
+    pub(crate) fn shape_like(&mut self, draws: &[Point]) {
+        for (index, scale) in self.scales.iter_mut().enumerate() {
+            let at = |share: f64| quantile(draws.iter().map(|draw| draw[index]), share);
+            *scale = Some(at(0.84) - at(0.16)).filter(|range| range.is_normal()).unwrap_or(1.0);
+        }
+    }
+
+    /// Scales the steps until the chains of `pilot` accept about the share that is best for a
+    /// normal target. Returns how many steps that took.
+    pub(crate) fn tune(&mut self, pilot: &mut State, driver: &Driver) -> u64 {
+        const STEPS: usize = 16;
+        /// Large corrections find the scale, and then small ones average out their noise.
+        const GAINS: [(usize, f64); 2] = [(40, 3.0), (20, 0.5)];
+        let wanted = 0.234 + 0.2 / self.scales.len() as f64;
+        let mut total_steps = 0;
+        for gain in GAINS.into_iter().flat_map(|(rounds, gain)| repeat_n(gain, rounds)) {
+            let steps = (0..STEPS).take_while(|_| driver.stopped().is_none());
+            let taken = steps.fold(Lanes::ZERO, |taken, _| taken + self.step(pilot));
+            let acceptance = taken.iter().sum::<f64>() / (STEPS * WIDTH) as f64;
+            let change = ((acceptance - wanted) * gain).exp();
+            self.scales.iter_mut().for_each(|scale| *scale *= change);
+            total_steps += (STEPS * WIDTH) as u64;
+        }
+        total_steps
+    }
+
+    /// Fills the proposal, and returns its Hastings term.
+    #[inline]
+    pub(super) fn propose(&self, state: &mut State) -> Lanes {
         match self.shape {
             Shape::Box => state.generator.fill_uniform(&mut state.proposal),
             Shape::Normal => state.generator.fill_normal(&mut state.proposal),
@@ -74,8 +105,13 @@ impl Move for Walk<'_> {
             let step = if self.shape == Shape::Box { noise * 2.0 - 1.0 } else { noise };
             state.proposal[index] = add_scaled(math, &state.points[index], scale, &step);
         });
-        let is_free = self.bounds.is_whole_space();
-        let log_hastings = if is_free { Lanes::ZERO } else { state.confine(self.bounds) };
+        if self.bounds.is_whole_space() { Lanes::ZERO } else { state.confine(self.bounds) }
+    }
+}
+
+impl Move for Walk<'_> {
+    fn step(&mut self, state: &mut State) -> Lanes {
+        let log_hastings = self.propose(state);
         let proposed = state.evaluate();
         state.settle(&proposed, &log_hastings)
     }

@@ -3,6 +3,7 @@
 use mh_lanes::{Lanes, Math};
 use nalgebra::{DMatrix, DVector};
 
+use crate::matrix::{centre, divide_rows, eigen};
 use crate::rows::{add_scaled, combine, quantile};
 
 /// Up to this many coordinates every direction is examined; past it, only the most extreme.
@@ -133,21 +134,6 @@ impl Metric {
     }
 }
 
-/// Subtracts each row's mean, and returns its standard deviation.
-fn centre(columns: &mut DMatrix<f64>) -> DVector<f64> {
-    let mean = columns.column_mean();
-    let mut squares = DVector::zeros(mean.len());
-    for mut column in columns.column_iter_mut() {
-        column -= &mean;
-        squares.cmpy(1.0, &column, &column, 1.0);
-    }
-    (squares / columns.ncols() as f64).map(f64::sqrt)
-}
-
-fn divide_rows(matrix: &mut DMatrix<f64>, divisors: &DVector<f64>) {
-    matrix.column_iter_mut().for_each(|mut column| column.component_div_assign(divisors));
-}
-
 /// The covariance of centred columns, kept just positive definite.
 fn covariance(columns: &DMatrix<f64>) -> DMatrix<f64> {
     let size = columns.nrows();
@@ -163,12 +149,6 @@ fn geometric_mean(wide: &DMatrix<f64>, stiff: DMatrix<f64>) -> Option<DMatrix<f6
     let half = vectors * DMatrix::from_diagonal(&values.map(|value| value.abs().sqrt().sqrt()));
     let half = lower.tr_solve_lower_triangular(&half)?;
     Some(&half * half.transpose())
-}
-
-fn eigen(symmetric: DMatrix<f64>) -> Option<(DMatrix<f64>, DVector<f64>)> {
-    let (is_finite, size) = (symmetric.iter().all(|entry| entry.is_finite()), symmetric.nrows());
-    let eigen = is_finite.then(|| symmetric.try_symmetric_eigen(1e-15, 100 * size))??;
-    Some((eigen.eigenvectors, eigen.eigenvalues))
 }
 
 /// Roughly the `count` directions in which centred columns spread most, by subspace iteration.

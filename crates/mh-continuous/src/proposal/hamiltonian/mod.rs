@@ -1,214 +1,75 @@
 //! Hamiltonian proposals, with a trajectory length that varies but that all lanes share.
 
 mod metric;
+mod trajectory;
 mod tune;
 
-use std::sync::Arc;
+use mh_core::{Driver, Run, Warning};
 
-use mh_core::Driver;
-use mh_lanes::{Lanes, row_by_row, vectorised};
-
-use self::metric::Metric;
-pub(crate) use self::tune::{Tuned, tune};
-use super::Fitted;
+use self::trajectory::{Hamiltonian, Settings};
+pub(crate) use self::tune::tune;
+use crate::Unconstrained;
 use crate::chains::{Move, State};
-use crate::rows::{add_product, copy_where, mask, squared_norm};
-use crate::{Density, Evaluator, Unconstrained};
+use crate::ensemble::could_bias;
 
-/// A trajectory whose energy grows by this much has left the path that it should follow.
-const DIVERGENCE: f64 = 1000.0;
+/// The most leapfrog steps in a trajectory.
+const MOST_LEAPS: f64 = 1024.0;
 
-/// This share of trajectories take smaller steps, which get into and out of stiff regions.
-const CAREFUL_SHARE: f64 = 0.1;
+/// Once divergences have cut the step size below this share, it is cut again only for a run in
+/// which no more than a `CURABLE` share of the trajectories diverged.
+const PILOT_CUT: f64 = 0.4;
+const CURABLE: f64 = 0.005;
 
-/// How trajectories are made.
-#[derive(Clone)]
-struct Settings {
-    metric: Arc<Metric>,
-    step_sizes: Lanes,
-    /// The most leapfrog steps in a trajectory.
-    longest: f64,
-}
+/// Divergences cut the step size no further than this share of what accuracy asks for. Those that
+/// outlast it come from a funnel, which no step size suits.
+const DEEPEST_CUT: f64 = 0.12;
 
-/// What became of each lane's trajectory.
-struct Flight {
-    taken: Lanes,
-    /// The chance of acceptance that the energy's error allowed, were there no walls.
-    accuracy: Lanes,
-    /// Whether it met a point of zero density.
-    blocked: Lanes,
-}
-
-struct Hamiltonian<'a> {
+/// A Hamiltonian proposal that is ready to sample with.
+pub(crate) struct Tuned {
     settings: Settings,
-    /// Draws from a fit, tried after each trajectory, which can reach other modes.
-    jumps: Option<Fitted>,
-    driver: &'a Driver,
-    gradient: Evaluator<'a>,
-    /// How many leapfrog steps pass between looks at the clock.
-    poll: usize,
-    /// The log density and its slopes, at the chains' points and at the proposal.
-    here: Vec<Lanes>,
-    there: Vec<Lanes>,
-    momentum: Vec<Lanes>,
-    scratch: Vec<Lanes>,
-    along: Vec<Lanes>,
-    trajectories: u32,
-    /// How many trajectories of all the lanes have been counted, and how many of those diverged.
-    counted: u64,
-    divergences: u64,
+    /// The factor by which divergences have cut the step size.
+    cut: f64,
 }
 
-impl<'a> Hamiltonian<'a> {
-    fn new(
+impl Tuned {
+    pub(crate) fn mover<'a>(
+        &self,
         target: Unconstrained<'a>,
-        settings: Settings,
         state: &State,
         driver: &'a Driver,
-    ) -> Self {
-        let steps = || settings.metric.scales.iter().map(|scale| 1e-5 * scale).collect();
-        let mut gradient = target.slopes(steps);
-        let mut here = vec![Lanes::ZERO; 1 + target.dimension()];
-        gradient(&state.points, state.active, &mut here);
-        Self {
-            along: vec![Lanes::ZERO; settings.metric.rank()],
-            settings,
-            jumps: None,
-            driver,
-            gradient,
-            poll: 1 + 100_000 / target.cost(),
-            there: here.clone(),
-            here,
-            momentum: state.points.clone(),
-            scratch: state.points.clone(),
-            trajectories: 0,
-            counted: 0,
-            divergences: 0,
+    ) -> Box<dyn Move + 'a> {
+        Box::new(Hamiltonian::new(target, self.settings.clone(), state, driver))
+    }
+
+    /// Halves the step size, unless that is unlikely to cure this `share` of divergences.
+    pub(crate) fn take_more_care(&mut self, share: f64) -> bool {
+        let can = self.cut > PILOT_CUT || (share < CURABLE && self.cut / 2.0 > DEEPEST_CUT);
+        if can {
+            self.cut /= 2.0;
+            self.settings.step_sizes /= 2.0;
+            self.settings.longest = (2.0 * self.settings.longest).min(MOST_LEAPS);
         }
+        can
     }
 
-    /// Follows a trajectory from each chain's point, and applies the accept rule to its end.
-    fn fly(&mut self, state: &mut State) -> Flight {
-        let length = self.next_length();
-        let luck = state.generator.uniform();
-        state.generator.fill_normal(&mut self.momentum);
-        vectorised!(|math| {
-            let step = self.settings.step_sizes * luck.map(|luck| (luck / CAREFUL_SHARE).min(1.0));
-            let first_kinetic = squared_norm(math, &self.momentum) * 0.5;
-            let first_energy = first_kinetic - state.log_density;
-            state.proposal.copy_from_slice(&state.points);
-            self.there.copy_from_slice(&self.here);
-            self.kick(&step, 0.5);
-            let (mut flying, mut blocked) = (mask(|lane| lane < state.active), Lanes::ZERO);
-            let (mut kinetic, mut error) = (Lanes::ZERO, Lanes::splat(f64::INFINITY));
-            for leap in 1..=length {
-                self.drift(&(step * flying), &mut state.proposal);
-                (self.gradient)(&state.proposal, state.active, &mut self.there);
-                kinetic = self.kick(&step, 1.0);
-                let energy_error = kinetic - self.there[0] - first_energy;
-                let is_inside = flying * mask(|lane| energy_error[lane] < f64::INFINITY);
-                error = is_inside.select(&energy_error, &error);
-                blocked += flying - is_inside;
-                flying = is_inside * mask(|lane| energy_error[lane] < DIVERGENCE);
-                if self.there[0].any(f64::is_nan) {
-                    state.note_undefined(&self.there[0]);
-                }
-                if leap % self.poll == 0 && self.driver.stopped().is_some() {
-                    break;
-                }
-                if !flying.any(|flying| flying > 0.0) {
-                    break;
-                }
-            }
-            let ended = |lane: usize| flying[lane] + blocked[lane] > 0.0;
-            self.counted += state.active as u64;
-            self.divergences += (0..state.active).filter(|&lane| !ended(lane)).count() as u64;
-            let log_hastings =
-                flying.select(&(first_kinetic - kinetic), &Lanes::splat(f64::NEG_INFINITY));
-            let taken = self.settle(state, &log_hastings);
-            Flight { taken, accuracy: (-error).exp().map(|chance| chance.min(1.0)), blocked }
-        })
-    }
-
-    /// Lengths spread evenly over most of their range, so that no period of the target resonates.
-    fn next_length(&mut self) -> usize {
-        self.trajectories = self.trajectories.wrapping_add(1);
-        let share = f64::from(self.trajectories.reverse_bits()) / f64::from(u32::MAX);
-        ((self.settings.longest * (0.2 + 0.8 * share)).round() as usize).max(1)
-    }
-
-    /// Pushes the momentum along the slopes for `share` of a step. Returns the kinetic energy
-    /// after the first half step, which is where a leapfrog step ends.
-    fn kick(&mut self, step: &Lanes, share: f64) -> Lanes {
-        let metric = &*self.settings.metric;
-        vectorised!(|math| {
-            for ((force, slope), &scale) in
-                self.scratch.iter_mut().zip(&self.there[1..]).zip(metric.scales.as_slice())
-            {
-                row_by_row();
-                *force = *slope * scale;
-            }
-            metric.stretch(math, &mut self.scratch, &mut self.along);
-            let (half, whole, mut squares) = (*step * 0.5, *step * share, Lanes::ZERO);
-            for (momentum, force) in self.momentum.iter_mut().zip(&self.scratch) {
-                row_by_row();
-                let midway = add_product(math, momentum, &half, force);
-                squares = add_product(math, &squares, &midway, &midway);
-                *momentum = add_product(math, momentum, &whole, force);
-            }
-            squares * 0.5
-        })
-    }
-
-    /// Moves the points along the momentum. A lane whose step is zero stays where it is.
-    fn drift(&mut self, step: &Lanes, points: &mut [Lanes]) {
-        let metric = &*self.settings.metric;
-        vectorised!(|math| {
-            let step = *step;
-            let velocity = if metric.rank() == 0 {
-                &self.momentum
-            } else {
-                self.scratch.copy_from_slice(&self.momentum);
-                metric.stretch(math, &mut self.scratch, &mut self.along);
-                &self.scratch
-            };
-            for ((point, velocity), &scale) in
-                points.iter_mut().zip(velocity).zip(metric.scales.as_slice())
-            {
-                row_by_row();
-                *point = step.select(&add_product(math, point, &(step * scale), velocity), point);
-            }
-        });
-    }
-
-    fn settle(&mut self, state: &mut State, log_hastings: &Lanes) -> Lanes {
-        let taken = state.settle(&self.there[0], log_hastings);
-        vectorised!(|_| copy_where(&taken, &self.there, &mut self.here));
-        taken
-    }
-
-    fn jump(&mut self, state: &mut State) {
-        if let Some(jumps) = &mut self.jumps {
-            let log_hastings = jumps.propose_jump(state);
-            (self.gradient)(&state.proposal, state.active, &mut self.there);
-            self.settle(state, &log_hastings);
-        }
-    }
-}
-
-impl Move for Hamiltonian<'_> {
-    fn step(&mut self, state: &mut State) -> Lanes {
-        let flight = self.fly(state);
-        self.jump(state);
-        flight.taken
-    }
-
-    fn is_failing(&self) -> bool {
-        self.divergences >= 30 && self.divergences as f64 > 0.003 * self.counted as f64
-    }
-
-    fn take_mishaps(&mut self) -> Vec<u64> {
-        self.counted = 0;
-        vec![std::mem::take(&mut self.divergences)]
+    /// Judges the divergences among `trajectories`.
+    pub(crate) fn warning(
+        &self,
+        divergences: u64,
+        trajectories: u64,
+        run: &Run,
+    ) -> Option<Warning> {
+        // A region where trajectories diverge holds about as much mass as the share that do.
+        let share = divergences as f64 / trajectories as f64;
+        let fatal = could_bias(share, run);
+        let advice = if fatal {
+            "the density has a region too sharply curved for the chains to enter, so the result \
+             may be biased. If a scale such as `tau` governs other variables, write those as \
+             `mu + tau * z` for a standard `z`, or give it a prior that keeps it from 0."
+        } else {
+            "too few to move the result."
+        };
+        let message = format!("{divergences} of {trajectories} trajectories diverged: {advice}");
+        (divergences > 0).then_some(Warning { code: "divergences", message, fatal })
     }
 }

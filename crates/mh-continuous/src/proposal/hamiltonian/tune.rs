@@ -6,15 +6,15 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use mh_core::{Driver, Plan, Run, Warning};
+use mh_core::{Driver, Plan};
 use mh_lanes::{Lanes, WIDTH};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::metric::DENSE;
-use super::{Flight, Hamiltonian, Metric, Settings};
-use crate::chains::{Move, State};
-use crate::proposal::Fitted;
+use super::metric::{DENSE, Metric};
+use super::trajectory::{Flight, Hamiltonian, Settings};
+use super::{MOST_LEAPS, PILOT_CUT, Tuned};
+use crate::chains::State;
 use crate::rows::{point_in, quantile};
 use crate::setup::{PILOT_STREAMS, count_tuning};
 use crate::survey::Point;
@@ -22,69 +22,21 @@ use crate::{Density, Fit, Mixture, Unconstrained};
 
 /// The chance of acceptance that step sizes aim for.
 const ACCURACY: f64 = 0.82;
-const MOST_LEAPS: f64 = 1024.0;
+/// Steps that are accepted more often than this are far too short.
+const TIMID: f64 = 0.92;
+/// The trajectories of each chain between two changes of the settings.
 const WINDOW: usize = 8;
 const MOST_WINDOWS: usize = 60;
-/// Divergences cut the step size no further than this share of what accuracy asks for. Those that
-/// outlast it come from a funnel, which no step size suits.
-const DEEPEST_CUT: f64 = 0.12;
+const MOST_SETTLING_WINDOWS: usize = 6;
+/// The most arithmetic that one look for divergences takes, and what finding any does to the step.
+const DIVERGENCE_WORK: f64 = 2e9;
+const CUT_FACTOR: f64 = 0.65;
+/// The share of trajectories that walls may block.
+const BLOCKED: f64 = 0.35;
+/// Where walls leave less than this share of the usual length, coordinates also move singly.
+const CRAMPED: f64 = 0.25;
 /// The share of a time limit after which tuning makes do with what it has.
 const TIME_SHARE: f64 = 0.35;
-
-/// A Hamiltonian proposal that is ready to sample with.
-pub(crate) struct Tuned {
-    settings: Settings,
-    jumps: Option<Mixture>,
-    /// The factor by which divergences have cut the step size.
-    cut: f64,
-}
-
-impl Tuned {
-    pub(crate) fn mover<'a>(
-        &self,
-        target: Unconstrained<'a>,
-        state: &State,
-        driver: &'a Driver,
-    ) -> Box<dyn Move + 'a> {
-        let mut mover = Hamiltonian::new(target, self.settings.clone(), state, driver);
-        mover.jumps = self.jumps.as_ref().map(|mixture| Fitted::new(mixture, state));
-        Box::new(mover)
-    }
-
-    /// Halves the step size, unless that is unlikely to cure this `share` of divergences.
-    pub(crate) fn take_more_care(&mut self, share: f64) -> bool {
-        let can = self.cut > 0.4 || (share < 0.005 && self.cut / 2.0 > DEEPEST_CUT);
-        if can {
-            self.cut /= 2.0;
-            self.settings.step_sizes /= 2.0;
-            self.settings.longest = (2.0 * self.settings.longest).min(MOST_LEAPS);
-        }
-        can
-    }
-
-    /// Judges the divergences among `trajectories`.
-    pub(crate) fn warning(
-        &self,
-        divergences: u64,
-        trajectories: u64,
-        run: &Run,
-    ) -> Option<Warning> {
-        // A region where trajectories diverge holds about as much mass as the share that do.
-        // Leaving it out matters when that share nears the error bar, in standard deviations.
-        let share = divergences as f64 / trajectories as f64;
-        let ess = run.estimates.iter().filter_map(|it| it.ess).fold(trajectories as f64, f64::min);
-        let fatal = share * ess.max(Plan::DEFAULT_ESS).sqrt() > 0.1;
-        let advice = if fatal {
-            "the density has a region too sharply curved for the chains to enter, so the result \
-             may be biased. If a scale such as `tau` governs other variables, write those as \
-             `mu + tau * z`, with `z ~ normal(0, 1)`."
-        } else {
-            "too few to move the result."
-        };
-        let message = format!("{divergences} of {trajectories} trajectories diverged: {advice}");
-        (divergences > 0).then_some(Warning { code: "divergences", message, fatal })
-    }
-}
 
 /// Tunes from `starts`, which fill whole blocks, and returns the points that they reach.
 ///
@@ -104,7 +56,7 @@ pub(crate) fn tune(
     let mut pilot = Pilot {
         target,
         driver,
-        jumps,
+        jumps: jumps.cloned().map(Arc::new),
         metric: Arc::new(metric),
         step_sizes: vec![first_step; starts.len()],
         points: starts,
@@ -112,21 +64,18 @@ pub(crate) fn tune(
         reach: 1.0,
         windows: 0,
     };
-    // The pilot has too few draws to improve on a large fit that is nearly right.
-    let is_final = |fit: &Fit| match target.dimension() {
-        dimension if dimension > DENSE => true,
-        dimension => dimension > 30 && fit.trial.roughness() < 8.0,
-    };
+    let is_final = |fit: &Fit| target.dimension() > DENSE || fit.beats_a_pilot();
     pilot.travel(!guide.is_some_and(is_final), guide.is_some_and(|fit| fit.modes.len() > 1));
-    let cut = pilot.settle();
+    let step_size = pilot.settle();
+    let cut = pilot.avoid_divergences(step_size);
     let settings = pilot.settings(0, MOST_LEAPS);
-    (Tuned { settings, jumps: jumps.cloned(), cut }, pilot.points)
+    (Tuned { settings, cut }, pilot.points)
 }
 
 struct Pilot<'a> {
     target: Unconstrained<'a>,
     driver: &'a Driver,
-    jumps: Option<&'a Mixture>,
+    jumps: Option<Arc<Mixture>>,
     metric: Arc<Metric>,
     points: Vec<Point>,
     step_sizes: Vec<f64>,
@@ -165,6 +114,8 @@ impl Pilot<'_> {
             let noise = 1.0 + 0.5 * spread.min(dimension as f64);
             let mut is_calm = (height - last_height).abs() < noise;
             last_height = height;
+            // Chains that began against a wall or in a neck have steps that are still growing.
+            is_calm &= mean(records.iter().map(|record| record.accuracy)) < TIMID;
             // A chain is lost if it is stuck, or far below the rest with no other mode to explain it.
             let depth = if has_modes { f64::INFINITY } else { 30.0 + 20.0 * noise };
             let is_lost = |record: &Record| record.moves == 0.0 || record.height < height - depth;
@@ -215,10 +166,10 @@ impl Pilot<'_> {
         change < 2.0 && growth < 1.4
     }
 
-    /// Finds one step size for all chains. Returns the factor by which divergences cut it.
+    /// Finds one step size for all chains.
     fn settle(&mut self) -> f64 {
         let mut step_size = quantile(self.step_sizes.iter().copied(), 0.4);
-        for _ in 0..6 {
+        for _ in 0..MOST_SETTLING_WINDOWS {
             self.step_sizes.fill(step_size);
             let records = self.window(WINDOW / 2, false, MOST_LEAPS);
             let accuracy = mean(records.iter().map(|record| record.accuracy));
@@ -229,22 +180,28 @@ impl Pilot<'_> {
                 break;
             }
         }
+        step_size
+    }
+
+    /// Cuts the step size while the chains diverge, and returns the factor by which it did.
+    fn avoid_divergences(&mut self, step_size: f64) -> f64 {
         // A more precise run can afford fewer divergences, and a longer look for them.
         let ess = self.driver.plan().ess_target().unwrap_or(100.0 * Plan::DEFAULT_ESS);
-        let affordable = 2e9 / (self.target.cost() as f64 * self.settings(0, MOST_LEAPS).longest);
+        let affordable =
+            DIVERGENCE_WORK / (self.target.cost() as f64 * self.settings(0, MOST_LEAPS).longest);
         let trajectories = (25.0 * ess.sqrt()).min(affordable) as usize;
         let length = (trajectories / self.points.len()).max(WINDOW);
         let mut cut = 1.0;
         loop {
             self.step_sizes.fill(step_size * cut);
             let is_sound = |record: &Record| record.divergences == 0;
-            if cut < 0.4
+            if cut < PILOT_CUT
                 || self.is_overdue()
                 || self.window(length, false, MOST_LEAPS).iter().all(is_sound)
             {
                 return cut;
             }
-            cut *= 0.65;
+            cut *= CUT_FACTOR;
         }
     }
 
@@ -256,10 +213,14 @@ impl Pilot<'_> {
         // A quarter turn of the widest direction, on average, forgets where it began.
         let duration = 0.85 * PI * self.widest * self.reach;
         let typical = quantile(self.step_sizes.iter().copied(), 0.5);
+        // The less room there is, the more of the coordinates are likely to be against a wall.
+        let single_steps = self.target.dimension().min((4.0 / self.reach) as usize);
         Settings {
             metric: Arc::clone(&self.metric),
             step_sizes: Lanes::from_fn(|lane| self.step_sizes[block * WIDTH + lane]),
             longest: (duration / typical).min(most_leaps),
+            jumps: self.jumps.clone(),
+            single_steps: if self.reach < CRAMPED { single_steps } else { 0 },
         }
     }
 
@@ -274,7 +235,7 @@ impl Pilot<'_> {
         self.points = records.iter().map(|record| record.point.clone()).collect();
         self.step_sizes = records.iter().map(|record| record.step_size).collect();
         let blocked = mean(records.iter().map(|record| record.blocked));
-        self.reach = (self.reach * (0.35 / blocked).clamp(0.5, 1.5)).clamp(1e-3, 1.0);
+        self.reach = (self.reach * (BLOCKED / blocked).clamp(0.5, 1.5)).clamp(1e-3, 1.0);
         self.windows += 1;
         count_tuning(self.driver, (length * self.points.len()) as u64);
         self.driver.report("tuning", None);
@@ -293,13 +254,12 @@ impl Pilot<'_> {
         let starts = &self.points[block * WIDTH..][..WIDTH];
         let mut state = State::new(self.target.values(), starts, self.driver.plan().seed, first);
         let mut mover = Hamiltonian::new(self.target, settings, &state, self.driver);
-        mover.jumps = self.jumps.map(|mixture| Fitted::new(mixture, &state));
         // Draws of very many coordinates take much memory, and only their variances need many.
         let keep_every = if self.target.dimension() > 1000 { 4 } else { 1 };
         let mut records = vec![Record::default(); WIDTH];
         for trajectory in 1..=length {
             let flight = mover.fly(&mut state);
-            mover.jump(&mut state);
+            mover.roam(&mut state);
             if adapts {
                 mover.settings.step_sizes = adapted(&mover.settings.step_sizes, &flight);
             }

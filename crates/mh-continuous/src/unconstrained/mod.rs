@@ -6,24 +6,32 @@ use mh_lanes::{Lanes, vectorised};
 use crate::rows::{copy_where, non_finite, splat};
 use crate::{Bounds, Density, Evaluator};
 
+/// The step of a finite difference, as a share of the coordinate's scale.
+const NUDGE: f64 = 3e-5;
+
 /// The density of the free coordinates that [`Bounds`] maps onto a bounded density's points.
 ///
 /// It includes the Jacobian. Unlike other densities it takes any input: a lane that is not finite,
 /// or that overflows on the way, has density zero and never reaches the density within.
 #[derive(Clone, Copy)]
-pub struct Unconstrained<'a> {
+pub(crate) struct Unconstrained<'a> {
     density: &'a dyn Density,
     bounds: &'a Bounds,
 }
 
 impl<'a> Unconstrained<'a> {
     /// Frees `density` of `bounds`.
-    pub fn new(density: &'a dyn Density, bounds: &'a Bounds) -> Self {
+    pub(crate) fn new(density: &'a dyn Density, bounds: &'a Bounds) -> Self {
         Self { density, bounds }
     }
 
+    /// The density within the bounds.
+    pub(crate) fn density(&self) -> &'a dyn Density {
+        self.density
+    }
+
     /// The bounds that it hides.
-    pub fn bounds(&self) -> &'a Bounds {
+    pub(crate) fn bounds(&self) -> &'a Bounds {
         self.bounds
     }
 
@@ -32,12 +40,15 @@ impl<'a> Unconstrained<'a> {
         self.guarded(self.density.log_density())
     }
 
-    /// As [`Density::gradient`]; without one, central differences of the given `steps`.
-    pub(crate) fn slopes(self, steps: impl FnOnce() -> Vec<f64>) -> Evaluator<'a> {
-        match self.density.gradient() {
-            Some(gradient) => self.guarded(gradient),
-            None => differences(self.values(), steps()),
-        }
+    /// As [`Density::gradient`], but free to outlive `self`.
+    pub(crate) fn exact_slopes(self) -> Option<Evaluator<'a>> {
+        Some(self.guarded(self.density.gradient()?))
+    }
+
+    /// The same, or else central differences that suit the coordinates' `scales`.
+    pub(crate) fn slopes(self, scales: &[f64]) -> Evaluator<'a> {
+        let steps = || scales.iter().map(|scale| NUDGE * scale).collect();
+        self.exact_slopes().unwrap_or_else(|| differences(self.values(), steps()))
     }
 
     /// As [`Density::quantities`], but free to outlive `self`.
@@ -111,7 +122,7 @@ impl Density for Unconstrained<'_> {
     }
 
     fn gradient(&self) -> Option<Evaluator<'_>> {
-        Some(self.guarded(self.density.gradient()?))
+        self.exact_slopes()
     }
 
     fn reported(&self) -> Vec<Quantity> {
@@ -126,3 +137,6 @@ impl Density for Unconstrained<'_> {
         self.density.cost() + self.dimension()
     }
 }
+
+#[cfg(test)]
+mod tests;

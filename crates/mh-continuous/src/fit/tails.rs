@@ -1,0 +1,95 @@
+//! Looking for mass in the directions where a mixture's own draws seldom go.
+//!
+//! Among many variables, one may have a much heavier tail than the fit. A trial doesn't show it,
+//! and nor does a run: its chains just never get there, and agree on a wrong answer.
+
+use std::f64::consts::TAU;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::{Component, Trial};
+use crate::Error;
+use crate::survey::{Point, Survey};
+
+/// A mixture is blind where the target is this many times denser than it.
+pub(super) const BLIND: f64 = 15.0;
+
+/// The share of the target's mass that may lie there. It is small because that mass is far out,
+/// and because what is found of it is only its beginning.
+pub(super) const MOST_UNSEEN: f64 = 5e-5;
+
+/// The stretch of each tail that is probed, in standard deviations.
+const NEAREST: f64 = 3.5;
+const FARTHEST: f64 = 7.5;
+
+/// The tails of this many components are probed, and the directions of this many heavy draws.
+const COMPONENTS: usize = 4;
+const HEAVY_DRAWS: usize = 4;
+
+/// Whether the mixture of `trial` is blind to next to nothing, in each direction that is probed.
+pub(super) fn are_covered(survey: &mut Survey, trial: &Trial) -> Result<bool, Error> {
+    for component in trial.mixture.components().iter().take(COMPONENTS) {
+        let directions = directions(survey, trial, component)?;
+        if most_unseen(survey, trial, component, &directions)? > MOST_UNSEEN {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Unit vectors in a component's standard coordinates: those along which each variable changes
+/// fastest, and those along which the heaviest draws would gain most weight.
+fn directions(
+    survey: &mut Survey,
+    trial: &Trial,
+    component: &Component,
+) -> Result<Vec<DVector<f64>>, Error> {
+    let (factor, heavy) = (component.factor(), trial.heaviest(HEAVY_DRAWS));
+    let slopes = survey.slopes(&heavy, &component.scales())?;
+    let gains = heavy.into_iter().zip(slopes).filter_map(|(point, slopes)| {
+        let standard = component.standard(&point.into())?;
+        Some(factor.tr_mul(&DVector::from_column_slice(&slopes[1..])) + standard)
+    });
+    let all = factor.row_iter().map(|row| row.transpose()).chain(gains);
+    Ok(all.filter(|vector| vector.norm().is_normal()).map(|vector| vector.normalize()).collect())
+}
+
+/// The largest share of the mass that is unseen along any one of `directions`.
+///
+/// Each probe is a draw from the component, moved along a direction to a set distance. Weighting
+/// it by the target integrates over a slice of that tail.
+fn most_unseen(
+    survey: &mut Survey,
+    trial: &Trial,
+    component: &Component,
+    directions: &[DVector<f64>],
+) -> Result<f64, Error> {
+    let slices = (256 / directions.len().max(1)).clamp(2, 8);
+    let width = (FARTHEST - NEAREST) / slices as f64;
+    let distances = (0..slices).map(|slice| NEAREST + (slice as f64 + 0.5) * width);
+    let distances: Vec<f64> = distances.flat_map(|distance| [distance, -distance]).collect();
+
+    let (dimension, count) = (survey.dimension(), directions.len() * distances.len());
+    let mut standard = DMatrix::from_vec(dimension, count, survey.normals(dimension * count));
+    let mut log_densities = Vec::new();
+    for (probe, mut draw) in standard.column_iter_mut().enumerate() {
+        let direction = &directions[probe / distances.len()];
+        draw.axpy(-draw.dot(direction), direction, 1.0);
+        let across = 0.5 * (TAU.ln() - draw.norm_squared()) - component.log_width();
+        log_densities.push(across - width.ln());
+        draw.axpy(distances[probe % distances.len()], direction, 1.0);
+    }
+    let offsets = component.factor() * standard;
+    let probes: Vec<Point> =
+        offsets.column_iter().map(|offset| (offset + &component.mean).data.into()).collect();
+
+    let (heights, covers) = (survey.values(&probes)?, trial.mixture.log_densities(&probes));
+    let log_mass = trial.log_mass();
+    let unseen = |probe: usize| {
+        let height = heights[probe] - log_mass;
+        let is_blind = height > covers[probe] + BLIND.ln();
+        if is_blind { (height - log_densities[probe]).exp() } else { 0.0 }
+    };
+    let unseen: Vec<f64> = (0..count).map(unseen).collect();
+    Ok(unseen.chunks(distances.len()).map(|tails| tails.iter().sum()).fold(0.0, f64::max))
+}
