@@ -1,8 +1,8 @@
 //! What happens before the chain enters a closed class.
 
 use crate::chain::cached;
-use crate::eliminate::Fundamental;
-use crate::iterate::{Equations, Patience};
+use crate::eliminate::{Fundamental, Tree};
+use crate::iterate::{Direction, Equations, Patience};
 use crate::limits::check_dense;
 use crate::table::Table;
 use crate::{Chain, Convergence, DMatrix, DVector, Error, Number};
@@ -10,6 +10,11 @@ use crate::{Chain, Convergence, DMatrix, DVector, Error, Number};
 /// Over this many steps, chances lost to underflow could add up to something that a double can
 /// hold.
 const LONG_WAIT: f64 = 1e18;
+
+/// A variance below this share of the squared mean has lost digits, and is summed step by step.
+const CANCELS: f64 = 1e-3;
+/// That sum takes differences of times, which is the greater evil for times above this.
+const HUGE_TIME: f64 = 1e12;
 
 /// The largest table of absorption chances that is worked out.
 const MOST_CHANCES: usize = 20_000_000;
@@ -120,29 +125,26 @@ impl<T: Number> Chain<T> {
             let try_method = |method, patience| {
                 Ok(Solver { times: self.apply(&method, &steps, patience)?, method })
             };
-            let iterate =
-                |patience| try_method(Method::Iteration(Equations::of_outflow(&region)), patience);
-            if region.suits_iteration()
-                && let solver @ Solver {
-                    times: (_, Some(Convergence { converged: true, .. })), ..
-                } = iterate(Patience::BRIEF)?
-            {
-                return Ok(solver);
+            let iterate = |patience| {
+                try_method(Method::Iteration(Equations::new(&region, Direction::Outflow)), patience)
+            };
+            if region.suits_iteration() {
+                let solver = iterate(Patience::BRIEF)?;
+                if solver.times.1.is_some_and(|convergence| convergence.converged) {
+                    return Ok(solver);
+                }
             }
-            let Some(fundamental) = Fundamental::<T>::new(&region, &self.limits)? else {
+            let Some(tree) = Tree::plan(&region, &self.limits)? else {
                 return iterate(Patience::LONG);
             };
+            let fundamental = Fundamental::<T>::new(&region, tree, &self.limits)?;
             let times = fundamental.total_costs(&steps, &self.limits)?;
             if T::EXACT || times.entries.iter().all(|time| time.to_f64() < LONG_WAIT) {
-                return Ok(Solver {
-                    method: Method::Elimination(fundamental),
-                    times: (times, None),
-                });
+                let method = Method::Elimination(fundamental);
+                return Ok(Solver { method, times: (times, None) });
             }
-            try_method(
-                Method::WideElimination(fundamental.widen(&region, &self.limits)?),
-                Patience::LONG,
-            )
+            let wide = fundamental.widen(&region, &self.limits)?;
+            try_method(Method::WideElimination(wide), Patience::LONG)
         })
     }
 
@@ -163,15 +165,13 @@ impl<T: Number> Chain<T> {
             }
             Method::Iteration(equations) => {
                 let (mut totals, mut worst) = (Table::zeros(costs.rows, costs.columns), None);
+                let leaks = self.transient_region().leaks();
                 for column in 0..costs.columns {
                     let costs: Vec<_> =
                         (0..costs.rows).map(|row| costs[row][column].to_f64()).collect();
                     let (solved, convergence) =
-                        equations.total_costs(&costs, patience, &self.limits)?;
-                    solved
-                        .into_iter()
-                        .enumerate()
-                        .for_each(|(row, total)| totals[row][column] = T::from_f64(total));
+                        equations.total_costs(&costs, &leaks, patience, &self.limits)?;
+                    (0..totals.rows).for_each(|row| totals[row][column] = T::from_f64(solved[row]));
                     worst = Convergence::worst(worst, Some(convergence));
                 }
                 Ok((totals, worst))
@@ -215,10 +215,8 @@ impl<T: Number> Chain<T> {
                 *variance = T::from_f64(if variance.to_f64() < 0.0 { 0.0 } else { f64::INFINITY });
             }
         }
-        // The other formula takes differences of times, which is the greater evil when they are
-        // huge.
         let cancels = |variance: &T, time: &T| {
-            variance.to_f64() < 1e-3 * time.to_f64().powi(2) && time.to_f64() < 1e12
+            variance.to_f64() < CANCELS * time.to_f64().powi(2) && time.to_f64() < HUGE_TIME
         };
         if T::EXACT
             || !variances.entries.iter().zip(times).any(|(variance, time)| cancels(variance, time))

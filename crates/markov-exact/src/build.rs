@@ -1,7 +1,7 @@
 //! Chains made from counts, from links, and from other chains.
 
 use crate::limits::{Limits, check_size};
-use crate::lists::Lists;
+use crate::number::ROUNDING;
 use crate::{Chain, Error, Moves, Number};
 
 /// Up to this many states, jumps are written out as moves.
@@ -12,13 +12,9 @@ impl<T: Number> Chain<T> {
     /// absorbing.
     pub fn from_counts(mut counts: Moves<T>) -> Self {
         counts.normalise();
-        if (0..counts.states()).any(|state| counts.rows[state].is_empty()) {
-            let mut rows = Lists::with_capacity(counts.count());
-            for state in 0..counts.states() {
-                let stay = counts.rows[state].is_empty().then(|| (state as u32, T::one()));
-                rows.push(counts.rows[state].iter().cloned().chain(stay));
-            }
-            counts.rows = rows;
+        let is_stuck = |state: usize| counts.targets[state].is_empty();
+        if (0..counts.states()).any(is_stuck) {
+            counts = with_loops(&counts, is_stuck);
         }
         Self::unchecked(counts, false, Limits::default())
     }
@@ -30,21 +26,16 @@ impl<T: Number> Chain<T> {
             return Err(Error::BadDamping);
         }
         links.normalise();
-        let states = links.states();
-        let jump = T::one() - &damping;
-        let mut rows = Lists::with_capacity(links.count() + 2 * states);
-        for state in 0..states {
-            let followed =
-                links.row(state).map(|(to, chance)| (to as u32, chance.clone() * &damping));
-            let to_hub = if links.rows[state].is_empty() { T::one() } else { jump.clone() };
-            rows.push(
-                followed.chain([(states as u32, to_hub)]).filter(|(_, chance)| !chance.is_zero()),
-            );
-        }
-        let share = T::one() / &T::from_count(states as u64);
-        rows.push((0..states as u32).map(|to| (to, share.clone())));
-        let chain = Self::unchecked(Moves { rows }, true, Limits::default());
-        if states <= WRITTEN_JUMPS { chain.without_hub() } else { Ok(chain) }
+        let hub = links.states();
+        let mut moves = Moves::from_rows(hub, |state| {
+            let jump = if links.targets[state].is_empty() { T::one() } else { T::one() - &damping };
+            let followed = links.row(state).map(|(to, chance)| (to, chance.clone() * &damping));
+            followed.chain([(hub, jump)])
+        });
+        moves.targets.push(0..hub as u32);
+        moves.weights.resize(moves.count() + hub, T::one() / &T::from_count(hub as u64));
+        let chain = Self::unchecked(moves, true, Limits::default());
+        if hub <= WRITTEN_JUMPS { chain.without_hub() } else { Ok(chain) }
     }
 
     /// The chances of all the moves, for building another chain.
@@ -61,21 +52,16 @@ impl<T: Number> Chain<T> {
         if other.has_hub {
             return self.joint(&other.without_hub()?);
         }
-        let moves = self.moves.count().saturating_mul(other.moves.count());
-        check_size(self.states().saturating_mul(other.states()), moves)?;
-        let mut rows = Lists::with_capacity(moves);
-        for ours in 0..self.states() {
-            self.limits.check()?;
-            for theirs in 0..other.states() {
-                rows.push(self.moves.row(ours).flat_map(|(i, first)| {
-                    let pair = move |(j, second)| {
-                        ((i * other.states() + j) as u32, first.clone() * second)
-                    };
-                    other.moves.row(theirs).map(pair).filter(|(_, chance)| !chance.is_zero())
-                }));
-            }
-        }
-        Ok(Self::unchecked(Moves { rows }, false, self.limits.clone()))
+        let (states, width) = (self.states().saturating_mul(other.states()), other.states());
+        check_size(states, self.moves.count().saturating_mul(other.moves.count()))?;
+        self.limits.check()?;
+        let moves = Moves::from_rows(states, |state| {
+            self.moves.row(state / width).flat_map(move |(ours, first)| {
+                let pair = move |(theirs, second)| (ours * width + theirs, first.clone() * second);
+                other.moves.row(state % width).map(pair)
+            })
+        });
+        Ok(Self::unchecked(moves, false, self.limits.clone()))
     }
 
     /// The same chain, except that it never leaves any of `targets`.
@@ -85,15 +71,8 @@ impl<T: Number> Chain<T> {
         for &state in targets {
             *is_target[..states].get_mut(state).ok_or(Error::NoSuchState { state, states })? = true;
         }
-        let mut rows = Lists::with_capacity(self.moves.count());
-        for (state, is_target) in is_target.into_iter().enumerate() {
-            if is_target {
-                rows.push([(state as u32, T::one())]);
-            } else {
-                rows.push(self.moves.rows[state].iter().cloned());
-            }
-        }
-        Ok(Self::unchecked(Moves { rows }, self.has_hub, self.limits.clone()))
+        let moves = with_loops(&self.moves, |state| is_target[state]);
+        Ok(Self::unchecked(moves, self.has_hub, self.limits.clone()))
     }
 
     /// The Metropolis–Hastings chain that proposes from this one, and whose stationary distribution
@@ -115,20 +94,18 @@ impl<T: Number> Chain<T> {
         if self.has_hub {
             return self.without_hub()?.metropolis_hastings(target);
         }
-        let mut rows = Lists::with_capacity(self.moves.count() + self.states());
-        for from in 0..self.states() {
-            let mut stay = T::zero();
-            let mut row = Vec::new();
+        let moves = Moves::from_rows(self.states(), |from| {
+            let (mut row, mut stay) = (Vec::new(), T::zero());
             for (to, proposed) in self.moves.row(from) {
                 let taken =
                     if to == from { T::zero() } else { self.accepted(from, to, proposed, target) };
                 stay += &(proposed.clone() - &taken);
-                row.push((to as u32, taken));
+                row.push((to, taken));
             }
-            row.insert(row.partition_point(|(to, _)| (*to as usize) < from), (from as u32, stay));
-            rows.push(row.into_iter().filter(|(_, chance)| !chance.is_zero()));
-        }
-        Ok(Self::unchecked(Moves { rows }, false, self.limits.clone()))
+            row.insert(row.partition_point(|(to, _)| *to < from), (from, stay));
+            row
+        });
+        Ok(Self::unchecked(moves, false, self.limits.clone()))
     }
 
     /// The chance that a move is both proposed and accepted.
@@ -141,10 +118,20 @@ impl<T: Number> Chain<T> {
         }
         let matching = target[to].clone() / &target[from] * back;
         // A tie lost to rounding would leave a chance of staying put, and so change the period.
-        if matching > *proposed || matching.is_near(proposed, 4.0 * f64::EPSILON) {
+        if matching > *proposed || matching.is_near(proposed, ROUNDING) {
             proposed.clone()
         } else {
             matching
         }
     }
+}
+
+/// The same moves, except that the chosen states lead only to themselves.
+fn with_loops<T: Number>(moves: &Moves<T>, is_chosen: impl Fn(usize) -> bool) -> Moves<T> {
+    Moves::from_rows(moves.states(), |state| {
+        let stays = is_chosen(state);
+        let kept =
+            moves.row(state).filter(move |_| !stays).map(|(to, chance)| (to, chance.clone()));
+        kept.chain(stays.then(|| (state, T::one())))
+    })
 }

@@ -99,15 +99,20 @@ impl<T: Number> Chain<T> {
 
     /// The same chain in floating point. A chance too small for a double stays positive.
     pub fn to_float(&self) -> Chain<f64> {
-        let rows =
-            self.moves.rows.map(|(to, chance)| (*to, chance.to_f64().max(f64::from_bits(1))));
-        Chain::unchecked(Moves { rows }, self.has_hub, self.limits.clone())
+        let least = f64::from_bits(1);
+        let weights = self.moves.weights.iter().map(|chance| chance.to_f64().max(least)).collect();
+        let moves = Moves { targets: self.moves.targets.clone(), weights };
+        Chain::unchecked(moves, self.has_hub, self.limits.clone())
     }
 
     pub(crate) fn table(&self) -> Result<Table<T>, Error> {
         check_dense(self.states())?;
         Ok(Table::from_rows(self.states(), self.states(), |from, row| {
-            self.moves_from(from).into_iter().for_each(|(to, chance)| row[to] = chance);
+            if self.has_hub {
+                self.moves_from(from).into_iter().for_each(|(to, chance)| row[to] = chance);
+            } else {
+                self.moves.add_row(from, &T::one(), row);
+            }
         }))
     }
 

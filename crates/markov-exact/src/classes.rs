@@ -64,7 +64,7 @@ impl<T: Number> Chain<T> {
         }
         let furthest = |start| {
             self.limits.check()?;
-            Ok(Search::new(self.states()).explore(&self.moves.rows, start, self.states()))
+            Ok(Search::new(self.states()).explore(&self.moves.targets, start, self.states()))
         };
         (0..self.states())
             .into_par_iter()
@@ -74,7 +74,7 @@ impl<T: Number> Chain<T> {
     }
 
     pub(crate) fn structure(&self) -> &Classes {
-        self.classes.get_or_init(|| Classes::new(&self.moves.rows, self.has_hub))
+        self.classes.get_or_init(|| Classes::new(&self.moves.targets, self.has_hub))
     }
 
     /// An increasing list of states, without the hub.
@@ -122,7 +122,7 @@ pub(crate) struct Classes {
 }
 
 impl Classes {
-    fn new<T: Sync>(rows: &Lists<(u32, T)>, has_hub: bool) -> Self {
+    fn new(rows: &Lists<u32>, has_hub: bool) -> Self {
         let states = rows.len();
         // Most chains are irreducible, and showing so is several times quicker than a depth-first
         // search.
@@ -140,13 +140,13 @@ impl Classes {
         );
 
         let mut is_closed = vec![true; count];
-        if count > 1 {
+        if !irreducible {
             search.is_open.fill(false);
             for (class, is_closed) in is_closed.iter_mut().enumerate() {
                 let inside = |state: usize| class_of[state] as usize == class;
                 *is_closed = members[class]
                     .iter()
-                    .all(|&from| rows[from].iter().all(|(to, _)| inside(*to as usize)));
+                    .all(|&from| rows[from].iter().all(|to| inside(*to as usize)));
                 members[class].iter().for_each(|&state| search.is_open[state] = true);
                 search.explore(rows, members[class][0], members[class].len());
             }
@@ -198,7 +198,7 @@ impl Search {
     }
 
     /// Finds the depths of open states from `start`, up to `goal` of them. Returns the greatest.
-    fn explore<T>(&mut self, rows: &Lists<(u32, T)>, start: usize, goal: usize) -> usize {
+    fn explore(&mut self, rows: &Lists<u32>, start: usize, goal: usize) -> usize {
         let Self { is_open, depth, queue } = self;
         (queue[0], is_open[start], depth[start]) = (start as u32, false, 0);
         let (mut level, mut steps) = (0..1, 0);
@@ -206,7 +206,7 @@ impl Search {
             let mut found = level.end;
             for index in level.clone() {
                 // With no branch to mispredict, the cache misses overlap.
-                for &(to, _) in &rows[queue[index] as usize] {
+                for &to in &rows[queue[index] as usize] {
                     queue[found] = to;
                     found += usize::from(std::mem::take(&mut is_open[to as usize]));
                 }
@@ -224,25 +224,25 @@ impl Search {
 }
 
 /// Whether a few sweeps are enough to show that every state reaches state 0.
-fn all_soon_reach_first<T>(rows: &Lists<(u32, T)>) -> bool {
+fn all_soon_reach_first(rows: &Lists<u32>) -> bool {
     const SWEEPS: usize = 12;
     let mut reaches = vec![false; rows.len()];
     reaches[0] = true;
-    let mut open: Vec<usize> = (1..rows.len()).collect();
-    for _ in 0..SWEEPS {
-        open.retain(|&state| {
-            reaches[state] = rows[state]
-                .chunks(16)
-                .any(|moves| moves.iter().fold(false, |any, (to, _)| any | reaches[*to as usize]));
-            !reaches[state]
-        });
-        open.reverse();
-    }
-    open.is_empty()
+    (0..SWEEPS).any(|_| {
+        // At first few moves lead to a marked state, so they are scanned without regard to rows.
+        let (mut state, mut next) = (0, 0);
+        while let Some(skipped) = rows.items[next..].iter().position(|&to| reaches[to as usize]) {
+            while rows.range(state).end <= next + skipped {
+                state += 1;
+            }
+            (reaches[state], next) = (true, rows.range(state).end);
+        }
+        !reaches.contains(&false)
+    })
 }
 
 /// Tarjan's algorithm, on a stack of its own. Classes are numbered in order of their first states.
-fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
+fn strong_components(rows: &Lists<u32>) -> Vec<u32> {
     /// The visit number of a state whose class is known: too large to lower anyone's link.
     const PLACED: u32 = UNSEEN - 1;
     let mut visit = vec![UNSEEN; rows.len()];
@@ -257,7 +257,7 @@ fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
                 path.push((state, rows[state].iter(), visit[state]));
             }
             let Some((state, targets, link)) = path.last_mut() else { break };
-            next = targets.map(|(to, _)| *to as usize).find(|&to| {
+            next = targets.map(|to| *to as usize).find(|&to| {
                 *link = visit[to].min(*link);
                 visit[to] == UNSEEN
             });
@@ -287,11 +287,10 @@ fn strong_components<T>(rows: &Lists<(u32, T)>) -> Vec<u32> {
     root_of.into_iter().map(renumber).collect()
 }
 
-fn period<T>(rows: &Lists<(u32, T)>, members: &[usize], class_of: &[u32], depth: &[u32]) -> usize {
+fn period(rows: &Lists<u32>, members: &[usize], class_of: &[u32], depth: &[u32]) -> usize {
     let mut period = 0;
     for &from in members {
-        for &(to, _) in rows[from].iter().filter(|(to, _)| class_of[*to as usize] == class_of[from])
-        {
+        for &to in rows[from].iter().filter(|&to| class_of[*to as usize] == class_of[from]) {
             let mut slack = depth[from] + 1 - depth[to as usize];
             while slack != 0 {
                 (period, slack) = (slack, period % slack);

@@ -17,6 +17,9 @@ pub enum Error {
         /// How many columns it has.
         columns: usize,
     },
+    /// Lists that should run side by side differ in length.
+    #[error("the lists of states and weights must be equally long")]
+    UnequalLists,
     /// A state's number is out of range.
     #[error("there is no state {state} among {states}")]
     NoSuchState {

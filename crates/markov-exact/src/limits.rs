@@ -24,6 +24,12 @@ impl Limits {
         if self.stop.as_ref().is_some_and(|stop| stop()) { Err(Error::Stopped) } else { Ok(()) }
     }
 
+    /// Checks the clock, and the length of every one of `values`.
+    pub(crate) fn check_all<T: Arithmetic>(&self, values: &[T]) -> Result<(), Error> {
+        self.check()?;
+        values.iter().try_for_each(|value| self.check_digits(value, values.len()))
+    }
+
     /// Checks the length of `sample`, which is typical of `count` numbers about to be worked on.
     pub(crate) fn check_digits<T: Arithmetic>(
         &self,

@@ -10,8 +10,16 @@ pub(crate) struct Lists<T> {
 }
 
 impl<T> Lists<T> {
-    pub(crate) fn with_capacity(items: usize) -> Self {
-        Self { starts: vec![0], items: Vec::with_capacity(items) }
+    pub(crate) fn new() -> Self {
+        Self { starts: vec![0], items: Vec::new() }
+    }
+
+    /// Cuts `items` into `count` lists, given the list of each in increasing order.
+    pub(crate) fn from_sorted(count: usize, lists: &[u32], items: Vec<T>) -> Self {
+        let mut starts = vec![0; count + 1];
+        lists.iter().zip(1..).for_each(|(&list, end)| starts[list as usize + 1] = end);
+        (0..count).for_each(|list| starts[list + 1] = starts[list + 1].max(starts[list]));
+        Self { starts, items }
     }
 
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order. It goes through `pairs`
@@ -44,17 +52,9 @@ impl<T> Lists<T> {
         self.starts.len() - 1
     }
 
+    #[inline]
     pub(crate) fn range(&self, list: usize) -> Range<usize> {
         self.starts[list]..self.starts[list + 1]
-    }
-
-    pub(crate) fn list_mut(&mut self, list: usize) -> &mut [T] {
-        let range = self.range(list);
-        &mut self.items[range]
-    }
-
-    pub(crate) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Lists<U> {
-        Lists { starts: self.starts.clone(), items: self.items.iter().map(convert).collect() }
     }
 
     /// Sorts each list by `key`, and folds each item into the one before it where their keys are

@@ -1,39 +1,77 @@
 //! Weighted moves between states, before they are known to be chances.
 
+use std::iter::zip;
+
 use crate::limits::check_size;
 use crate::lists::Lists;
-use crate::{DMatrix, Error, Number};
+use crate::number::{ROUNDING, add_scaled, sum};
+use crate::{Arithmetic, DMatrix, Error, Number};
 
 /// A sparse square matrix of non-negative weights: chances, counts or links.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Moves<T> {
-    /// For each state, its targets in increasing order, with positive weights.
-    pub(crate) rows: Lists<(u32, T)>,
+    /// For each state, where it leads, in increasing order.
+    pub(crate) targets: Lists<u32>,
+    /// A positive weight for each item of `targets`.
+    pub(crate) weights: Vec<T>,
 }
 
 impl<T: Number> Moves<T> {
     /// Collects `(from, to, weight)` entries, in any order. Repeated moves add up.
-    ///
-    /// It goes through `entries` more than once, so pass an iterator that borrows them.
     pub fn from_entries(
         states: usize,
-        entries: impl Iterator<Item = (usize, usize, T)> + Clone,
+        entries: impl IntoIterator<Item = (usize, usize, T)>,
+    ) -> Result<Self, Error> {
+        let narrow = |state: usize| u32::try_from(state).unwrap_or(u32::MAX);
+        let entries =
+            entries.into_iter().map(|(from, to, weight)| (narrow(from), narrow(to), weight));
+        let (from, to, weights) = entries.collect();
+        Self::from_triplets(states, from, to, weights)
+    }
+
+    /// Like [`Self::from_entries`], from three lists that run side by side. Entries that are
+    /// already in order are not copied.
+    pub fn from_triplets(
+        states: usize,
+        from: Vec<u32>,
+        to: Vec<u32>,
+        weights: Vec<T>,
     ) -> Result<Self, Error> {
         if states == 0 {
             return Err(Error::Empty);
         }
+        if from.len() != weights.len() || to.len() != weights.len() {
+            return Err(Error::UnequalLists);
+        }
         check_size(states, 0)?;
-        entries.clone().try_for_each(|(from, to, weight)| match from.max(to) {
-            state if state >= states => Err(Error::NoSuchState { state, states }),
-            _ if !weight.is_weight() => Err(Error::BadWeight { from, to }),
-            _ => Ok(()),
-        })?;
-        let positive = entries.filter(|(_, _, weight)| !weight.is_zero());
-        let mut rows =
-            Lists::gather(states, positive.map(|(from, to, weight)| (from, (to as u32, weight))));
-        rows.sort_and_merge(|(to, _)| *to, |(_, total), (_, weight)| *total += weight);
-        check_size(states, rows.items.len())?;
-        Ok(Self { rows })
+        let (mut is_tidy, mut previous) = (true, None);
+        for ((&from, &to), weight) in zip(&from, &to).zip(&weights) {
+            let (place, state) =
+                (Some(u64::from(from) << 32 | u64::from(to)), from.max(to) as usize);
+            if state >= states {
+                return Err(Error::NoSuchState { state, states });
+            }
+            if !weight.is_weight() {
+                return Err(Error::BadWeight { from: from as usize, to: to as usize });
+            }
+            is_tidy &= (previous < place) & !weight.is_zero();
+            previous = place;
+        }
+        let moves = if is_tidy {
+            Self { targets: Lists::from_sorted(states, &from, to), weights }
+        } else {
+            let entries = zip(&from, zip(&to, &weights));
+            let entries =
+                entries.map(|(&from, (&to, weight))| (from as usize, (to, weight.clone())));
+            let mut rows = Lists::gather(states, entries);
+            drop((from, to, weights));
+            rows.sort_and_merge(|(to, _)| *to, |(_, total), (_, weight)| *total += weight);
+            Self::from_rows(states, |from| {
+                rows[from].iter().map(|(to, w)| (*to as usize, w.clone()))
+            })
+        };
+        check_size(states, moves.count())?;
+        Ok(moves)
     }
 
     /// Takes the entry in row `i` and column `j` as the weight of the move from `i` to `j`.
@@ -42,8 +80,15 @@ impl<T: Number> Moves<T> {
         if rows != columns {
             return Err(Error::NotSquare { rows, columns });
         }
-        let row = |from| (0..columns).map(move |to| (from, to, matrix[(from, to)].clone()));
-        Self::from_entries(rows, (0..rows).flat_map(row))
+        if rows == 0 {
+            return Err(Error::Empty);
+        }
+        if let Some(index) = matrix.iter().position(|weight| !weight.is_weight()) {
+            return Err(Error::BadWeight { from: index % rows, to: index / rows });
+        }
+        Ok(Self::from_rows(rows, |from| {
+            (0..columns).map(move |to| (to, matrix[(from, to)].clone()))
+        }))
     }
 
     /// Counts the steps within each observed sequence. No step joins one sequence to the next.
@@ -57,17 +102,12 @@ impl<T: Number> Moves<T> {
 
     /// How many states there are.
     pub fn states(&self) -> usize {
-        self.rows.len()
+        self.targets.len()
     }
 
     /// How many moves have a positive weight.
     pub fn count(&self) -> usize {
-        self.rows.items.len()
-    }
-
-    /// The moves out of a state, as `(to, weight)` in order of `to`.
-    pub fn row(&self, from: usize) -> impl ExactSizeIterator<Item = (usize, &T)> + Clone {
-        self.rows[from].iter().map(|(to, weight)| (*to as usize, weight))
+        self.weights.len()
     }
 
     /// Every move, as `(from, to, weight)`.
@@ -76,32 +116,62 @@ impl<T: Number> Moves<T> {
             .flat_map(|from| self.row(from).map(move |(to, weight)| (from, to, weight)))
     }
 
+    /// The moves out of a state, as `(to, weight)` in order of `to`.
+    #[inline]
+    pub(crate) fn row(&self, from: usize) -> impl Iterator<Item = (usize, &T)> + Clone {
+        let range = self.targets.range(from);
+        zip(&self.targets.items[range.clone()], &self.weights[range])
+            .map(|(&to, weight)| (to as usize, weight))
+    }
+
     /// The weight of one move, if it is positive.
-    pub fn weight(&self, from: usize, to: usize) -> Option<&T> {
-        let row = &self.rows[from];
-        row.binary_search_by_key(&to, |(to, _)| *to as usize).ok().map(|found| &row[found].1)
+    pub(crate) fn weight(&self, from: usize, to: usize) -> Option<&T> {
+        let place = self.targets[from].binary_search(&(to as u32)).ok()?;
+        Some(&self.weights[self.targets.range(from)][place])
     }
 
     /// The sum of the weights out of a state.
-    pub fn total(&self, from: usize) -> T {
-        T::sum(self.row(from).map(|(_, weight)| weight))
+    pub(crate) fn total(&self, from: usize) -> T {
+        sum(&self.weights[self.targets.range(from)])
     }
 
-    /// The same moves, each turned round.
-    pub fn transposed(&self) -> Self {
-        let turned = self.entries().map(|(from, to, weight)| (to, (from as u32, weight.clone())));
-        Self { rows: Lists::gather(self.states(), turned) }
+    /// Adds `factor` times a state's weights to `sums`, which has a place for every state.
+    pub(crate) fn add_row(&self, from: usize, factor: &T, sums: &mut [T]) {
+        let weights = &self.weights[self.targets.range(from)];
+        if weights.len() == sums.len() {
+            add_scaled(sums, factor, weights);
+        } else if !factor.is_zero() {
+            self.row(from).for_each(|(to, weight)| sums[to] += &(factor.clone() * weight));
+        }
     }
 
     /// Scales the weights out of each state to sum to 1. A state with no moves is left with none.
-    pub fn normalise(&mut self) {
+    pub(crate) fn normalise(&mut self) {
         for from in 0..self.states() {
             let total = self.total(from);
-            // Dividing by a sum that misses 1 only through its own rounding would spoil tidy
-            // inputs.
-            if !total.is_near(&T::one(), 4.0 * f64::EPSILON) {
-                self.rows.list_mut(from).iter_mut().for_each(|(_, weight)| *weight /= &total);
+            // Dividing by a sum that misses 1 only through rounding would spoil tidy inputs.
+            if !total.is_near(&T::one(), ROUNDING) {
+                let weights = &mut self.weights[self.targets.range(from)];
+                weights.iter_mut().for_each(|weight| *weight /= &total);
             }
         }
+    }
+}
+
+impl<T: Arithmetic> Moves<T> {
+    /// Has `row` list each state's moves, in order. Those of no weight are dropped.
+    pub(crate) fn from_rows<Row: IntoIterator<Item = (usize, T)>>(
+        states: usize,
+        mut row: impl FnMut(usize) -> Row,
+    ) -> Self {
+        let (mut targets, mut weights) = (Lists::new(), Vec::new());
+        for from in 0..states {
+            let positive = row(from).into_iter().filter(|(_, weight)| !weight.is_zero());
+            targets.push(positive.map(|(to, weight)| {
+                weights.push(weight);
+                to as u32
+            }));
+        }
+        Self { targets, weights }
     }
 }

@@ -2,12 +2,18 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::eliminate::Front;
 use crate::limits::{Limits, check_dense};
+use crate::lists::Lists;
 use crate::number::{add_scaled, dot};
 use crate::region::Region;
 use crate::table::Table;
-use crate::{Arithmetic, Chain, DMatrix, Error, Moves, Number};
+use crate::{Arithmetic, Chain, DMatrix, Error, Number};
+
+/// Times above this may have lost terms to underflow.
+const LONGEST: f64 = 1e280;
 
 /// Mean first passage times. The time from a state to itself counts as 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,22 +39,17 @@ impl<T: Number> Chain<T> {
             true => Some(dot(self.stationary()?[0].chances.iter().zip(&times[0]))),
             false => None,
         };
-        let entering = (!self.is_irreducible()).then(|| self.moves.transposed());
-        let mut by_columns = Vec::with_capacity(times.entries.len());
-        for to in 0..self.states() {
-            self.limits.check()?;
-            let mut may_miss = vec![false; self.states()];
-            if let Some(entering) = &entering {
-                self.mark_missing(to, entering, &mut may_miss);
-            }
-            by_columns.extend(
-                may_miss
-                    .iter()
-                    .enumerate()
-                    .map(|(from, miss)| (!miss).then(|| times[from][to].clone())),
-            );
+        let states = self.states();
+        let entry = |index: usize| Some(times[index % states][index / states].clone());
+        let mut by_columns: Vec<_> = (0..states * states).into_par_iter().map(entry).collect();
+        if !self.is_irreducible() {
+            let turned = self.moves.entries().map(|(from, to, _)| (to, from as u32));
+            let entering = Lists::gather(states, turned);
+            by_columns.par_chunks_mut(states).enumerate().try_for_each(|(target, column)| {
+                self.limits.check().map(|()| self.strike_out_misses(target, &entering, column))
+            })?;
         }
-        Ok(Passage { times: DMatrix::from_vec(self.states(), self.states(), by_columns), kemeny })
+        Ok(Passage { times: DMatrix::from_vec(states, states, by_columns), kemeny })
     }
 
     /// The fundamental matrix Z = (I − P + W)⁻¹ of an irreducible chain, where every row of W is
@@ -63,10 +64,7 @@ impl<T: Number> Chain<T> {
         let (times, chances) = (self.passage_table()?, &self.stationary()?[0].chances);
         // Zᵢⱼ = πⱼ (1 + Σₖ πₖ Mₖⱼ − Mᵢⱼ).
         let mut typical = vec![T::one(); self.states()];
-        chances
-            .iter()
-            .enumerate()
-            .for_each(|(from, chance)| add_scaled(&mut typical, chance, &times[from]));
+        (0..self.states()).for_each(|from| add_scaled(&mut typical, &chances[from], &times[from]));
         let entry =
             |from: usize, to: usize| (typical[to].clone() - &times[from][to]) * &chances[to];
         Ok(DMatrix::from_fn(self.states(), self.states(), entry))
@@ -75,12 +73,8 @@ impl<T: Number> Chain<T> {
     /// Passage times, right wherever they are finite.
     fn passage_table(&self) -> Result<Table<T>, Error> {
         check_dense(self.states())?;
-        if self.is_irreducible() {
-            return self
-                .closed_regions()
-                .map(|class| within(&class, &self.limits))
-                .next()
-                .ok_or(Error::Empty)?;
+        if let Some(whole) = self.closed_regions().next().filter(|_| self.is_irreducible()) {
+            return within(&whole, &self.limits);
         }
         let mut times = Table::zeros(self.states(), self.states());
         let transient = self.transient_region();
@@ -109,20 +103,17 @@ impl<T: Number> Chain<T> {
         Ok(times)
     }
 
-    /// Marks the states that can get to a closed class without `target` in it, and not by way of
-    /// `target`.
-    fn mark_missing(&self, target: usize, entering: &Moves<T>, marks: &mut [bool]) {
+    /// Erases the times of states that can get to a closed class without `target` in it, and not by
+    /// way of `target`.
+    fn strike_out_misses(&self, target: usize, entering: &Lists<u32>, times: &mut [Option<T>]) {
         let elsewhere =
             self.closed_regions().filter(|class| class.states.binary_search(&target).is_err());
         let mut found: Vec<_> = elsewhere.flat_map(|class| class.states).copied().collect();
-        found.iter().for_each(|&state| marks[state] = true);
+        found.iter().for_each(|&state| times[state] = None);
         let mut next = 0;
-        while next < found.len() && found.len() + 1 < marks.len() {
-            for (from, _) in entering.row(found[next]) {
-                if from != target && !std::mem::replace(&mut marks[from], true) {
-                    found.push(from);
-                }
-            }
+        while next < found.len() && found.len() + 1 < times.len() {
+            let sources = entering[found[next]].iter().map(|&from| from as usize);
+            found.extend(sources.filter(|&from| from != target && times[from].take().is_some()));
             next += 1;
         }
     }
@@ -140,7 +131,7 @@ fn write<T: Arithmetic>(whole: &mut Table<T>, part: &Table<T>, rows: &[usize], c
 /// The mean time from each state of a region until it reaches each other or leaves.
 fn within<T: Number>(region: &Region<'_, T>, limits: &Limits) -> Result<Table<T>, Error> {
     let times = all_pairs(&region.table(), &vec![T::one(); region.len()], limits)?;
-    if T::EXACT || times.entries.iter().all(|time| time.to_f64() < 1e280) {
+    if T::EXACT || times.entries.iter().all(|time| time.to_f64() < LONGEST) {
         return Ok(times);
     }
     Ok(all_pairs(&region.table(), &vec![T::Wide::one(); region.len()], limits)?.map(T::narrow))

@@ -3,6 +3,13 @@
 use crate::table::Table;
 use crate::{Arithmetic, Moves, Number};
 
+/// Up to this many states, a region is eliminated as one table.
+const ALWAYS_DENSE: usize = 64;
+/// So is one in which one entry in this many is a move.
+const DENSE_SHARE: usize = 10;
+/// Up to this many states, elimination takes a fraction of a second whatever it fills in.
+const ALWAYS_ELIMINATED: usize = 3000;
+
 /// Some states of a chain, renumbered from 0.
 #[derive(Clone)]
 pub(crate) struct Region<'a, T> {
@@ -22,6 +29,7 @@ impl<'a, T: Number> Region<'a, T> {
     }
 
     /// The moves from one state to others. The whole outside counts as the state `self.len()`.
+    #[inline]
     pub(crate) fn row(
         &self,
         from: usize,
@@ -51,10 +59,20 @@ impl<'a, T: Number> Region<'a, T> {
         })
     }
 
+    /// Each state's chance of leaving the region in one step.
+    pub(crate) fn leaks(&self) -> Vec<f64> {
+        let leaving = |from| self.row(from).filter(|(to, _)| *to == self.len());
+        (0..self.len()).map(|from| leaving(from).map(|(_, chance)| chance.to_f64()).sum()).collect()
+    }
+
+    /// How many moves start in the region.
+    pub(crate) fn count(&self) -> usize {
+        self.states.iter().map(|&state| self.moves.targets[state].len()).sum()
+    }
+
     /// Whether there is nothing to gain by minding the zeros.
     pub(crate) fn is_dense(&self) -> bool {
-        let moves: usize = self.states.iter().map(|&state| self.moves.rows[state].len()).sum();
-        self.len() <= 64 || 10 * moves >= self.len() * self.len()
+        self.len() <= ALWAYS_DENSE || DENSE_SHARE * self.count() >= self.len() * self.len()
     }
 
     /// Whether to try iteration before elimination. States that are closer together than in a
@@ -63,6 +81,9 @@ impl<'a, T: Number> Region<'a, T> {
         let total_depth =
             || self.states.iter().map(|&state| f64::from(self.depth[state])).sum::<f64>();
         let size = self.len() as f64;
-        !T::EXACT && self.len() > 3000 && !self.is_dense() && total_depth() / size < size.cbrt()
+        !T::EXACT
+            && self.len() > ALWAYS_ELIMINATED
+            && !self.is_dense()
+            && total_depth() / size < size.cbrt()
     }
 }

@@ -1,10 +1,12 @@
 //! Stationary distributions, and reversibility.
 
+use std::cell::LazyCell;
+
 use crate::chain::cached;
-use crate::eliminate::Fundamental;
-use crate::iterate::{Equations, Patience};
+use crate::eliminate::{Fundamental, Tree};
+use crate::iterate::{Direction, Equations, Patience};
 use crate::limits::Limits;
-use crate::number::dot;
+use crate::number::{MULTIPLICATIONS_PER_MOVE, dot};
 use crate::region::Region;
 use crate::table::normalise;
 use crate::{Arithmetic, Chain, Convergence, DVector, Error, Number};
@@ -14,6 +16,11 @@ const REVERSIBLE: f64 = 1e-9;
 /// How closely they must balance for the balancing weights to be taken as the answer: rounding
 /// alone.
 const BALANCED: f64 = 2e-13;
+
+/// The fewest accelerated sweeps that are worth starting on, and the most that are worth taking.
+const ACCELERATED_SWEEPS: [usize; 2] = [300, 10_000];
+/// Flows this far below the greatest may have lost terms to underflow.
+const LEAST_FLOW: f64 = 1e-280;
 
 /// The long-run distribution within one closed class.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,11 +59,7 @@ impl<T: Number> Chain<T> {
         self.check_length(costs.len())?;
         let classes = self.closed_regions().zip(self.stationary()?);
         let means = classes.map(|(class, long_run)| {
-            dot(long_run
-                .chances
-                .iter()
-                .zip(class.states)
-                .map(|(chance, &state)| (chance, &costs[state])))
+            dot(long_run.chances.iter().zip(class.states.iter().map(|&state| &costs[state])))
         });
         Ok(DVector::from_vec(means.collect()))
     }
@@ -65,19 +68,63 @@ impl<T: Number> Chain<T> {
         cached(&self.long_run, || {
             let mut long_run = LongRun { distributions: Vec::new(), all_balanced: true };
             for class in self.closed_regions() {
+                self.limits.check()?;
                 let balance = balance(&class, &self.limits)?;
                 long_run.all_balanced &= balance.is_some();
                 let (mut weights, convergence) = match balance {
-                    Some((weights, imbalance)) if imbalance <= BALANCED => (weights, None),
-                    _ => solve(&class, &self.limits)?,
+                    Some((weights, imbalance)) if imbalance <= BALANCED => {
+                        (narrowed(weights), None)
+                    }
+                    _ => self.solve(&class)?,
                 };
                 weights.truncate(self.visible(class.states).len());
                 normalise(&mut weights);
-                let chances = DVector::from_vec(weights.iter().map(T::narrow).collect());
-                long_run.distributions.push(Stationary { chances, convergence });
+                long_run.distributions.push(Stationary { chances: weights.into(), convergence });
             }
             Ok(long_run)
         })
+    }
+
+    /// Stationary weights of any scale, by whichever method should be quickest.
+    fn solve(&self, class: &Region<'_, T>) -> Result<(Vec<T>, Option<Convergence>), Error> {
+        if self.is_irreducible()
+            && let Some(chances) = self.stationary_by_contraction()?
+        {
+            return Ok((chances, None));
+        }
+        let (limits, others) = (&self.limits, class.without_last());
+        let equations = LazyCell::new(|| Equations::new(class, Direction::Inflow));
+        let iterated = |(weights, convergence): (Vec<f64>, _)| {
+            Ok((weights.into_iter().map(T::from_f64).collect(), Some(convergence)))
+        };
+        if class.suits_iteration()
+            && let answer @ (_, Convergence { converged: true, .. }) =
+                equations.stationary(Patience::BRIEF, limits)?
+        {
+            return iterated(answer);
+        }
+        // Sweeps may take about half as long as the elimination that they would save.
+        let tree = Tree::plan(&others, limits)?;
+        let work = tree.as_ref().map_or(f64::INFINITY, Tree::work);
+        let sweeps = (work / 2.0 / MULTIPLICATIONS_PER_MOVE / class.count() as f64) as usize;
+        let [fewest, most] = ACCELERATED_SWEEPS;
+        if !T::EXACT
+            && sweeps >= fewest
+            && let Some(answer) = equations.accelerated_stationary(sweeps.min(most), limits)?
+        {
+            return iterated(answer);
+        }
+        let Some(tree) = tree else {
+            return iterated(equations.stationary(Patience::LONG, limits)?);
+        };
+        drop(equations);
+
+        let fundamental = Fundamental::<T>::new(&others, tree, limits)?;
+        let weights = visits_per_cycle(class, &fundamental, limits)?;
+        if T::EXACT || is_within_range(&weights, fundamental.longest_stay()) {
+            return Ok((weights, None));
+        }
+        Ok((narrowed(visits_per_cycle(class, &fundamental.widen(&others, limits)?, limits)?), None))
     }
 }
 
@@ -88,6 +135,10 @@ fn balance<T: Number>(
     limits: &Limits,
 ) -> Result<Option<(Weights<T>, f64)>, Error> {
     let wide = |chance: &T| T::Wide::from(chance.clone());
+    let (moves, first) = (class.moves, class.states[0]);
+    if moves.row(first).any(|(to, _)| moves.weight(to, first).is_none()) {
+        return Ok(None);
+    }
     // Balance along a spanning tree fixes the weights.
     let mut weights = vec![T::Wide::zero(); class.len()];
     weights[0] = T::Wide::one();
@@ -99,7 +150,7 @@ fn balance<T: Number>(
         limits.check_digits(&weights[from], 1)?;
         for (to, chance) in class.row(from) {
             if weights[to].is_zero() {
-                let Some(back) = class.moves.weight(class.states[to], class.states[from]) else {
+                let Some(back) = moves.weight(class.states[to], class.states[from]) else {
                     return Ok(None);
                 };
                 weights[to] = weights[from].clone() * &wide(chance) / &wide(back);
@@ -110,16 +161,14 @@ fn balance<T: Number>(
 
     // Rows are sorted, so if every move has a reverse, those come up in order in each row.
     let mut unmatched: Vec<_> =
-        class.states.iter().map(|&state| class.moves.rows[state].iter()).collect();
+        class.states.iter().map(|&state| moves.targets.range(state)).collect();
     let mut worst = 0.0_f64;
     for (from, &state) in class.states.iter().enumerate() {
-        for (to, chance) in unmatched[from].clone().filter(|(to, _)| *to as usize != state) {
-            let to = class.place[*to as usize] as usize;
-            let Some((_, back)) =
-                unmatched[to].next().filter(|(back_to, _)| *back_to as usize == state)
-            else {
-                return Ok(None);
-            };
+        for index in unmatched[from].clone() {
+            let to = class.place[moves.targets.items[index] as usize] as usize;
+            let is_reverse = |back: &usize| moves.targets.items[*back] as usize == state;
+            let Some(back) = unmatched[to].next().filter(is_reverse) else { return Ok(None) };
+            let (chance, back) = (&moves.weights[index], &moves.weights[back]);
             let (flow, return_flow) =
                 (weights[from].clone() * &wide(chance), weights[to].clone() * &wide(back));
             if !flow.is_near(&return_flow, worst) {
@@ -133,34 +182,13 @@ fn balance<T: Number>(
     Ok(Some((weights, worst)))
 }
 
-/// Stationary weights of any scale: the visits to each state between two visits to the last.
-fn solve<T: Number>(
-    class: &Region<'_, T>,
-    limits: &Limits,
-) -> Result<(Weights<T>, Option<Convergence>), Error> {
-    let iterate = |patience| {
-        let (chances, convergence) = Equations::of_inflow(class).stationary(patience, limits)?;
-        Ok((
-            chances.into_iter().map(|chance| T::from_f64(chance).into()).collect(),
-            Some(convergence),
-        ))
-    };
-    if class.suits_iteration()
-        && let answer @ (_, Some(Convergence { converged: true, .. })) = iterate(Patience::BRIEF)?
-    {
-        return Ok(answer);
-    }
-    let others = class.without_last();
-    let Some(fundamental) = Fundamental::<T>::new(&others, limits)? else {
-        return iterate(Patience::LONG);
-    };
-    let weights = visits_per_cycle(class, &fundamental, limits)?;
-    if T::EXACT || is_within_range(&weights, fundamental.longest_stay()) {
-        return Ok((weights.into_iter().map(T::Wide::from).collect(), None));
-    }
-    Ok((visits_per_cycle(class, &fundamental.widen(&others, limits)?, limits)?, None))
+/// Weights scaled into the range of `T`.
+fn narrowed<T: Number>(mut weights: Weights<T>) -> Vec<T> {
+    normalise(&mut weights);
+    weights.into_iter().map(|weight| T::narrow(&weight)).collect()
 }
 
+/// The visits to each state between two visits to the last.
 fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(
     class: &Region<'_, T>,
     others: &Fundamental<W>,
@@ -178,5 +206,5 @@ fn visits_per_cycle<T: Number, W: Arithmetic + From<T>>(
 /// doesn't matter.
 fn is_within_range<T: Number>(weights: &[T], longest_stay: f64) -> bool {
     let greatest = weights.iter().map(T::to_f64).fold(0.0, f64::max);
-    weights.iter().all(|weight| weight.to_f64() / greatest / longest_stay > 1e-280)
+    weights.iter().all(|weight| weight.to_f64() / greatest / longest_stay > LEAST_FLOW)
 }

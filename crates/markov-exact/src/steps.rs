@@ -1,14 +1,23 @@
 //! Where the chain is, and what it has cost, after a given number of steps.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::limits::check_dense;
-use crate::number::dot;
-use crate::table::{Table, normalise};
+use crate::number::{MULTIPLICATIONS_PER_MOVE, dot, sum};
+use crate::table::{Table, normalise, spans};
 use crate::{Chain, DMatrix, DVector, Error, MAX_DENSE_STATES, Number};
 
 /// How close to its limit a vector must be, relatively, for the remaining steps to be skipped.
 const SETTLED: f64 = 1e-12;
+/// With this many multiplications to go, it pays to find the limit and look whether it is near.
+const LONG_WAY: f64 = 1e9;
+/// Threads share a step of this many moves.
+const SHARED_MOVES: usize = 100_000;
+/// A step forward is cut into this many runs of rows, if they hold `LONG_ROW` moves on average.
+const RUNS: usize = 8;
+const LONG_ROW: usize = 100;
 
 impl<T: Number> Chain<T> {
     /// The distribution after `steps` steps, from one in proportion to `start`.
@@ -18,7 +27,7 @@ impl<T: Number> Chain<T> {
         normalise(&mut chances);
         let single_steps = self.single_steps(steps);
         for done in 0..single_steps {
-            let far_to_go = (steps - done) as f64 * self.moves.count() as f64 > 1e9;
+            let far_to_go = (steps - done) as f64 * self.moves.count() as f64 > LONG_WAY;
             if !T::EXACT
                 && far_to_go
                 && done.is_power_of_two()
@@ -26,7 +35,7 @@ impl<T: Number> Chain<T> {
             {
                 return Ok(DVector::from_vec(limit));
             }
-            self.check_growth(&chances)?;
+            self.limits.check_all(&chances)?;
             chances = self.step_forward(&chances);
         }
         let mut row = Table { rows: 1, columns: chances.len(), entries: chances };
@@ -64,7 +73,7 @@ impl<T: Number> Chain<T> {
                 add(&mut total, &vec![next[0].clone() * &T::from_count(steps - done); costs.len()]);
                 return Ok(DVector::from_vec(total));
             }
-            self.check_growth(&next)?;
+            self.limits.check_all(&next)?;
             add(&mut total, &next);
             next = self.step_back(&next);
         }
@@ -86,13 +95,15 @@ impl<T: Number> Chain<T> {
 
     /// How many of `steps` to take one at a time, before turning to repeated squaring.
     fn single_steps(&self, steps: u64) -> u64 {
-        // A matrix product of doubles does this many multiplications in the time that a sparse step
-        // does one.
-        let speed = if T::EXACT { 1.0 } else { 100.0 };
-        let squaring = (self.states() as f64).powi(3) * (steps as f64 + 1.0).log2() / speed;
+        let squaring = self.work_of_squaring() * (steps as f64 + 1.0).log2();
         let as_costly = (squaring / self.moves.count() as f64) as u64;
         // A few steps first may show that the chain has settled.
         if steps <= as_costly || self.states() > MAX_DENSE_STATES { steps } else { as_costly / 8 }
+    }
+
+    /// How many moves a sparse step goes through in the time that squaring the matrix takes.
+    pub(crate) fn work_of_squaring(&self) -> f64 {
+        (self.states() as f64).powi(3) / if T::EXACT { 1.0 } else { MULTIPLICATIONS_PER_MOVE }
     }
 
     /// Visits P, P², P⁴ and so on, saying whether each is one of the factors of the power `steps`.
@@ -113,17 +124,23 @@ impl<T: Number> Chain<T> {
         visit(&square, true)
     }
 
-    fn check_growth(&self, values: &[T]) -> Result<(), Error> {
-        self.limits.check()?;
-        values.iter().try_for_each(|value| self.limits.check_digits(value, values.len()))
-    }
-
     /// `chances` · P.
-    fn step_forward(&self, chances: &[T]) -> Vec<T> {
-        let mut next = vec![T::zero(); self.moves.states()];
-        for (from, here) in chances.iter().enumerate().filter(|(_, here)| !here.is_zero()) {
-            self.moves.row(from).for_each(|(to, chance)| next[to] += &(here.clone() * chance));
-        }
+    pub(crate) fn step_forward(&self, chances: &[T]) -> Vec<T> {
+        let spread = |rows: Range<usize>| {
+            let mut next = vec![T::zero(); self.moves.states()];
+            rows.for_each(|from| self.moves.add_row(from, &chances[from], &mut next));
+            next
+        };
+        // Each thread needs sums of its own, which only long rows pay for.
+        let mut next = if self.moves.count() < SHARED_MOVES.max(LONG_ROW * self.states()) {
+            spread(0..self.states())
+        } else {
+            let runs: Vec<_> = spans(self.states(), self.states().div_ceil(RUNS)).collect();
+            let mut parts: Vec<_> = runs.into_par_iter().map(spread).collect();
+            let mut next = parts.remove(0);
+            parts.iter().for_each(|part| add(&mut next, part));
+            next
+        };
         if let Some(jumping) = next.pop_if(|_| self.has_hub) {
             let share = jumping / &T::from_count(self.states() as u64);
             next.iter_mut().for_each(|chance| *chance += &share);
@@ -134,17 +151,15 @@ impl<T: Number> Chain<T> {
     /// P · `values`: their mean one step on, from each state.
     pub(crate) fn step_back(&self, values: &[T]) -> Vec<T> {
         let at_hub = if self.has_hub {
-            T::sum(values.iter()) / &T::from_count(self.states() as u64)
+            sum(values) / &T::from_count(self.states() as u64)
         } else {
             T::zero()
         };
         let mean = |from| {
-            dot(self
-                .moves
-                .row(from)
-                .map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))))
+            let row = self.moves.row(from);
+            dot(row.map(|(to, chance)| (chance, values.get(to).unwrap_or(&at_hub))))
         };
-        match self.moves.count() < 100_000 {
+        match self.moves.count() < SHARED_MOVES {
             true => (0..self.states()).map(mean).collect(),
             false => (0..self.states()).into_par_iter().map(mean).collect(),
         }
@@ -185,6 +200,6 @@ impl<T: Number> Chain<T> {
     }
 }
 
-fn add<T: Number>(sum: &mut [T], terms: &[T]) {
-    sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+fn add<T: Number>(sums: &mut [T], terms: &[T]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
 }

@@ -3,11 +3,19 @@
 use std::hint::black_box;
 use std::ops::{Index, IndexMut, Range};
 
+use nalgebra::{DMatrixView, DMatrixViewMut, Dyn};
 use rayon::prelude::*;
 
 use crate::limits::Limits;
-use crate::lists::Lists;
+use crate::number::sum;
 use crate::{Arithmetic, DMatrix, Error, Moves};
+
+/// Threads share the rows of a table of this many entries.
+const SHARED_ENTRIES: usize = 1 << 16;
+/// The depth of a product that is taken between two looks at the limits.
+const SLICE: usize = 256;
+/// Doubles in a page of memory.
+const PAGE: usize = 512;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Table<T> {
@@ -17,6 +25,7 @@ pub(crate) struct Table<T> {
 }
 
 /// A rectangle of a table, whose rows are `stride` entries apart.
+#[derive(Clone, Copy)]
 pub struct Rectangle<Entries> {
     entries: Entries,
     stride: usize,
@@ -50,7 +59,7 @@ impl<T: Arithmetic> Table<T> {
         table.for_each_row(&|index, row| {
             // A fresh page that is read before it is written faults twice, and stalls other
             // threads.
-            row.iter_mut().step_by(512).for_each(|entry| *entry = black_box(T::zero()));
+            row.iter_mut().step_by(PAGE).for_each(|entry| *entry = black_box(T::zero()));
             row.last_mut().into_iter().for_each(|entry| *entry = black_box(T::zero()));
             fill(index, row);
         });
@@ -58,7 +67,7 @@ impl<T: Arithmetic> Table<T> {
     }
 
     fn for_each_row(&mut self, visit: &(dyn Fn(usize, &mut [T]) + Sync)) {
-        if self.entries.len() < 1 << 16 {
+        if self.entries.len() < SHARED_ENTRIES {
             (0..self.rows).for_each(|index| visit(index, &mut self[index]));
         } else {
             self.entries
@@ -81,21 +90,23 @@ impl<T: Arithmetic> Table<T> {
     }
 
     pub(crate) fn all(&self) -> Block<'_, T> {
-        Rectangle {
-            entries: &self.entries,
-            stride: self.columns,
-            rows: self.rows,
-            columns: self.columns,
-        }
+        let Self { ref entries, rows, columns } = *self;
+        Rectangle { entries, stride: columns, rows, columns }
     }
 
     pub(crate) fn all_mut(&mut self) -> BlockMut<'_, T> {
-        Rectangle {
-            entries: &mut self.entries,
-            stride: self.columns,
-            rows: self.rows,
-            columns: self.columns,
+        let Self { ref mut entries, rows, columns } = *self;
+        Rectangle { entries, stride: columns, rows, columns }
+    }
+
+    /// The listed rows.
+    pub(crate) fn select(&self, rows: &[u32]) -> Self {
+        let mut entries = Vec::with_capacity(rows.len() * self.columns);
+        match self.columns {
+            1 => entries.extend(rows.iter().map(|&row| self.entries[row as usize].clone())),
+            _ => rows.iter().for_each(|&row| entries.extend_from_slice(&self[row as usize])),
         }
+        Self { entries, rows: rows.len(), columns: self.columns }
     }
 
     pub(crate) fn truncate(&mut self, rows: usize) {
@@ -105,17 +116,14 @@ impl<T: Arithmetic> Table<T> {
     }
 
     pub(crate) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Table<U> {
-        Table {
-            entries: self.entries.iter().map(convert).collect(),
-            rows: self.rows,
-            columns: self.columns,
-        }
+        let entries = self.entries.iter().map(convert).collect();
+        Table { entries, rows: self.rows, columns: self.columns }
     }
 
     /// The matrix product, in slices so that it can be stopped.
     pub(crate) fn times(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
         let mut product = Self::zeros(self.rows, other.columns);
-        for slice in spans(self.columns, 256) {
+        for slice in spans(self.columns, SLICE) {
             limits.check()?;
             let left = self.block(0..self.rows, slice.clone());
             product.all_mut().add_product(left, other.block(slice, 0..other.columns));
@@ -128,10 +136,7 @@ impl<T: Arithmetic> Table<T> {
     pub(crate) fn then(&self, other: &Self, limits: &Limits) -> Result<Self, Error> {
         let mut product = self.times(other, limits)?;
         if T::EXACT {
-            product
-                .entries
-                .iter()
-                .try_for_each(|entry| limits.check_digits(entry, product.entries.len()))?;
+            limits.check_all(&product.entries)?;
         } else {
             product.for_each_row(&|_, row| normalise(row));
         }
@@ -143,11 +148,7 @@ impl<T: Arithmetic> Table<T> {
     }
 
     pub(crate) fn to_moves(&self) -> Moves<T> {
-        let mut rows = Lists::with_capacity(self.entries.len());
-        for from in 0..self.rows {
-            rows.push((0..).zip(self[from].iter().cloned()).filter(|(_, entry)| !entry.is_zero()));
-        }
-        Moves { rows }
+        Moves::from_rows(self.rows, |from| self[from].iter().cloned().enumerate())
     }
 }
 
@@ -176,16 +177,12 @@ impl<'a, T: Arithmetic> Block<'a, T> {
     #[inline]
     pub(crate) fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let start = (rows.start * self.stride + columns.start).min(self.entries.len());
-        Self {
-            entries: &self.entries[start..],
-            stride: self.stride,
-            rows: rows.len(),
-            columns: columns.len(),
-        }
+        Self { entries: &self.entries[start..], rows: rows.len(), columns: columns.len(), ..*self }
     }
 
-    fn whole(&self) -> Self {
-        Self { ..*self }
+    /// nalgebra stores by columns, so it sees the transpose.
+    pub(crate) fn transposed(&self) -> DMatrixView<'a, T, Dyn, Dyn> {
+        DMatrixView::from_slice_with_strides(self.entries, self.columns, self.rows, 1, self.stride)
     }
 
     pub(crate) fn to_table(&self) -> Table<T> {
@@ -203,14 +200,15 @@ impl<T: Arithmetic> BlockMut<'_, T> {
         &mut self.entries[row * self.stride..][..self.columns]
     }
 
+    pub(crate) fn transposed_mut(&mut self) -> DMatrixViewMut<'_, T, Dyn, Dyn> {
+        let Self { ref mut entries, stride, rows, columns } = *self;
+        DMatrixViewMut::from_slice_with_strides_mut(entries, columns, rows, 1, stride)
+    }
+
     fn into_part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let start = (rows.start * self.stride + columns.start).min(self.entries.len());
-        Self {
-            entries: &mut self.entries[start..],
-            stride: self.stride,
-            rows: rows.len(),
-            columns: columns.len(),
-        }
+        let (rows, columns) = (rows.len(), columns.len());
+        Self { entries: &mut self.entries[start..], stride: self.stride, rows, columns }
     }
 
     /// Drops the first `count` columns.
@@ -240,12 +238,8 @@ impl<T: Arithmetic> BlockMut<'_, T> {
     }
 
     pub(crate) fn as_block(&self) -> Block<'_, T> {
-        Rectangle {
-            entries: self.entries,
-            stride: self.stride,
-            rows: self.rows,
-            columns: self.columns,
-        }
+        let Self { ref entries, stride, rows, columns } = *self;
+        Rectangle { entries, stride, rows, columns }
     }
 
     /// Adds `left` times `right`, sharing the rows among threads when there is enough work.
@@ -269,8 +263,8 @@ impl<T: Arithmetic> BlockMut<'_, T> {
             (left.part(0..half, 0..left.columns), left.part(half..left.rows, 0..left.columns));
         let (top, bottom) = self.split_rows(half);
         rayon::join(
-            || top.add_product_in_tasks(upper, right.whole(), tasks / 2),
-            || bottom.add_product_in_tasks(lower, right.whole(), tasks / 2),
+            || top.add_product_in_tasks(upper, right, tasks / 2),
+            || bottom.add_product_in_tasks(lower, right, tasks / 2),
         );
     }
 }
@@ -285,6 +279,6 @@ pub(crate) fn spans(
 
 /// Scales weights to sum to 1.
 pub(crate) fn normalise<T: Arithmetic>(weights: &mut [T]) {
-    let total = T::sum(weights.iter());
+    let total = sum(weights);
     weights.iter_mut().for_each(|weight| *weight /= &total);
 }

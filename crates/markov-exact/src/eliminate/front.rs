@@ -15,7 +15,7 @@
 use std::ops::Range;
 
 use crate::limits::Limits;
-use crate::number::add_scaled;
+use crate::number::{add_scaled, sum};
 use crate::table::{Block, BlockMut, Table, spans};
 use crate::{Arithmetic, Error};
 
@@ -142,7 +142,8 @@ impl<T: Arithmetic> Front<T> {
     }
 
     fn check(&self, costs: &Table<T>, limits: &Limits) -> Result<(), Error> {
-        if T::EXACT || costs.entries.len() > 1000 { limits.check() } else { Ok(()) }
+        // Looking at the clock would take longer than the work on a small front.
+        if T::EXACT || costs.entries.len() > T::PANEL * T::PANEL { limits.check() } else { Ok(()) }
     }
 }
 
@@ -158,7 +159,7 @@ fn solve_panel<T: Arithmetic>(mut rows: BlockMut<'_, T>) {
         || {
             let mut leaks = Vec::with_capacity(size);
             for row in 0..size {
-                leaks.push(sum_in_lanes(&rows.row_mut(row)[size..]));
+                leaks.push(sum(&rows.row_mut(row)[size..]));
             }
             invert(&mut visits, &mut leaks);
         },
@@ -179,22 +180,12 @@ fn pass_through<'a, T: Arithmetic>(
     rest
 }
 
-#[inline(always)]
-fn sum_in_lanes<T: Arithmetic>(terms: &[T]) -> T {
-    let (chunks, tail) = terms.as_chunks::<8>();
-    let mut lanes = <[T; 8]>::default();
-    for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, term)| *lane += term);
-    }
-    lanes.iter().chain(tail).fold(T::zero(), |sum, term| sum + term)
-}
-
 /// Replaces the moves among some states with their fundamental matrix, by Gauss–Jordan elimination.
 #[inline(always)]
 fn invert<T: Arithmetic>(moves: &mut Table<T>, leaks: &mut [T]) {
     let mut pivot_row = vec![T::zero(); moves.rows];
     for pivot in 0..moves.rows {
-        let leaving = sum_in_lanes(&moves[pivot][pivot + 1..]) + &leaks[pivot];
+        let leaving = sum(&moves[pivot][pivot + 1..]) + &leaks[pivot];
         moves[pivot][pivot] = T::one();
         moves[pivot].iter_mut().for_each(|entry| *entry /= &leaving);
         pivot_row.clone_from_slice(&moves[pivot]);
@@ -208,12 +199,12 @@ fn invert<T: Arithmetic>(moves: &mut Table<T>, leaks: &mut [T]) {
     }
 }
 
-fn add_weighted_rows<T: Arithmetic>(sum: &mut [T], weights: &[T], rows: Block<'_, T>) {
+fn add_weighted_rows<T: Arithmetic>(sums: &mut [T], weights: &[T], rows: Block<'_, T>) {
     T::vectorised(
         #[inline(always)]
         || {
             for (row, weight) in weights.iter().enumerate() {
-                add_scaled(sum, weight, rows.row(row));
+                add_scaled(sums, weight, rows.row(row));
             }
         },
     );

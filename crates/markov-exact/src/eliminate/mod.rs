@@ -12,13 +12,16 @@ use std::ops::Range;
 
 pub(crate) use front::Front;
 use rayon::prelude::*;
-use tree::Tree;
+pub(crate) use tree::Tree;
 
 use crate::limits::Limits;
 use crate::lists::Lists;
 use crate::region::Region;
 use crate::table::Table;
 use crate::{Arithmetic, Error, Number};
+
+/// The limits are looked at once in this many fronts, besides within large ones.
+const CHECKED_FRONTS: usize = 256;
 
 /// N = (I − Q)⁻¹ for the moves Q within a region: the mean visits to each state, from each, before
 /// leaving.
@@ -29,27 +32,6 @@ pub(crate) struct Fundamental<T> {
 }
 
 impl<T: Arithmetic> Fundamental<T> {
-    /// Eliminates a region that is sure to be left, or returns `None` if that would make it too
-    /// dense.
-    pub(crate) fn new<N: Number>(
-        region: &Region<'_, N>,
-        limits: &Limits,
-    ) -> Result<Option<Self>, Error>
-    where
-        T: From<N>,
-    {
-        if region.is_dense() {
-            return Self::eliminate(region, Tree::single(region.len()), limits).map(Some);
-        }
-        let inside = region.entries().filter(|(_, to, _)| *to < region.len());
-        let both_ways = inside.flat_map(|(from, to, _)| [(from, to as u32), (to, from as u32)]);
-        let Some(order) = order::minimum_degree(Lists::gather(region.len(), both_ways), limits)?
-        else {
-            return if N::EXACT { Err(Error::TooManyDigits) } else { Ok(None) };
-        };
-        Self::eliminate(region, Tree::new(&order), limits).map(Some)
-    }
-
     /// The same elimination again, in numbers that can neither overflow nor underflow.
     pub(crate) fn widen(
         self,
@@ -60,10 +42,11 @@ impl<T: Arithmetic> Fundamental<T> {
         T: Number,
     {
         drop(self.fronts);
-        Fundamental::eliminate(region, self.tree, limits)
+        Fundamental::new(region, self.tree, limits)
     }
 
-    fn eliminate<N: Number>(
+    /// Eliminates a region that is sure to be left.
+    pub(crate) fn new<N: Number>(
         region: &Region<'_, N>,
         tree: Tree,
         limits: &Limits,
@@ -125,38 +108,26 @@ impl<T: Arithmetic> Fundamental<T> {
         back: Pass<'_, T>,
         limits: &Limits,
     ) -> Result<Table<T>, Error> {
-        let mut ranked = permuted(given, &self.tree.order);
+        let mut ranked = given.select(&self.tree.order);
         let up = (0..self.fronts.len()).map(|front| (front, forward));
         for (front, pass) in up.chain((0..self.fronts.len()).rev().map(|front| (front, back))) {
             let ranks = &self.tree.ranks[front];
-            let mut rows = permuted(&ranked, ranks);
+            let mut rows = ranked.select(ranks);
             pass(&self.fronts[front], &mut rows)?;
-            if front % 256 == 255 {
+            if front % CHECKED_FRONTS == CHECKED_FRONTS - 1 {
                 limits.check()?;
                 // Along a long chain the answers can grow although every pivot is short.
                 rows.entries.iter().try_for_each(|entry| limits.check_digits(entry, 1))?;
             }
             for (row, &rank) in rows.entries.chunks_exact_mut(given.columns).zip(ranks) {
-                row.iter_mut()
-                    .zip(&mut ranked[rank as usize])
-                    .for_each(|(new, old)| std::mem::swap(new, old));
+                row.swap_with_slice(&mut ranked[rank as usize]);
             }
         }
-        Ok(permuted(&ranked, &self.tree.rank[..given.rows]))
+        Ok(ranked.select(&self.tree.rank[..given.rows]))
     }
 }
 
 type Pass<'a, T> = &'a dyn Fn(&Front<T>, &mut Table<T>) -> Result<(), Error>;
-
-/// The listed rows of a table.
-fn permuted<T: Arithmetic>(table: &Table<T>, rows: &[u32]) -> Table<T> {
-    let mut entries = Vec::with_capacity(rows.len() * table.columns);
-    match table.columns {
-        1 => entries.extend(rows.iter().map(|&row| table.entries[row as usize].clone())),
-        _ => rows.iter().for_each(|&row| entries.extend_from_slice(&table[row as usize])),
-    }
-    Table { entries, rows: rows.len(), columns: table.columns }
-}
 
 /// Builds and eliminates the fronts of a tree.
 struct Assembly<'a, T> {
@@ -199,7 +170,7 @@ impl<T: Arithmetic> Assembly<'_, T> {
         waiting: &mut Vec<Remainder<T>>,
     ) -> Result<(), Error> {
         for index in run {
-            if index % 256 == 0 {
+            if index % CHECKED_FRONTS == 0 {
                 self.limits.check()?;
             }
             let node = &self.tree.nodes[index];

@@ -4,6 +4,9 @@
 //! Eliminating a state joins all its neighbours to each other. Such a clique is stored as a list of
 //! its members, and swallows the cliques that the state was in, so the graph never grows. States
 //! with the same neighbours merge, and go together.
+//!
+//! The `amd` crate takes twice as long on a plane grid of a million states. It also gives only the
+//! order, not the cliques, and can be neither stopped nor told to give up on a hopeless graph.
 
 use std::ops::Range;
 
@@ -73,6 +76,7 @@ pub(super) fn minimum_degree(
     limits: &Limits,
 ) -> Result<Option<Order>, Error> {
     neighbours.sort_and_merge(|&state| state, |_, _| ());
+    // Ordering itself has then cost more than many sweeps would.
     let max_members = 20 * neighbours.items.len() + 20_000_000;
     let mut graph = Graph::new(neighbours);
     let (mut members, mut signatures) = (Vec::new(), Vec::new());
@@ -104,6 +108,7 @@ pub(super) fn minimum_degree(
 impl Graph {
     fn new(neighbours: Lists<u32>) -> Self {
         let count = neighbours.len();
+        // Updating such a long list at every step would take quadratic time.
         let hub_degree = 10 * count.isqrt();
         let vertex = |state: usize| {
             let list = neighbours.range(state);
@@ -121,7 +126,7 @@ impl Graph {
             }
         };
         let vertices = (0..count).map(vertex).collect();
-        let members = Lists::with_capacity(4 * count);
+        let members = Lists::new();
         let order = Order { states: Vec::with_capacity(count), cliques: Vec::new(), members };
         let mut graph =
             Self { vertices, lists: neighbours.items, queues: Vec::new(), lowest: 0, order };

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use super::order::{NONE, Order};
+use super::order::{NONE, Order, minimum_degree};
+use crate::limits::Limits;
 use crate::lists::Lists;
+use crate::region::Region;
+use crate::{Error, Number};
 
 /// Fronts in postorder. A state's *rank* is its place in the order of elimination.
 #[derive(Debug)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     /// The state of each rank.
     pub(super) order: Vec<u32>,
     /// The rank of each state, and then of the outside.
@@ -26,16 +29,32 @@ pub(super) struct Node {
 }
 
 impl Tree {
+    /// Plans the elimination of a region, or returns `None` if that would make it too dense.
+    pub(crate) fn plan<T: Number>(
+        region: &Region<'_, T>,
+        limits: &Limits,
+    ) -> Result<Option<Self>, Error> {
+        if region.is_dense() {
+            return Ok(Some(Self::single(region.len())));
+        }
+        let inside = region.entries().filter(|(_, to, _)| *to < region.len());
+        let both_ways = inside.flat_map(|(from, to, _)| [(from, to as u32), (to, from as u32)]);
+        match minimum_degree(Lists::gather(region.len(), both_ways), limits)? {
+            None if T::EXACT => Err(Error::TooManyDigits),
+            order => Ok(order.as_ref().map(Self::new)),
+        }
+    }
+
     /// One front that holds every state.
-    pub(super) fn single(states: usize) -> Self {
+    fn single(states: usize) -> Self {
         let order: Vec<u32> = (0..states as u32).collect();
-        let mut ranks = Lists::with_capacity(states);
+        let mut ranks = Lists::new();
         ranks.push(order.iter().copied());
         let nodes = vec![Node { pivots: states, ..Node::default() }];
         Self { order, rank: (0..=states as u32).collect(), nodes, ranks }
     }
 
-    pub(super) fn new(order: &Order) -> Self {
+    fn new(order: &Order) -> Self {
         let (host, pivots) = amalgamate(order);
         let (hosts, nodes) = postorder(order, &host, &pivots);
 
@@ -55,7 +74,7 @@ impl Tree {
             }
         }
 
-        let mut ranks = Lists::with_capacity(order.members.items.len());
+        let mut ranks = Lists::new();
         let mut runs = Vec::new();
         for &clique in &hosts {
             runs.clear();
@@ -77,14 +96,23 @@ impl Tree {
         &self.ranks[front][self.nodes[front].pivots..]
     }
 
+    /// About how many multiplications the elimination takes.
+    pub(crate) fn work(&self) -> f64 {
+        (0..self.len()).map(|front| self.work_on(front)).sum()
+    }
+
+    fn work_on(&self, front: usize) -> f64 {
+        /// Building a front costs about as much as eliminating this many of its states.
+        const ASSEMBLY: f64 = 30.0;
+        let (size, border) = (self.ranks[front].len() as f64, self.border(front).len() as f64);
+        (size.powi(3) - border.powi(3)) / 3.0 + ASSEMBLY * size * size
+    }
+
     /// The largest subtrees that each hold at most one `parts`-th of the work, in order.
     pub(super) fn subtrees(&self, parts: usize) -> Vec<Range<usize>> {
-        // Building a front costs about as much as eliminating thirty of its states.
-        let work = |front: usize| {
-            (self.ranks[front].len().pow(2) * (self.nodes[front].pivots + 30)) as f64
-        };
         let mut work_before = vec![0.0];
-        (0..self.len()).for_each(|front| work_before.push(work_before[front] + work(front)));
+        (0..self.len())
+            .for_each(|front| work_before.push(work_before[front] + self.work_on(front)));
         let most = work_before[self.len()] / parts as f64;
 
         let mut subtrees = Vec::new();

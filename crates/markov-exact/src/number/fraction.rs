@@ -1,9 +1,10 @@
 //! Exact fractions of any length.
 
-use dashu_int::ops::BitTest;
+use dashu_int::ops::{BitTest, Gcd};
 use dashu_int::{IBig, UBig};
 
-use super::{Arithmetic, Number};
+use super::{Arithmetic, Number, add_product_by_rows};
+use crate::table::{Block, BlockMut};
 
 /// An exact fraction, in lowest terms. It is displayed as `3/4`, or `2` if whole.
 pub type Fraction = dashu_ratio::RBig;
@@ -48,8 +49,8 @@ fn parse_decimal(text: &str) -> Option<Fraction> {
 
 impl Arithmetic for Fraction {
     const EXACT: bool = true;
-    const PANEL: usize = 1;
-    const TASK_WORK: usize = 100;
+    const PANEL: usize = 8;
+    const TASK_WORK: usize = 200;
 
     fn from_count(count: u64) -> Self {
         Self::from(count)
@@ -66,6 +67,38 @@ impl Arithmetic for Fraction {
     fn digits(&self) -> usize {
         self.numerator().bit_len().max(self.denominator().bit_len()) * 3 / 10
     }
+
+    /// Puts each row of `left` and column of `right` over one denominator. Reducing a fraction is
+    /// far slower than multiplying, and is then needed once for each entry and not for each term.
+    fn add_block_product(
+        mut sum: BlockMut<'_, Self>,
+        left: Block<'_, Self>,
+        right: Block<'_, Self>,
+    ) {
+        if sum.rows.min(sum.columns).min(left.columns) < 2 {
+            return add_product_by_rows(sum, left, right);
+        }
+        let column = |j| with_one_denominator((0..right.rows).map(|k| &right.row(k)[j]));
+        let columns: Vec<_> = (0..right.columns).map(column).collect();
+        for i in 0..sum.rows {
+            let (row, row_denominator) = with_one_denominator(left.row(i).iter());
+            for (entry, (column, denominator)) in sum.row_mut(i).iter_mut().zip(&columns) {
+                let numerator: IBig = row.iter().zip(column).map(|(a, b)| a * b).sum();
+                if !numerator.is_zero() {
+                    *entry += Self::from_parts(numerator, &row_denominator * denominator);
+                }
+            }
+        }
+    }
+}
+
+/// The numerators of some fractions over their least common denominator, and that.
+fn with_one_denominator<'a>(
+    values: impl Iterator<Item = &'a Fraction> + Clone,
+) -> (Vec<IBig>, UBig) {
+    let denominators = values.clone().map(Fraction::denominator);
+    let common = denominators.fold(UBig::ONE, |common, next| next / (&common).gcd(next) * common);
+    (values.map(|value| value.numerator() * (&common / value.denominator())).collect(), common)
 }
 
 impl Number for Fraction {

@@ -13,6 +13,13 @@ pub use fraction::{Fraction, parse_fraction};
 
 use crate::table::{Block, BlockMut};
 
+/// The relative error that a few operations on doubles can make.
+pub(crate) const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
+/// A product of matrices of doubles does this many multiplications in the time that a sparse step
+/// takes over one move.
+pub(crate) const MULTIPLICATIONS_PER_MOVE: f64 = 100.0;
+
 /// All the arithmetic that the elimination may use. There is no subtraction, so nothing can cancel.
 ///
 /// It is not meant to be implemented outside this crate.
@@ -61,12 +68,6 @@ pub trait Arithmetic:
     #[inline]
     fn is_zero(&self) -> bool {
         *self == Self::zero()
-    }
-
-    /// The sum of `terms`.
-    #[inline]
-    fn sum<'a>(terms: impl Iterator<Item = &'a Self>) -> Self {
-        terms.fold(Self::zero(), |sum, term| sum + term)
     }
 
     /// Whether two positive numbers are equal: exactly if the arithmetic is exact, and otherwise to
@@ -126,6 +127,21 @@ pub(crate) fn add_scaled<T: Arithmetic>(sum: &mut [T], factor: &T, terms: &[T]) 
             *sum += &(factor.clone() * term);
         }
     }
+}
+
+/// Sums in vector lanes, and in runs, so that rounding doesn't pile up over millions of terms.
+#[inline(always)]
+pub(crate) fn sum<T: Arithmetic>(terms: &[T]) -> T {
+    let (chunks, tail) = terms.as_chunks::<8>();
+    let mut total = tail.iter().fold(T::zero(), |total, term| total + term);
+    for run in chunks.chunks(256) {
+        let mut lanes = <[T; 8]>::default();
+        for chunk in run {
+            lanes.iter_mut().zip(chunk).for_each(|(lane, term)| *lane += term);
+        }
+        total += &lanes.iter().fold(T::zero(), |total, lane| total + lane);
+    }
+    total
 }
 
 pub(crate) fn dot<'a, T: Arithmetic>(pairs: impl Iterator<Item = (&'a T, &'a T)>) -> T {

@@ -2,46 +2,45 @@
 
 use super::eigenvalue_moduli;
 use crate::iterate::scramble;
-use crate::lists::Lists;
-use crate::number::{add_scaled, dot};
 use crate::table::Table;
-use crate::{Chain, DMatrix, Error, Moves};
+use crate::{Chain, DMatrix, DVector, Error, MAX_DENSE_STATES, Moves};
+
+type Vector = DVector<f64>;
 
 /// The most matrix entries to read before giving up: about a minute's worth.
 const MAX_WORK: f64 = 6e10;
+/// A product this short is rounding alone: there is no more to the spectrum.
+const VANISHED: f64 = 1e-14;
 
 /// |λ₂| of a reversible chain, by Lanczos's recurrence on its symmetric form.
 ///
 /// Only the two ends of the spectrum are wanted, and they survive the loss of orthogonality.
-pub(super) fn lanczos(chain: &Chain, stationary: &[f64]) -> Result<f64, Error> {
-    let mut rows = Lists::with_capacity(chain.moves.count());
-    for from in 0..chain.states() {
-        let mean = |to, chance: f64| {
-            chance.sqrt() * chain.moves.weight(to, from).map_or(0.0, |back| back.sqrt())
-        };
-        rows.push(chain.moves.row(from).map(|(to, &chance)| (to as u32, mean(to, chance))));
-    }
-    let symmetric = Chain::unchecked(Moves { rows }, false, chain.limits.clone());
+pub(super) fn lanczos(chain: &Chain, stationary: &Vector) -> Result<f64, Error> {
+    let symmetric = Moves::from_rows(chain.states(), |from| {
+        let back = move |to| chain.moves.weight(to, from).map_or(0.0, |back| back.sqrt());
+        chain.moves.row(from).map(move |(to, chance)| (to, chance.sqrt() * back(to)))
+    });
+    let symmetric = Chain::unchecked(symmetric, false, chain.limits.clone());
     let operator = Operator::new(&symmetric);
-    let top: Vec<_> = stationary.iter().map(|chance| chance.sqrt()).collect();
+    let top = stationary.map(f64::sqrt);
 
-    let (mut previous, mut current) = (vec![0.0; top.len()], start(top.len()));
+    let (mut previous, mut current) = (Vector::zeros(top.len()), start(top.len()));
     remove(&mut current, &top);
-    to_unit(&mut current);
+    current.normalize_mut();
     // Each row of the tridiagonal matrix: its link to the row before, and its diagonal.
     let mut tridiagonal = Vec::new();
     let (mut link, mut estimate, mut next_look) = (0.0, f64::NAN, 16);
     while (tridiagonal.len() * chain.moves.count()) as f64 <= MAX_WORK {
         chain.limits.check()?;
         let mut next = operator.apply(&current);
-        add_scaled(&mut next, &-link, &previous);
+        next.axpy(-link, &previous, 1.0);
         tridiagonal.push((link, remove(&mut next, &current)));
         remove(&mut next, &top);
-        link = to_unit(&mut next);
+        link = next.normalize_mut();
         (previous, current) = (current, next);
-        if link < 1e-14 || tridiagonal.len() == next_look {
+        if link < VANISHED || tridiagonal.len() == next_look {
             let earlier = std::mem::replace(&mut estimate, spectral_radius(&tridiagonal));
-            if link < 1e-14 || (estimate - earlier).abs() <= 1e-9 * (1.0 - estimate) + 1e-15 {
+            if link < VANISHED || (estimate - earlier).abs() <= 1e-9 * (1.0 - estimate) + 1e-15 {
                 return Ok(estimate);
             }
             next_look += next_look / 2;
@@ -72,26 +71,31 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
 }
 
 /// |λ₂| of any chain with one limit, by Arnoldi's method on ever higher powers, until two agree.
+///
+/// It gives 1 for a modulus so near 1 that squaring the matrix is the quicker way to it.
 pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
     const DIMENSION: usize = 30;
+    const SLOW: f64 = 0.99;
     let operator = Operator::new(chain);
+    let squaring =
+        if chain.states() <= MAX_DENSE_STATES { chain.work_of_squaring() } else { MAX_WORK };
     let mut vector = start(chain.states());
     let (mut estimate, mut power) = (1.0_f64, 1);
     while (2 * power * DIMENSION * chain.moves.count()) as f64 <= MAX_WORK {
         // Dividing by the last estimate keeps high powers in range.
         let scale = estimate;
-        let apply = |mut values: Vec<f64>| {
+        let apply = |mut values: Vector| {
             for _ in 0..power {
                 chain.limits.check()?;
                 values = operator.apply(&values);
                 // Constants are the eigenvectors of 1, so centring takes that eigenvalue out.
-                let mean = values.iter().sum::<f64>() / values.len() as f64;
-                values.iter_mut().for_each(|value| *value = (*value - mean) / scale);
+                let mean = values.mean();
+                values.apply(|value| *value = (*value - mean) / scale);
             }
             Ok(values)
         };
         vector = apply(vector)?;
-        if to_unit(&mut vector) < 1e-14 {
+        if vector.normalize_mut() < VANISHED {
             return Ok(0.0);
         }
         let radius = match eigenvalue_moduli(hessenberg(&vector, DIMENSION, apply)?) {
@@ -100,11 +104,15 @@ pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
         };
         if let Some(radius) = radius {
             estimate = scale * radius.powf(1.0 / power as f64);
-            if estimate < 1e-14
+            if estimate < VANISHED
                 || power > 1 && (estimate - scale).abs() <= 1e-7 * (1.0 - estimate) + 1e-15
             {
                 return Ok(estimate);
             }
+        }
+        let work = (power * DIMENSION * chain.moves.count()) as f64;
+        if estimate > SLOW && work > 2.0 * squaring {
+            return Ok(1.0);
         }
         power *= 2;
     }
@@ -113,19 +121,19 @@ pub(super) fn arnoldi(chain: &Chain) -> Result<f64, Error> {
 
 /// The operator `apply`, as seen from within the Krylov space of the unit vector `first`.
 fn hessenberg(
-    first: &[f64],
+    first: &Vector,
     dimension: usize,
-    apply: impl Fn(Vec<f64>) -> Result<Vec<f64>, Error>,
+    apply: impl Fn(Vector) -> Result<Vector, Error>,
 ) -> Result<DMatrix<f64>, Error> {
     let mut matrix = DMatrix::zeros(dimension + 1, dimension);
-    let mut basis = vec![first.to_vec()];
+    let mut basis = vec![first.clone()];
     for column in 0..dimension {
         let mut next = apply(basis[column].clone())?;
         // Twice, since one pass leaves rounding along the basis.
         for (row, vector) in basis.iter().enumerate().chain(basis.iter().enumerate()) {
             matrix[(row, column)] += remove(&mut next, vector);
         }
-        let length = to_unit(&mut next);
+        let length = next.normalize_mut();
         if length <= 1e-12 * matrix.amax() || column + 1 == dimension {
             break;
         }
@@ -147,32 +155,27 @@ impl<'a> Operator<'a> {
         is_dense.then(|| chain.table().ok()).flatten().map_or(Self::Sparse(chain), Self::Dense)
     }
 
-    fn apply(&self, values: &[f64]) -> Vec<f64> {
+    fn apply(&self, values: &Vector) -> Vector {
         match self {
-            Self::Sparse(chain) => chain.step_back(values),
+            Self::Sparse(chain) => chain.step_back(values.as_slice()).into(),
             Self::Dense(matrix) => {
                 let mut product = Table::zeros(values.len(), 1);
-                product.all_mut().add_product(matrix.all(), Table::column(values.to_vec()).all());
-                product.entries
+                product
+                    .all_mut()
+                    .add_product(matrix.all(), Table::column(values.as_slice().to_vec()).all());
+                product.entries.into()
             }
         }
     }
 }
 
-fn start(states: usize) -> Vec<f64> {
-    (0..states).map(|state| scramble(state) - 0.5).collect()
+fn start(states: usize) -> Vector {
+    Vector::from_fn(states, |state, _| scramble(state) - 0.5)
 }
 
 /// Takes out of `vector` its part along `unit`, and returns how much that was.
-fn remove(vector: &mut [f64], unit: &[f64]) -> f64 {
-    let part = dot(vector.iter().zip(unit));
-    add_scaled(vector, &-part, unit);
+fn remove(vector: &mut Vector, unit: &Vector) -> f64 {
+    let part = vector.dot(unit);
+    vector.axpy(-part, unit, 1.0);
     part
-}
-
-/// Scales a vector to length 1, and returns the length that it had.
-fn to_unit(vector: &mut [f64]) -> f64 {
-    let length = vector.iter().map(|value| value * value).sum::<f64>().sqrt();
-    vector.iter_mut().for_each(|value| *value /= length);
-    length
 }

@@ -3,16 +3,23 @@
 mod krylov;
 
 use std::collections::VecDeque;
+use std::iter::zip;
 
 use nalgebra::Schur;
 
 use crate::table::Table;
-use crate::{Chain, DMatrix, Error};
+use crate::{Chain, DMatrix, Error, MAX_DENSE_STATES};
 
 /// Up to this many states, all the eigenvalues are found.
 const ALL_EIGENVALUES: usize = 300;
-/// Up to this many states, a gap too small to see is widened by squaring the matrix.
-const SQUARING: usize = 1500;
+/// Up to this many states, squaring is cheap enough to sharpen every small gap.
+const ALWAYS_SQUARED: usize = 1500;
+/// A gap above this has digits enough without squaring.
+const VISIBLE_GAP: f64 = 1e-4;
+/// A gap below this is mostly rounding.
+const LEAST_GAP: f64 = 1e-13;
+/// The total variation at which a start has mixed, with room for rounding.
+const MIXED: f64 = 0.25 + 1e-14;
 
 impl Chain<f64> {
     /// 1 − |λ₂|, where λ₂ is the eigenvalue of second largest modulus. It is 0 if the chain is
@@ -22,34 +29,40 @@ impl Chain<f64> {
             return Ok(0.0);
         }
         let mut modulus = self.second_modulus(self);
-        if self.states() > SQUARING {
-            // Any smaller gap would be mostly rounding.
-            return Some(1.0 - modulus?).filter(|&gap| gap > 1e-13).ok_or(Error::NotConverged);
+        match modulus {
+            Ok(modulus) if self.states() > ALWAYS_SQUARED && modulus < 1.0 - LEAST_GAP => {
+                return Ok(1.0 - modulus);
+            }
+            _ if self.states() > MAX_DENSE_STATES => return modulus.and(Err(Error::NotConverged)),
+            _ => {}
         }
         // Squaring doubles a small gap and never subtracts, so a gap of 1e-20 keeps its digits.
         // It also breaks up the near-cycles on which the QR algorithm stalls.
-        let (mut power, mut exponent) = (self.table()?, 1.0_f64);
+        let (mut power, mut exponent) = (None, 1.0_f64);
         loop {
             let squarings = match modulus {
-                Ok(modulus) if modulus < 1.0 - 1e-4 => {
+                Ok(modulus) if modulus < 1.0 - VISIBLE_GAP => {
                     return Ok(-(modulus.ln() / exponent).exp_m1());
                 }
-                Ok(modulus) => (0.01 / (1.0 - modulus).max(1e-12)).log2() as i32,
+                // A rough estimate must not be trusted far, or the eigenvalue could vanish.
+                Ok(_) if self.states() > ALL_EIGENVALUES => 6,
+                Ok(modulus) => (100.0 * VISIBLE_GAP / (1.0 - modulus).max(1e-12)).log2() as i32,
                 Err(Error::NotConverged) if exponent < 1e12 => 1,
                 Err(error) => return Err(error),
             };
+            let power = match &mut power {
+                Some(power) => power,
+                None => power.insert(self.table()?),
+            };
             for _ in 0..squarings {
-                power = power.then(&power, &self.limits)?;
+                *power = power.then(power, &self.limits)?;
             }
             exponent *= 2.0_f64.powi(squarings);
             if exponent.is_infinite() {
                 return Ok(0.0);
             }
-            modulus = self.second_modulus(&Chain::unchecked(
-                power.to_moves(),
-                false,
-                self.limits.clone(),
-            ));
+            let squared = Chain::unchecked(power.to_moves(), false, self.limits.clone());
+            modulus = self.second_modulus(&squared);
         }
     }
 
@@ -67,17 +80,17 @@ impl Chain<f64> {
         recurrent
             .zip(&self.stationary()?[0].chances)
             .for_each(|(&state, &chance)| limit[state] = chance);
-        let is_mixed = |power: &Table<f64>| {
+        let unmixed_rows = |power: &Table<f64>| -> Vec<u32> {
             let distance =
-                |row: &[f64]| row.iter().zip(&limit).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
-            (0..power.rows).all(|from| distance(&power[from]) <= 0.25 + 1e-14)
+                |row: &[f64]| zip(row, &limit).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
+            (0..power.rows as u32).filter(|&from| distance(&power[from as usize]) > MIXED).collect()
         };
 
         // Square until mixed, then bisect with the squares on the way. Those too small to show in a
         // double are dropped.
         let mut squares = VecDeque::new();
         let (mut square, mut steps) = (self.table()?, 1.0_f64);
-        while !is_mixed(&square) && steps.is_finite() {
+        while !unmixed_rows(&square).is_empty() && steps.is_finite() {
             let next = square.then(&square, &self.limits)?;
             squares.push_front((std::mem::replace(&mut square, next), steps));
             squares.truncate(f64::MANTISSA_DIGITS as usize);
@@ -88,10 +101,12 @@ impl Chain<f64> {
         else {
             return Ok(Some(if self.states() == 1 { 0.0 } else { steps }));
         };
+        // A start that has mixed stays mixed, so fewer and fewer rows need following.
         for (square, steps) in squares {
             let later = unmixed.then(&square, &self.limits)?;
-            if !is_mixed(&later) {
-                (unmixed, unmixed_steps) = (later, unmixed_steps + steps);
+            let rows = unmixed_rows(&later);
+            if !rows.is_empty() {
+                (unmixed, unmixed_steps) = (later.select(&rows), unmixed_steps + steps);
             }
         }
         Ok(Some(unmixed_steps + 1.0))
@@ -106,7 +121,7 @@ impl Chain<f64> {
     fn second_modulus(&self, power: &Self) -> Result<f64, Error> {
         if self.states() > ALL_EIGENVALUES {
             return match !self.has_hub && self.is_reversible()? {
-                true => krylov::lanczos(power, self.stationary()?[0].chances.as_slice()),
+                true => krylov::lanczos(power, &self.stationary()?[0].chances),
                 false => krylov::arnoldi(power),
             };
         }

@@ -16,6 +16,7 @@ fn bad_matrices_are_refused() {
         rows("1").absorbing_at(&[1]).unwrap_err(),
         Error::NoSuchState { state: 1, states: 1 }
     );
+    assert_eq!(Moves::from_triplets(1, vec![0], vec![], vec![1.0]), Err(Error::UnequalLists));
     assert_eq!(rows("1").metropolis_hastings(&fractions("0")).unwrap_err(), Error::BadDistribution);
 }
 
@@ -69,6 +70,15 @@ fn a_large_surfer_stays_sparse_and_agrees_with_its_full_matrix() {
         .into_iter()
         .zip(expected)
         .for_each(|(found, expected)| assert_close(found, expected, 1e-12));
+}
+
+#[test]
+fn fractions_stay_exact_through_several_panels() {
+    let mut roll = dice(3);
+    let entries = (0..900).map(|index| (index / 30, index % 30, Fraction::from(roll(4))));
+    let chain = weighted(30, entries);
+    let chances = &chain.stationary().unwrap()[0].chances;
+    assert_eq!(&chain.distribution_after(chances.as_slice(), 1).unwrap(), chances);
 }
 
 #[test]

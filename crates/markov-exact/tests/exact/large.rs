@@ -1,5 +1,7 @@
 //! Chains large enough for panels, fronts, iteration and Krylov methods.
 
+use std::ops::Range;
+
 use markov_exact::{Chain, Fraction};
 
 use crate::{assert_close, dice, weighted};
@@ -8,7 +10,7 @@ type Flows = Vec<(usize, usize, f64)>;
 
 /// Random closed loops through `states`. As much flows into each as out, so its total is its
 /// stationary weight.
-fn loops(states: std::ops::Range<usize>, count: usize, seed: u64) -> Flows {
+fn loops(states: Range<usize>, count: usize, seed: u64) -> Flows {
     let mut roll = dice(seed);
     let mut order: Vec<_> = states.collect();
     let mut flows = Vec::new();
@@ -109,6 +111,36 @@ fn iteration_is_not_fooled_by_two_nearly_separate_parts() {
     flows.extend(loops(2000..4000, 9, 8));
     flows.extend([(0, 2000, 1e-15), (2000, 0, 1e-15)]);
     assert_balanced(4000, flows);
+}
+
+#[test]
+fn slow_mixing_with_heavy_fill_is_iterated_with_acceleration() {
+    let (parts, size) = (3, 2500);
+    let part = |part: usize| loops(part * size..(part + 1) * size, 20 + part, part as u64);
+    let bridges = (0..parts).map(|part| (part * size, (part + 1) % parts * size, 1.0));
+    let chain = assert_balanced(parts * size, (0..parts).flat_map(part).chain(bridges).collect());
+    assert!(chain.stationary().unwrap()[0].convergence.is_some_and(|ended| ended.converged));
+}
+
+#[test]
+fn acceleration_is_not_fooled_by_nearly_separate_parts() {
+    let mut flows = loops(0..2500, 20, 1);
+    flows.extend(loops(2500..5000, 24, 2));
+    flows.extend([(0, 2500, 1e-12), (2500, 0, 1e-12)]);
+    assert_balanced(5000, flows);
+}
+
+#[test]
+fn a_dense_chain_is_right_whether_or_not_it_forgets_at_once() {
+    let everywhere = |states: Range<usize>, flow| {
+        states.clone().flat_map(move |from| states.clone().map(move |to| (from, to, flow)))
+    };
+    let quick = everywhere(1..600, 20.0).chain(loops(1..600, 50, 1));
+    assert_balanced(600, quick.chain(everywhere(0..600, 1e-100)).collect());
+
+    let halves = everywhere(0..300, 1.0).chain(everywhere(300..600, 2.0));
+    let slow = halves.chain(loops(0..300, 5, 2)).chain(everywhere(0..600, 1e-14));
+    assert_balanced(600, slow.collect());
 }
 
 #[test]

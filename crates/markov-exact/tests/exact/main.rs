@@ -12,8 +12,7 @@ fn weighted<T: Number>(
     states: usize,
     entries: impl IntoIterator<Item = (usize, usize, T)>,
 ) -> Chain<T> {
-    let entries: Vec<_> = entries.into_iter().collect();
-    Chain::from_counts(Moves::from_entries(states, entries.iter().cloned()).unwrap())
+    Chain::from_counts(Moves::from_entries(states, entries).unwrap())
 }
 
 fn fractions(text: &str) -> Vec<Fraction> {
