@@ -64,7 +64,7 @@ impl<T> Lists<T> {
         for list in 0..self.len() {
             let range = self.range(list);
             self.starts[list] = kept;
-            self.items[range.clone()].sort_by_key(&key);
+            self.items[range.clone()].sort_unstable_by_key(&key);
             for index in range {
                 let (done, rest) = self.items.split_at_mut(index);
                 if kept > self.starts[list] && key(&done[kept - 1]) == key(&rest[0]) {

@@ -46,6 +46,9 @@ struct Move {
     weight: f64,
 }
 
+/// Gives a block's tiles, and its states' chances of leaving.
+type Tiling<'a> = &'a (dyn Fn(&Range<usize>) -> (Vec<Vec<Move>>, Vec<f64>) + Sync);
+
 impl Equations {
     pub(crate) fn new<T: Number>(region: &Region<'_, T>, direction: Direction) -> Self {
         let states = region.len();
@@ -65,8 +68,13 @@ impl Equations {
             }
             (tiles, leaving)
         };
+        Self::from_blocks(direction, &blocks, &tile)
+    }
+
+    /// Apart from `new`, so that rayon is compiled once and not for each kind of number.
+    fn from_blocks(direction: Direction, blocks: &[Range<usize>], tile: Tiling<'_>) -> Self {
         let (tiles, leaving): (_, Vec<_>) = blocks.par_iter().map(tile).unzip();
-        Self { direction, tiles, block_length, leaving: leaving.concat() }
+        Self { direction, tiles, block_length: blocks[0].len(), leaving: leaving.concat() }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -5,6 +5,7 @@ use mh_core::{Stopped, Warning};
 
 use super::build::{Problem, Subject};
 use super::value::{Entry, Row, Rows, Value, row, rows};
+use super::worked::SHOWN_SQUARE;
 use crate::error::{Error, Result};
 use crate::output::digits::short;
 
@@ -50,37 +51,34 @@ pub(super) struct Cost {
 /// Asks a question that is written once for both kinds of arithmetic.
 macro_rules! ask {
     ($examiner:expr, $subject:expr, $what:expr, |$chain:ident| $question:expr) => {
-        $examiner.ask(
-            $subject,
-            $what,
-            &|$chain: &Chain<Fraction>| $question,
-            &|$chain: &Chain<f64>| $question,
-        )?
+        $examiner.ask($subject, $what, &|$chain| Ok($question), &|$chain| Ok($question))?
     };
 }
 
 pub(super) fn answer(problem: &Problem) -> Result<(Answers, Vec<Warning>)> {
-    let mut examiner =
-        Examiner { problem, answers: Answers::default(), inexact: Vec::new(), missing: Vec::new() };
+    let (answers, inexact, stopped, unsettled) = Default::default();
+    let mut examiner = Examiner { problem, answers, inexact, stopped, unsettled };
     examiner.long_run()?;
-    examiner.steps()?;
+    if let Some(steps) = problem.after() {
+        examiner.steps(steps)?;
+    }
     if !problem.costs.is_empty() {
         examiner.costs()?;
     }
     if problem.is_full() {
         examiner.square_tables()?;
     }
-    let warnings = examiner.warnings();
+    let warnings = [examiner.faults(), examiner.notes()].concat();
     Ok((examiner.answers, warnings))
 }
 
 struct Examiner<'a> {
     problem: &'a Problem<'a>,
     answers: Answers,
-    /// What fell back to floating point.
+    /// What fell back to floating point, what was cut short, and what did not converge.
     inexact: Vec<&'static str>,
-    /// What has no answer, and why.
-    missing: Vec<(&'static str, Failure)>,
+    stopped: Vec<&'static str>,
+    unsettled: Vec<&'static str>,
 }
 
 type Question<'a, T, A> = &'a dyn Fn(&Chain<T>) -> Result<A, Failure>;
@@ -88,30 +86,13 @@ type Question<'a, T, A> = &'a dyn Fn(&Chain<T>) -> Result<A, Failure>;
 impl Examiner<'_> {
     fn long_run(&mut self) -> Result<()> {
         let subject = &self.problem.chain;
-        if self.problem.is_full()
-            && (self.problem.is_built || subject.names.len() <= super::worked::SHOWN_SQUARE)
-        {
-            self.answers.matrix =
-                ask!(self, subject, "the matrix", |chain| Ok(rows(&chain.matrix()?, Entry::value)));
-        }
         self.answers.stationary = self.stationary(subject)?;
         if self.answers.stationary.is_some() {
             self.answers.reversible =
-                ask!(self, subject, "reversibility", |chain| chain.is_reversible());
+                ask!(self, subject, "reversibility", |chain| chain.is_reversible()?);
         }
         if !subject.float.transient_states().is_empty() {
-            let found = ask!(self, subject, "absorption", |chain| {
-                let found = chain.absorption()?;
-                let probability = found.probability.map(|chances| rows(&chances, Entry::value));
-                Ok((
-                    Absorption {
-                        time: row(&found.time),
-                        time_variance: row(&found.time_variance),
-                        probability,
-                    },
-                    found.convergence,
-                ))
-            });
+            let found = ask!(self, subject, "absorption", |chain| absorption(chain)?);
             self.answers.absorption = self.note_convergence(found);
         }
         for part in &self.problem.parts {
@@ -123,23 +104,22 @@ impl Examiner<'_> {
 
     fn stationary(&mut self, subject: &Subject) -> Result<Option<Rows>> {
         let found = ask!(self, subject, "the stationary distribution", |chain| {
-            let classes = chain.stationary()?;
+            let classes = chain.stationary()?.iter();
             let convergence =
-                classes.iter().map(|class| class.convergence).fold(None, Convergence::worst);
-            Ok((classes.iter().map(|class| row(&class.chances)).collect(), convergence))
+                classes.clone().map(|class| class.convergence).fold(None, Convergence::worst);
+            (classes.map(|class| row(&class.chances)).collect(), convergence)
         });
         Ok(self.note_convergence(found))
     }
 
-    fn steps(&mut self) -> Result<()> {
+    fn steps(&mut self, steps: u64) -> Result<()> {
         let Problem { chain: subject, from, .. } = self.problem;
-        let Some(steps) = self.problem.after() else { return Ok(()) };
         self.answers.distribution =
-            ask!(self, subject, "the distribution after those steps", |chain| match from {
-                Some(from) =>
-                    Ok(vec![row(&chain
-                        .distribution_after(&spread(chain, &[(*from, Fraction::ONE)]), steps)?)]),
-                None => Ok(rows(&chain.power(steps)?, Entry::value)),
+            ask!(self, subject, "the distribution after those steps", |chain| {
+                match from.map(|from| spread(chain, &[(from, Fraction::ONE)])) {
+                    Some(start) => vec![row(&chain.distribution_after(&start, steps)?)],
+                    None => rows(&chain.power(steps)?, Entry::value),
+                }
             });
         Ok(())
     }
@@ -149,43 +129,42 @@ impl Examiner<'_> {
         if self.answers.absorption.is_some() {
             let found = ask!(self, subject, "the cost until absorption", |chain| {
                 let found = chain.cost_until_absorption(&spread(chain, costs))?;
-                Ok((row(&found.mean), found.convergence))
+                (row(&found.mean), found.convergence)
             });
             self.answers.cost.until_absorption = self.note_convergence(found);
         }
-        self.answers.cost.per_step = ask!(self, subject, "the cost per step", |chain| Ok(row(
-            &chain.cost_per_step(&spread(chain, costs))?
-        )));
+        self.answers.cost.per_step = ask!(self, subject, "the cost per step", |chain| {
+            row(&chain.cost_per_step(&spread(chain, costs))?)
+        });
         if let Some(steps) = self.problem.after() {
-            self.answers.cost.after = ask!(self, subject, "the cost of those steps", |chain| Ok(
+            self.answers.cost.after = ask!(self, subject, "the cost of those steps", |chain| {
                 row(&chain.cost_over(&spread(chain, costs), steps)?)
-            ));
+            });
         }
         Ok(())
     }
 
     fn square_tables(&mut self) -> Result<()> {
-        let subject = &self.problem.chain;
+        let (subject, float) = (&self.problem.chain, &self.problem.chain.float);
+        if self.problem.is_built || float.states() <= SHOWN_SQUARE {
+            self.answers.matrix =
+                ask!(self, subject, "the matrix", |chain| rows(&chain.matrix()?, Entry::value));
+        }
         if self.answers.absorption.is_some() {
-            self.answers.fundamental = ask!(self, subject, "the fundamental matrix", |chain| Ok(
+            self.answers.fundamental = ask!(self, subject, "the fundamental matrix", |chain| {
                 rows(&chain.fundamental()?, Entry::value)
-            ));
+            });
         }
-        let passage = ask!(self, subject, "the first passage times", |chain| {
+        let (times, kemeny) = ask!(self, subject, "the first passage times", |chain| {
             let found = chain.first_passage()?;
-            Ok((
-                rows(&found.times, |time| time.as_ref().map_or(Value::Never, Entry::value)),
-                found.kemeny.map(|time| time.value()),
-            ))
-        });
-        if let Some((times, kemeny)) = passage {
-            (self.answers.first_passage, self.answers.kemeny) = (Some(times), kemeny);
-        }
-        self.answers.diameter = self.settle("the diameter", subject.float.diameter())?.flatten();
-        self.answers.spectral_gap =
-            self.settle("the spectral gap", subject.float.spectral_gap())?;
-        self.answers.mixing_time =
-            self.settle("the mixing time", subject.float.mixing_time())?.flatten();
+            let times = rows(&found.times, |time| time.as_ref().map_or(Value::Never, Entry::value));
+            (times, found.kemeny.as_ref().map(Entry::value))
+        })
+        .unzip();
+        (self.answers.first_passage, self.answers.kemeny) = (times, kemeny.flatten());
+        self.answers.diameter = self.settle("the diameter", float.diameter())?.flatten();
+        self.answers.mixing_time = self.settle("the mixing time", float.mixing_time())?.flatten();
+        self.answers.spectral_gap = self.settle("the spectral gap", float.spectral_gap())?;
         Ok(())
     }
 
@@ -210,13 +189,12 @@ impl Examiner<'_> {
     /// The rest of the result is still worth having when one answer can't be had.
     fn settle<A>(&mut self, what: &'static str, answer: Result<A, Failure>) -> Result<Option<A>> {
         match answer {
-            Ok(answer) => Ok(Some(answer)),
-            Err(failure @ (Failure::Stopped | Failure::NotConverged)) => {
-                self.missing.push((what, failure));
-                Ok(None)
-            }
-            Err(failure) => Err(Error::input(format!("cannot find {what}: {failure}"))),
+            Ok(answer) => return Ok(Some(answer)),
+            Err(Failure::Stopped) => self.stopped.push(what),
+            Err(Failure::NotConverged) => self.unsettled.push(what),
+            Err(failure) => return Err(Error::input(format!("cannot find {what}: {failure}"))),
         }
+        Ok(None)
     }
 
     fn note_convergence<A>(&mut self, found: Option<(A, Option<Convergence>)>) -> Option<A> {
@@ -225,66 +203,55 @@ impl Examiner<'_> {
         Some(answer)
     }
 
-    fn warnings(&self) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        let missing = |wanted: Failure| {
-            listed(
-                self.missing
-                    .iter()
-                    .filter(|(_, failure)| *failure == wanted)
-                    .map(|(what, _)| *what),
-            )
-        };
-        if let Some(what) = missing(Failure::Stopped) {
-            warnings.push(match self.problem.driver.stopped() {
-                Some(Stopped::Interrupted) => {
-                    Warning::fault("interrupted", format!("interrupted before finding {what}"))
-                }
-                _ => Warning::fault(
-                    "time",
-                    format!("time ran out before finding {what}; allow more with `--time`"),
-                ),
-            });
-        }
-        if let Some(what) = missing(Failure::NotConverged) {
-            warnings.push(Warning::fault(
+    /// Why the result can't be trusted.
+    fn faults(&self) -> Vec<Warning> {
+        let stopped = listed(&self.stopped).map(|what| match self.problem.driver.stopped() {
+            Some(Stopped::Interrupted) => {
+                ("interrupted", format!("interrupted before finding {what}"))
+            }
+            _ => ("time", format!("time ran out before finding {what}; allow more with `--time`")),
+        });
+        let unsettled = listed(&self.unsettled)
+            .map(|what| ("not-converged", format!("the iteration for {what} did not converge")));
+        let doubtful = self.answers.convergence.filter(|ended| !ended.converged).map(|ended| {
+            let cause = "the chain is too large to eliminate and mixes too slowly to iterate";
+            let residual = short(ended.residual, 2);
+            (
                 "not-converged",
-                format!("the iteration for {what} did not converge"),
-            ));
-        }
-        if let Some(Convergence { converged: false, residual, .. }) = self.answers.convergence {
-            let message = format!(
-                "the chain is too large to eliminate and mixes too slowly to iterate; the answer may be far out, whatever its residual of {}",
-                short(residual, 2)
-            );
-            warnings.push(Warning::fault("not-converged", message));
-        }
-        if let Some(what) = listed(self.inexact.iter().copied()) {
-            let remedy = if self.problem.config.exact.is_none() {
-                "; `--exact` allows longer ones"
-            } else {
-                ""
-            };
-            warnings.push(Warning::note(
-                "floating-point",
-                format!("fractions grew too long, so floating point was used for {what}{remedy}"),
-            ));
+                format!("{cause}; the answer may be far out, whatever its residual of {residual}"),
+            )
+        });
+        let faults = [stopped, unsettled, doubtful].into_iter().flatten();
+        faults.map(|(code, message)| Warning::fault(code, message)).collect()
+    }
+
+    fn notes(&self) -> Vec<Warning> {
+        let mut notes = Vec::new();
+        if let Some(what) = listed(&self.inexact) {
+            let remedy = self.problem.config.exact.map_or("; `--exact` allows longer ones", |_| "");
+            let message = format!("fractions grew too long, so floating point was used for {what}");
+            notes.push(Warning::note("floating-point", message + remedy));
         }
         let absorption = self.answers.absorption.as_ref();
         if absorption.is_some_and(|absorption| absorption.probability.is_none()) {
             let message = "there are too many transient states and closed classes to list the chance of each from each";
-            warnings.push(Warning::note("too-many-classes", message));
+            notes.push(Warning::note("too-many-classes", message));
         }
         let times = absorption.into_iter().flat_map(|found| [&found.time, &found.time_variance]);
         let mut times = times.chain(self.answers.first_passage.iter().flatten()).flatten();
         if times.any(|time| !matches!(time, Value::Never) && time.float().is_infinite()) {
-            warnings.push(Warning::note(
-                "overflow",
-                "some times or variances are finite but above 1.8e308, and are shown as inf",
-            ));
+            let message = "some times or variances are finite but above 1.8e308, and shown as inf";
+            notes.push(Warning::note("overflow", message));
         }
-        warnings
+        notes
     }
+}
+
+fn absorption<T: Entry>(chain: &Chain<T>) -> Result<(Absorption, Option<Convergence>), Failure> {
+    let found = chain.absorption()?;
+    let (time, time_variance) = (row(&found.time), row(&found.time_variance));
+    let probability = found.probability.map(|chances| rows(&chances, Entry::value));
+    Ok((Absorption { time, time_variance, probability }, found.convergence))
 }
 
 /// A number for each state: zero, but for those `given`.
@@ -295,13 +262,9 @@ fn spread<T: Entry>(chain: &Chain<T>, given: &[(usize, Fraction)]) -> Vec<T> {
 }
 
 /// `a, b and c`.
-fn listed<'a>(items: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut items: Vec<_> = items.collect();
+fn listed(items: &[&str]) -> Option<String> {
+    let mut items = items.to_vec();
     items.dedup();
     let last = items.pop()?;
-    Some(if items.is_empty() {
-        last.to_owned()
-    } else {
-        format!("{} and {last}", items.join(", "))
-    })
+    Some(if items.is_empty() { last.into() } else { format!("{} and {last}", items.join(", ")) })
 }

@@ -1,26 +1,43 @@
 //! From a config to the chain that it describes.
 
+use std::iter::zip;
 use std::sync::Arc;
 
-use markov_exact::{Arithmetic, Chain, Fraction, MAX_DENSE_STATES, MAX_MOVES, MAX_STATES, Moves};
+use markov_exact::{Chain, Class, Fraction, MAX_DENSE_STATES, MAX_MOVES, MAX_STATES, Moves};
 use mh_core::Driver;
 
 use super::value::Entry;
 use super::{Config, Part, SMALL};
-use crate::config::Text;
+use crate::config::{Located, Text};
 use crate::error::{Error, Result};
-use crate::input::chain::{self as input, FRACTION_STATES, Names, Options, Source, exact_number};
+use crate::input::chain::{
+    self as input, FRACTION_STATES, Names, Options, Source, past_limit, typed_number,
+};
 use crate::job::Job;
 use crate::output::digits::count;
 
-/// How long fractions may grow: by default, and when they are asked for.
-const DIGITS: (usize, usize) = (200, 5000);
+/// How many digits fractions may have: by default, and when they are asked for.
+const DIGITS: usize = 200;
+const EXACT_DIGITS: usize = 5000;
+/// A walk with `damping` needs every jump written out, for at most this many states.
+pub(super) const MOST_SURFED: usize = 3000;
 
 /// A chain in floating point and, if wanted, in fractions.
 pub(super) struct Subject {
     pub(super) names: Names,
     pub(super) float: Chain<f64>,
     pub(super) exact: Option<Chain<Fraction>>,
+}
+
+impl Subject {
+    fn new<T: Entry>(names: Names, chain: Chain<T>) -> Self {
+        let (float, exact) = T::both_ways(chain);
+        Self { names, float, exact }
+    }
+
+    pub(super) fn closed_classes(&self) -> impl Iterator<Item = Class<'_>> {
+        self.float.classes().filter(|class| class.closed)
+    }
 }
 
 /// A chain, and what is asked about it.
@@ -54,115 +71,81 @@ impl Problem<'_> {
 
 pub(super) fn problem<'a>(config: &'a Config, job: &'a Job) -> Result<Problem<'a>> {
     let sources = read_sources(config, job)?;
-    let is_counted = sources.iter().any(|source| source.is_counted);
-    let (mut part_names, mut floats, mut fractions) = (Vec::new(), Vec::new(), Vec::new());
-    for source in sources {
-        part_names.push(source.names);
-        floats.push(source.floats);
-        fractions.push(source.fractions);
-    }
-    let names =
-        if part_names.len() == 1 { part_names.remove(0) } else { Names::Joint(part_names.clone()) };
-    check_sizes(
-        config,
-        names.len(),
-        floats.iter().map(Moves::count).fold(1, usize::saturating_mul),
-    )?;
-    let recipe = Recipe {
-        damping: config.damping.as_ref().map(|damping| damping_factor(job, damping)).transpose()?,
-        target: target_weights(config, job, names.len())?,
-        to: names.find_all(config.to.iter())?,
-        digits: if config.exact == Some(true) { DIGITS.1 } else { DIGITS.0 },
-        driver: Arc::new(Driver::start(&job.plan())),
-    };
-    let from = names.find_all(config.from.iter())?.pop();
-    let charged = names.find_all(config.cost.iter().map(|(state, _)| state))?;
-    let costs =
-        config.cost.iter().map(|(_, cost)| number(job, cost)).collect::<Result<Vec<_>>>()?;
+    let states = sources.iter().map(|source| source.names.len()).fold(1, usize::saturating_mul);
+    let moves = sources.iter().map(|source| source.floats.count()).fold(1, usize::saturating_mul);
+    check_sizes(config, states, moves)?;
 
+    let is_counted = sources.iter().any(|source| source.is_counted);
+    let (names, floats, fractions): (Vec<_>, Vec<_>, Vec<_>) =
+        sources.into_iter().map(|source| (source.names, source.floats, source.fractions)).collect();
     let fractions: Option<Vec<_>> = fractions.into_iter().collect();
-    let refuse = |error| job.check().err().unwrap_or_else(|| Error::input(error));
-    let made = match fractions.filter(|_| config.exact.unwrap_or(names.len() <= FRACTION_STATES)) {
-        Some(fractions) => {
-            recipe.follow(fractions).map_err(refuse)?.map(|exact| (exact.to_float(), Some(exact)))
-        }
-        None => recipe.follow(floats).map_err(refuse)?.map(|float| (float, None)),
+    let mut problem = match fractions.filter(|_| config.exact.unwrap_or(states <= FRACTION_STATES))
+    {
+        Some(fractions) => build(config, job, names, fractions)?,
+        None => build(config, job, names, floats)?,
     };
-    let subject = |(names, (float, exact))| Subject { names, float, exact };
-    let target = recipe.target.as_ref().map(|target| scaled(target));
+    problem.is_built |= is_counted;
+    Ok(problem)
+}
+
+/// Applies `joint`, `damping`, `target` and `to`, in that order, to the chains that were read.
+fn build<'a, T: Entry>(
+    config: &'a Config,
+    job: &'a Job,
+    mut part_names: Vec<Names>,
+    mut sources: Vec<Moves<T>>,
+) -> Result<Problem<'a>> {
+    let names = match config.joint {
+        Some(_) => Names::Joint(part_names.clone()),
+        None => part_names.remove(0),
+    };
+    let damping =
+        config.damping.as_ref().map(|damping| damping_factor(job, damping)).transpose()?;
+    let target = target_weights(config, job, names.len())?;
+    let (to, from) = (names.find_all(config.to.iter())?, names.find_all(config.from.iter())?.pop());
+    let charged = names.find_all(config.cost.iter().map(|(state, _)| state))?;
+    let costs: Vec<_> =
+        config.cost.iter().map(|(_, cost)| typed_number(job, cost)).collect::<Result<_>>()?;
+
+    let driver = Arc::new(Driver::start(&job.plan()));
+    let refuse = |error| job.check().err().unwrap_or_else(|| Error::input(error));
+    let limited = |chain: Chain<T>| {
+        let (driver, is_exact) = (Arc::clone(&driver), config.exact == Some(true));
+        let chain = chain.with_stop(move || driver.stopped().is_some());
+        chain.with_digit_limit(if is_exact { EXACT_DIGITS } else { DIGITS })
+    };
+    let only = sources.pop_if(|_| config.joint.is_none());
+    let parts: Vec<_> = sources.into_iter().map(Chain::from_counts).map(limited).collect();
+    let moves = only.map_or_else(|| joint_moves(&parts), Ok).map_err(refuse)?;
+    let mut chain = limited(match &damping {
+        Some(damping) => Chain::page_rank(moves, T::of(damping)).map_err(refuse)?,
+        None => Chain::from_counts(moves),
+    });
+    let mut proposal = None;
+    if let Some(target) = &target {
+        let sampler = chain.metropolis_hastings(&scaled(target)).map_err(refuse)?;
+        proposal = Some((T::both_ways(std::mem::replace(&mut chain, sampler)).0, scaled(target)));
+    }
+    if !to.is_empty() {
+        chain = chain.absorbing_at(&to).map_err(refuse)?;
+    }
     Ok(Problem {
         config,
         job,
-        is_built: is_counted
-            || !made.parts.is_empty()
-            || recipe.damping.is_some()
-            || target.is_some()
-            || !recipe.to.is_empty(),
-        chain: subject((names, made.chain)),
-        parts: part_names.into_iter().zip(made.parts).map(subject).collect(),
-        proposal: made.proposal.map(|(float, _)| float).zip(target),
-        to: recipe.to,
+        driver,
+        is_built: !parts.is_empty() || damping.is_some() || target.is_some() || !to.is_empty(),
+        chain: Subject::new(names, chain),
+        parts: zip(part_names, parts).map(|(names, part)| Subject::new(names, part)).collect(),
+        proposal,
+        to,
         from,
-        costs: charged.into_iter().zip(costs).collect(),
-        driver: recipe.driver,
+        costs: zip(charged, costs).collect(),
     })
 }
 
-/// The steps that turn the chains that were read into the one to analyse.
-struct Recipe {
-    damping: Option<Fraction>,
-    target: Option<Vec<Fraction>>,
-    to: Vec<usize>,
-    digits: usize,
-    driver: Arc<Driver>,
-}
-
-struct Made<C> {
-    chain: C,
-    parts: Vec<C>,
-    proposal: Option<C>,
-}
-
-impl Recipe {
-    fn follow<T: Entry>(
-        &self,
-        mut sources: Vec<Moves<T>>,
-    ) -> Result<Made<Chain<T>>, markov_exact::Error> {
-        let limited = |chain: Chain<T>| {
-            let driver = Arc::clone(&self.driver);
-            chain.with_stop(move || driver.stopped().is_some()).with_digit_limit(self.digits)
-        };
-        let mut parts = Vec::new();
-        let moves = if sources.len() == 1 {
-            sources.remove(0)
-        } else {
-            parts.extend(sources.into_iter().map(|moves| limited(Chain::from_counts(moves))));
-            parts[2..]
-                .iter()
-                .try_fold(parts[0].joint(&parts[1])?, |joint, part| joint.joint(part))?
-                .into_moves()?
-        };
-        let mut chain = limited(match &self.damping {
-            Some(damping) => Chain::page_rank(moves, T::of(damping))?,
-            None => Chain::from_counts(moves),
-        });
-        let mut proposal = None;
-        if let Some(target) = &self.target {
-            let sampler = chain.metropolis_hastings(&scaled(target))?;
-            proposal = Some(std::mem::replace(&mut chain, sampler));
-        }
-        if !self.to.is_empty() {
-            chain = chain.absorbing_at(&self.to)?;
-        }
-        Ok(Made { chain, parts, proposal })
-    }
-}
-
-impl<C> Made<C> {
-    fn map<D>(self, convert: impl Fn(C) -> D) -> Made<D> {
-        let parts = self.parts.into_iter().map(&convert).collect();
-        Made { chain: convert(self.chain), parts, proposal: self.proposal.map(convert) }
-    }
+fn joint_moves<T: Entry>(parts: &[Chain<T>]) -> Result<Moves<T>, markov_exact::Error> {
+    let first_two = parts[0].joint(&parts[1])?;
+    parts[2..].iter().try_fold(first_two, |joint, part| joint.joint(part))?.into_moves()
 }
 
 /// Weights over the largest of them, which a double can hold however large they were.
@@ -172,42 +155,32 @@ fn scaled<T: Entry>(weights: &[Fraction]) -> Vec<T> {
 }
 
 fn read_sources(config: &Config, job: &Job) -> Result<Vec<Source>> {
-    let Config { matrix, states, file, layout, counts, .. } = config;
-    let own = Part {
-        matrix: matrix.clone(),
-        states: states.clone(),
-        file: file.clone(),
-        layout: *layout,
-        counts: *counts,
-    };
+    let &Config { ref matrix, ref states, ref file, layout, counts, exact, .. } = config;
+    let options = Options { exact, ..Options::default() };
     let Some(joint) = &config.joint else {
-        let options =
-            Options { exact: config.exact, jumps: config.damping.is_some(), ..Options::default() };
-        let missing = || {
-            Error::input("there is no chain here")
-                .remedy("give a `matrix`, a `file` or several `[[joint]]` tables")
-        };
-        return Ok(vec![read_part(&own, job, options)?.ok_or_else(missing)?]);
+        let (matrix, states, file) = (matrix.clone(), states.clone(), file.clone());
+        let options = Options { jumps: config.damping.is_some(), ..options };
+        let source = read_part(&Part { matrix, states, file, layout, counts }, job, options)?;
+        let remedy = "give a `matrix`, a `file` or several `[[joint]]` tables";
+        return Ok(vec![
+            source.ok_or_else(|| Error::input("there is no chain here").remedy(remedy))?,
+        ]);
     };
-    if matrix.is_some() || states.is_some() || file.is_some() || layout.is_some() || *counts {
-        let error = joint.error("a joint chain is made of its `[[joint]]` tables alone");
-        return Err(
-            error.remedy("move `matrix`, `states`, `file`, `layout` and `counts` into those")
-        );
+    if matrix.is_some() || states.is_some() || file.is_some() || layout.is_some() || counts {
+        let remedy = "move `matrix`, `states`, `file`, `layout` and `counts` into those";
+        return Err(joint
+            .error("a joint chain is made of its `[[joint]]` tables alone")
+            .remedy(remedy));
     }
     if joint.len() < 2 {
-        return Err(joint
-            .error("a joint chain needs two parts or more")
-            .remedy("add another `[[joint]]` table"));
+        let error = joint.error("a joint chain needs two parts or more");
+        return Err(error.remedy("add another `[[joint]]` table"));
     }
-    let options = Options { exact: config.exact, ..Options::default() };
-    joint
-        .iter()
-        .map(|part| {
-            read_part(part, job, options)?
-                .ok_or_else(|| part.error("this part needs a `matrix` or a `file`"))
-        })
-        .collect()
+    let read = |part: &Located<Part>| {
+        let source = read_part(part, job, options)?;
+        source.ok_or_else(|| part.error("this part needs a `matrix` or a `file`"))
+    };
+    joint.iter().map(read).collect()
 }
 
 fn read_part(part: &Part, job: &Job, options: Options) -> Result<Option<Source>> {
@@ -228,40 +201,34 @@ fn read_part(part: &Part, job: &Job, options: Options) -> Result<Option<Source>>
 }
 
 fn check_sizes(config: &Config, states: usize, moves: usize) -> Result<()> {
-    /// A walk needs every jump written out.
-    const MOST_SURFED: usize = 3000;
-    let past = |limit: usize, what: &str| format!("is past the limit of {} {what}", count(limit));
-    if let Some(joint) = config.joint.as_ref().filter(|_| states > MAX_STATES || moves > MAX_MOVES)
-    {
-        let limit =
-            if states > MAX_STATES { past(MAX_STATES, "states") } else { past(MAX_MOVES, "moves") };
-        return Err(joint.error(format!("the joint chain {limit}")));
+    if let Some(joint) = &config.joint {
+        for (size, limit, what) in [(states, MAX_STATES, "states"), (moves, MAX_MOVES, "moves")] {
+            if size > limit {
+                return Err(joint.error(past_limit(limit, what)));
+            }
+        }
     }
     if *config.full && states > MAX_DENSE_STATES {
-        let cause = format!("this chain {} for square tables", past(MAX_DENSE_STATES, "states"));
-        return Err(config
-            .full
-            .error(cause)
-            .remedy("leave out `full`; `--to` gives the times to one state"));
+        let error = config.full.error(past_limit(MAX_DENSE_STATES, "states for square tables"));
+        return Err(error.remedy("leave out `full`; `--to` gives the times to one state"));
     }
-    if let Some(after) =
-        config.after.as_ref().filter(|_| config.from.is_none() && states > SMALL && !*config.full)
-    {
-        let error = after
-            .error(format!("with {} states, `after` needs a state to start from", count(states)));
-        return Err(error.remedy("name one with `--from`, or ask for every start with `--full`"));
+    let needs_start = config.from.is_none() && states > SMALL && !*config.full;
+    if let Some(after) = config.after.as_ref().filter(|_| needs_start) {
+        let cause = format!("with {} states, `after` needs a state to start from", count(states));
+        let remedy = "name one with `--from`, or ask for every start with `--full`";
+        return Err(after.error(cause).remedy(remedy));
     }
     match &config.simulate {
         Some(steps) if steps.0 == 0 => Err(steps.error("a walk needs at least one step")),
-        Some(steps) if config.damping.is_some() && states > MOST_SURFED => Err(steps.error(
-            format!("this chain {} for a walk with `damping`", past(MOST_SURFED, "states")),
-        )),
+        Some(steps) if config.damping.is_some() && states > MOST_SURFED => {
+            Err(steps.error(past_limit(MOST_SURFED, "states for a walk with `damping`")))
+        }
         _ => Ok(()),
     }
 }
 
 fn damping_factor(job: &Job, text: &Text) -> Result<Fraction> {
-    let damping = number(job, text)?;
+    let damping = typed_number(job, text)?;
     match (Fraction::ZERO..=Fraction::ONE).contains(&damping) {
         true => Ok(damping),
         false => Err(text.error("`damping` must be from 0 to 1").remedy("0.85 is usual")),
@@ -271,37 +238,22 @@ fn damping_factor(job: &Job, text: &Text) -> Result<Fraction> {
 fn target_weights(config: &Config, job: &Job, states: usize) -> Result<Option<Vec<Fraction>>> {
     let Some(target) = &config.target else { return Ok(None) };
     if target.len() != states {
-        let cause = format!(
-            "the chain has {} states, but the target has {} weights",
-            count(states),
-            count(target.len())
-        );
+        let (states, weights) = (count(states), count(target.len()));
+        let cause = format!("the chain has {states} states, but the target has {weights} weights");
         return Err(target.error(cause).remedy("give one for each state, in order"));
     }
-    let weights = target.iter().map(|weight| number(job, weight)).collect::<Result<Vec<_>>>()?;
+    let weights =
+        target.iter().map(|weight| typed_number(job, weight)).collect::<Result<Vec<_>>>()?;
     if let Some(negative) = weights.iter().position(|weight| *weight < Fraction::ZERO) {
         return Err(target[negative].error("a weight can't be negative"));
     }
     if weights.iter().all(Fraction::is_zero) {
         return Err(target.error("the target needs a positive weight"));
     }
-    match scaled::<f64>(&weights)
-        .iter()
-        .zip(&weights)
-        .position(|(float, exact)| !float.is_normal() && !exact.is_zero())
-    {
-        Some(tiny) => Err(target[tiny]
-            .error("this weight is less than 1e-307 of the largest")
-            .remedy("make it 0")),
-        None => Ok(Some(weights)),
+    let vanishes = |(float, exact): (f64, &Fraction)| !float.is_normal() && !exact.is_zero();
+    if let Some(tiny) = zip(scaled(&weights), &weights).position(vanishes) {
+        let error = target[tiny].error("this weight is less than 1e-307 of the largest");
+        return Err(error.remedy("make it 0"));
     }
-}
-
-fn number(job: &Job, text: &Text) -> Result<Fraction> {
-    let finite =
-        exact_number(&job.as_typed(text)).filter(|number| Arithmetic::to_f64(number).is_finite());
-    finite.ok_or_else(|| {
-        text.error(format!("`{text}` is not a finite number"))
-            .remedy("write 0.25, \"1/4\" or \"25%\"")
-    })
+    Ok(Some(weights))
 }

@@ -13,21 +13,18 @@ use serde::{Deserialize, Serialize};
 use super::{audit, discrete};
 use crate::config::{Count, Entries, Located, Text, Texts};
 use crate::error::Result;
-use crate::input::chain::Layout;
+use crate::input::chain::{Layout, Matrix};
 use crate::job::Job;
 use crate::output::Outcome;
 
 /// Above this many states, whatever needs a square table waits for `full`.
 const SMALL: usize = 200;
 
-type Matrix = Located<Vec<Located<Vec<Text>>>>;
-
 /// The keys of this kind.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    /// The chances of moving, a row for each state: decimals, or fractions and percentages in
-    /// quotes.
+    /// The chances of moving, a row for each state: decimals, or "1/3" and "25%" in quotes.
     matrix: Option<Matrix>,
     /// Names for the rows of `matrix`; otherwise they count from 1.
     states: Option<Located<Vec<Text>>>,
@@ -41,8 +38,7 @@ pub(crate) struct Config {
     joint: Option<Located<Vec<Located<Part>>>>,
     /// For PageRank: the chance of following the chain, and not jumping to any state.
     damping: Option<Text>,
-    /// A weight for each state. The chain becomes the proposal of a Metropolis–Hastings chain for
-    /// them.
+    /// A weight for each state, which a Metropolis–Hastings chain samples with this as proposal.
     target: Option<Located<Vec<Text>>>,
     /// States to make absorbing.
     to: Texts,

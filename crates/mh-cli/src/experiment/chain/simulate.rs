@@ -4,11 +4,12 @@ use markov_exact::Chain;
 use mh_core::{Effort, Finite, Kernel, Stopped, stream};
 
 use super::build::Problem;
+use super::value::{Row, Value};
 use crate::error::{Error, Result};
 
 pub(super) struct Walk {
     /// The share of steps that ended in each state.
-    pub(super) visits: Vec<f64>,
+    pub(super) visits: Row,
     pub(super) start: usize,
     pub(super) end: usize,
     pub(super) effort: Effort,
@@ -22,43 +23,29 @@ pub(super) fn walk(problem: &Problem) -> Result<Option<Walk>> {
     let can_start = |&state: &usize| !is_end[state] && kernel.log_weight(&state).is_finite();
     let start = problem.from.or_else(|| (0..chain.states()).find(can_start)).unwrap_or(0);
     let position = kernel.start(start).map_err(|_| {
-        let cause = format!(
-            "a walk can't start in `{}`, which has no weight",
-            problem.chain.names.get(start)
-        );
-        steps.error(cause).remedy("name another state with `from`")
+        let name = problem.chain.names.get(start);
+        let error = steps.error(format!("a walk can't start in `{name}`, which has no weight"));
+        error.remedy("name another state with `from`")
     })?;
 
-    let mut walker =
-        [(position, stream(problem.driver.plan().seed, 0), vec![0_u64; chain.states()], 0_u64)];
-    let (taken, stopped) = problem.driver.rounds(
-        &mut walker,
-        steps.0,
-        |(position, generator, visits, accepted), steps| {
-            for _ in 0..steps {
-                *accepted +=
-                    u64::from(is_end[position.state] || kernel.step(position, 1.0, generator));
-                visits[position.state] += 1;
-            }
-        },
-    );
+    let generator = stream(problem.driver.plan().seed, 0);
+    let mut walker = [(position, generator, vec![0_u64; chain.states()], 0_u64)];
+    let (taken, stopped) = problem.driver.rounds(&mut walker, steps.0, |walker, steps| {
+        let (position, generator, visits, accepted) = walker;
+        for _ in 0..steps {
+            *accepted += u64::from(is_end[position.state] || kernel.step(position, 1.0, generator));
+            visits[position.state] += 1;
+        }
+    });
     if stopped == Some(Stopped::Time) {
         problem.job.warn("short-walk", "time ran out before the walk had taken all its steps");
     }
     let [(position, _, visits, accepted)] = walker;
     let share = |count: u64| count as f64 / taken as f64;
-    let effort = Effort {
-        chains: 1,
-        total_steps: taken,
-        acceptance: share(accepted),
-        stopped: stopped.unwrap_or(Stopped::Steps),
-    };
-    Ok(Some(Walk {
-        visits: visits.into_iter().map(share).collect(),
-        start,
-        end: position.state,
-        effort,
-    }))
+    let stopped = stopped.unwrap_or(Stopped::Steps);
+    let effort = Effort { chains: 1, total_steps: taken, acceptance: share(accepted), stopped };
+    let visits = visits.into_iter().map(|count| Value::Float(share(count))).collect();
+    Ok(Some(Walk { visits, start, end: position.state, effort }))
 }
 
 /// The kernel that moves by the chain or, given a target, proposes by it.

@@ -1,8 +1,9 @@
 //! A number in an answer, whichever arithmetic it came from.
 
-use markov_exact::{Arithmetic, DMatrix, DVector, Fraction, Number};
+use markov_exact::{Arithmetic, Chain, DMatrix, DVector, Fraction, Number};
+use rayon::prelude::*;
 
-use crate::output::{Json, digits};
+use crate::output::digits;
 
 /// Longer fractions are harder to read than decimals.
 const SHORT_FRACTION: usize = 15;
@@ -23,6 +24,9 @@ pub(super) trait Entry: Number {
     fn of(exact: &Fraction) -> Self;
 
     fn value(&self) -> Value;
+
+    /// A chain in floating point and, if it can be, in fractions.
+    fn both_ways(chain: Chain<Self>) -> (Chain<f64>, Option<Chain<Fraction>>);
 }
 
 impl Entry for f64 {
@@ -32,6 +36,10 @@ impl Entry for f64 {
 
     fn value(&self) -> Value {
         Value::Float(*self)
+    }
+
+    fn both_ways(chain: Chain<Self>) -> (Chain<f64>, Option<Chain<Fraction>>) {
+        (chain, None)
     }
 }
 
@@ -43,16 +51,19 @@ impl Entry for Fraction {
     fn value(&self) -> Value {
         Value::Exact(Box::new(self.clone()))
     }
+
+    fn both_ways(chain: Chain<Self>) -> (Chain<f64>, Option<Chain<Fraction>>) {
+        (chain.to_float(), Some(chain))
+    }
 }
 
 pub(super) fn row<T: Entry>(vector: &DVector<T>) -> Row {
     vector.as_slice().iter().map(T::value).collect()
 }
 
-pub(super) fn rows<T>(matrix: &DMatrix<T>, value: impl Fn(&T) -> Value) -> Rows {
-    (0..matrix.nrows())
-        .map(|i| (0..matrix.ncols()).map(|j| value(&matrix[(i, j)])).collect())
-        .collect()
+pub(super) fn rows<T: Sync>(matrix: &DMatrix<T>, value: fn(&T) -> Value) -> Rows {
+    let row = |i| matrix.row(i).iter().map(value).collect();
+    (0..matrix.nrows()).into_par_iter().map(row).collect()
 }
 
 impl Value {
@@ -87,39 +98,5 @@ impl Value {
             Some(whole) => whole,
             None => digits::plain(self.float()),
         }
-    }
-}
-
-/// Writes values as JSON: all as numbers, or all as fractions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
-    Float,
-    Exact,
-}
-
-/// Values, however nested.
-pub(super) trait Written {
-    /// `None` if the form is exact and the values are not.
-    fn json(&self, form: Form) -> Option<Json>;
-}
-
-impl Written for Value {
-    fn json(&self, form: Form) -> Option<Json> {
-        match form {
-            Form::Float => Some(self.float().into()),
-            Form::Exact => self.fraction().map(Json::from),
-        }
-    }
-}
-
-impl<T: Written> Written for Vec<T> {
-    fn json(&self, form: Form) -> Option<Json> {
-        self.iter().map(|item| item.json(form)).collect()
-    }
-}
-
-impl<T: Written> Written for Option<T> {
-    fn json(&self, form: Form) -> Option<Json> {
-        self.as_ref()?.json(form)
     }
 }

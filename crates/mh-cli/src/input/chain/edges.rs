@@ -39,7 +39,7 @@ pub(super) fn read(mut table: Table, options: Options) -> Result<Written<'static
         }
     };
     let weights = match weight {
-        None => Weights::Ones,
+        None => Weights::Tallies,
         Some(_) if weight == table.column(COUNT) => Weights::Counts,
         Some(_) => Weights::Numbers,
     };
@@ -48,19 +48,16 @@ pub(super) fn read(mut table: Table, options: Options) -> Result<Written<'static
     let (mut register, mut cells) = (Register::default(), Cells::default());
     while let Some(row) = table.next_row()? {
         let mut state = |column| match row.text(column) {
-            "" => {
-                Err(row.error(column, "this label is empty").remedy("name both ends of every move"))
-            }
+            "" => Err(row.error(column, "this label is empty").remedy("name both ends of a move")),
             name => register.number(name).map_err(|error| error.on_line(&path, row.line())),
         };
-        let (from, to) = (state(ends[0])?, state(ends[1])?);
+        let ends = (state(ends[0])?, state(ends[1])?);
+        let keep_fraction = options.keeps_fractions(register.len(), cells.len());
         match weight {
-            Some(column) => {
-                cells.add_from((from, to), row, column, options.keeps_fractions(register.len()))?
-            }
-            None => cells.moves.push((from, to, 1.0)),
+            Some(column) => cells.add_cell(ends, row, column, keep_fraction)?,
+            None => cells.push(ends, 1.0),
         }
-        check_count(cells.moves.len()).map_err(|error| error.on_line(&path, row.line()))?;
+        check_count(cells.len()).map_err(|error| error.on_line(&path, row.line()))?;
     }
     Ok(Written::registered(register, cells, weights, &path))
 }
@@ -90,18 +87,16 @@ fn weight_column(table: &Table, ends: [usize; 2]) -> Result<Option<usize>> {
 fn by_position(table: Table) -> Result<Table> {
     let remedy = "head its columns `from`, `to` and, if it has one, `probability`";
     if !(2..=3).contains(&table.width()) {
-        return Err(table
-            .error(format!("a list of edges has 2 or 3 columns, but this has {}", table.width()))
-            .remedy(remedy));
+        let cause = format!("a list of edges has 2 or 3 columns, but this has {}", table.width());
+        return Err(table.error(cause).remedy(remedy));
     }
     // Where nothing is a number, the first row looks like a header whether or not it is one.
     let Some(header) = table.header().filter(|_| table.width() == 2) else { return Ok(table) };
     if table.preview().any(|row| row.texts().any(|cell| header.iter().any(|name| name == cell))) {
         Ok(table.without_header())
     } else if table.holds_text(0) || table.holds_text(1) {
-        Err(table
-            .error(format!("`{}` could be a header or a move", header.join(", ")))
-            .remedy(remedy))
+        let cause = format!("`{}` could be a header or a move", header.join(", "));
+        Err(table.error(cause).remedy(remedy))
     } else {
         Ok(table)
     }

@@ -1,19 +1,20 @@
 //! Matrix Market files, parsed a block to a thread.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use markov_exact::{MAX_DENSE_STATES, MAX_STATES};
 use rayon::prelude::*;
 
 use super::cells::Cells;
-use super::written::{Weights, Written, check_count};
-use super::{Layout, Names, Options};
+use super::written::{Weights, Written, blame_file, check_count};
+use super::{Layout, Names, Options, past_limit};
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::output::digits::count;
 
 const BANNER: &str = "%%matrixmarket";
+/// How many blocks are parsed while the next ones are read.
+const BLOCKS: usize = 8;
 
 pub(super) fn is_matrix_market(head: &str) -> bool {
     head.trim_start().get(..BANNER.len()).is_some_and(|start| start.eq_ignore_ascii_case(BANNER))
@@ -21,49 +22,90 @@ pub(super) fn is_matrix_market(head: &str) -> bool {
 
 pub(super) fn read(mut input: Input, options: Options) -> Result<Written<'static>> {
     if options.layout == Some(Layout::Sequence) {
-        return Err(input
-            .file_error("this is a Matrix Market file, not a sequence")
-            .remedy("leave out the layout"));
+        let error = input.file_error("this is a Matrix Market file, not a sequence");
+        return Err(error.remedy("leave out the layout"));
     }
     let header = Header::read(&mut input, options)?;
-    let path = input.path().to_owned();
-    let found = AtomicUsize::new(0);
-    let next_block = || {
-        let block =
-            (found.load(Ordering::Relaxed) <= header.entries).then(|| input.next_block())?;
-        block.transpose().map(|block| block.map(|(line, text)| (line, text.to_owned())))
-    };
-    let parse = |block: Result<(u64, String)>| {
-        let (line, parsed) = match block {
-            Ok((line, text)) => (line, header.parse(&text, line, &path)),
-            Err(error) => (u64::MAX, Err(error)),
-        };
-        // A fault counts as too many entries, so that reading stops.
-        found.fetch_add(
-            parsed.as_ref().map_or(header.entries + 1, |cells| cells.moves.len()),
-            Ordering::Relaxed,
-        );
-        (line, parsed)
-    };
-    let mut parsed: Vec<_> = std::iter::from_fn(next_block).par_bridge().map(parse).collect();
-    parsed.sort_by_key(|(line, _)| *line);
-    let mut batches = parsed.into_iter().map(|(_, cells)| cells).collect::<Result<Vec<_>>>()?;
-
-    let (found, promised) = (found.into_inner(), count(header.entries));
-    if found != header.entries {
-        let found = if found > header.entries { "more".to_owned() } else { count(found) };
-        let error = input
-            .file_error(format!("the header promises {promised} entries, but there are {found}"));
-        return Err(error.remedy("check that the file is complete"));
+    let mut cells = read_entries(&mut input, &header)?;
+    if cells.len() != header.entries {
+        let found = if cells.len() > header.entries { "more".into() } else { count(cells.len()) };
+        let cause =
+            format!("the header promises {} entries, but there are {found}", count(header.entries));
+        return Err(input.file_error(cause).remedy("check that the file is complete"));
     }
-    header.complete(&mut batches);
+    if header.is_array {
+        let size = header.size as u32;
+        let column =
+            |to| (if header.is_symmetric { to } else { 0 }..size).map(move |from| (from, to));
+        (cells.from, cells.to) = (0..size).flat_map(column).unzip();
+    }
+    if header.is_symmetric {
+        for index in 0..cells.len() {
+            if cells.from[index] != cells.to[index] {
+                cells.mirror(index);
+                check_count(cells.len()).map_err(|error| error.in_file(input.path()))?;
+            }
+        }
+    }
     Ok(Written {
         names: Names::Numbered(header.size),
-        batches,
-        weights: if header.has_values { Weights::Numbers } else { Weights::Ones },
+        cells,
+        weights: if header.has_values { Weights::Numbers } else { Weights::Tallies },
         is_table: header.is_array,
-        blame: Box::new(move |_, cause| Error::input(cause).in_file(&path)),
+        blame: blame_file(input.path()),
     })
+}
+
+/// Some lines, and the entries that they hold. Its memory is used again and again.
+#[derive(Default)]
+struct Block {
+    first_line: u64,
+    text: String,
+    cells: Cells,
+}
+
+/// Reads until the file ends or has given more entries than it promised.
+fn read_entries(input: &mut Input, header: &Header) -> Result<Cells> {
+    let (path, mut cells) = (input.path().to_owned(), Cells::default());
+    let [mut filling, mut parsing] = <[[Block; BLOCKS]; 2]>::default();
+    loop {
+        let collect_and_refill = |block: &mut Block| {
+            cells.append(&mut block.cells);
+            let (first_line, text) = input.next_block()?.unwrap_or_default();
+            block.first_line = first_line;
+            text.clone_into(&mut block.text);
+            Ok::<_, Error>(())
+        };
+        let (filled, fault) = rayon::join(
+            || filling.iter_mut().try_for_each(collect_and_refill),
+            || {
+                parsing
+                    .par_iter_mut()
+                    .with_max_len(1)
+                    .find_map_first(|block| block.parse(header, &path).err())
+            },
+        );
+        fault.map_or(filled, Err)?;
+        let is_finished = filling[0].first_line == 0 && parsing[0].first_line == 0;
+        if is_finished || cells.len() > header.entries {
+            return Ok(cells);
+        }
+        std::mem::swap(&mut filling, &mut parsing);
+    }
+}
+
+impl Block {
+    fn parse(&mut self, header: &Header, path: &Path) -> Result<()> {
+        let mut rest = self.text.trim_ascii_start();
+        while !rest.is_empty() {
+            let after = header.parse_line(rest, &mut self.cells).map_err(|cause| {
+                let lines_before = self.text[..self.text.len() - rest.len()].matches('\n').count();
+                Error::input(cause).on_line(path, self.first_line + lines_before as u64)
+            })?;
+            rest = after.trim_ascii_start();
+        }
+        Ok(())
+    }
 }
 
 struct Header {
@@ -79,31 +121,19 @@ struct Header {
 impl Header {
     fn read(input: &mut Input, options: Options) -> Result<Self> {
         let banner = next_words(input, |line| !line.is_empty())?;
-        let (format, field, symmetry) = match banner.iter().map(String::as_str).collect::<Vec<_>>()
-            [..]
-        {
-            [
-                _,
-                "matrix",
-                format @ ("coordinate" | "array"),
-                field @ ("real" | "double" | "integer"),
-                symmetry @ ("general" | "symmetric"),
-            ]
-            | [
-                _,
-                "matrix",
-                format @ "coordinate",
-                field @ "pattern",
-                symmetry @ ("general" | "symmetric"),
-            ] => (format, field, symmetry),
-            _ => {
-                let remedy = "a chain is a `matrix`; `coordinate` or `array`; `real`, `integer` or `pattern`; and `general` or `symmetric`";
-                return Err(input
-                    .error("this kind of Matrix Market file can't hold a chain")
-                    .remedy(remedy));
-            }
-        };
-        let (is_array, is_symmetric) = (format == "array", symmetry == "symmetric");
+        let word = |at: usize| banner.get(at).map_or("", String::as_str);
+        let (is_array, has_values, is_symmetric) =
+            (word(2) == "array", word(3) != "pattern", word(4) == "symmetric");
+        let is_known = word(1) == "matrix"
+            && (word(2) == "coordinate" || is_array && has_values)
+            && ["real", "double", "integer", "pattern"].contains(&word(3))
+            && (word(4) == "general" || is_symmetric);
+        if !is_known {
+            let remedy = "a chain is a `matrix`; `coordinate` or `array`; `real`, `integer` or `pattern`; and `general` or `symmetric`";
+            return Err(input
+                .error("this kind of Matrix Market file can't hold a chain")
+                .remedy(remedy));
+        }
 
         let sizes = next_words(input, |line| !line.is_empty() && !line.starts_with('%'))?;
         let sizes: Option<Vec<usize>> = sizes.iter().map(|word| word.parse().ok()).collect();
@@ -111,108 +141,79 @@ impl Header {
             (true, Some(&[rows, columns])) => (rows, columns, None),
             (false, Some(&[rows, columns, entries])) => (rows, columns, Some(entries)),
             (true, _) => return Err(input.error("expected the numbers of rows and columns")),
-            (false, _) => {
-                return Err(input.error("expected the numbers of rows, columns and entries"));
-            }
+            _ => return Err(input.error("expected the numbers of rows, columns and entries")),
         };
         if size != columns {
-            return Err(input.error(format!(
-                "this matrix is not square: it has {size} rows and {columns} columns"
-            )));
+            let cause =
+                format!("this matrix is not square: it has {size} rows and {columns} columns");
+            return Err(input.error(cause));
         }
         let most = if is_array { MAX_DENSE_STATES } else { MAX_STATES };
         if size > most {
-            return Err(
-                input.error(format!("this chain is past the limit of {} states", count(most)))
-            );
+            return Err(input.error(past_limit(most, "states")));
         }
         let entries =
             entries.unwrap_or(if is_symmetric { size * (size + 1) / 2 } else { size * size });
         check_count(entries).map_err(|error| error.on_line(input.path(), input.line()))?;
-        let (has_values, keeps_fractions) = (field != "pattern", options.keeps_fractions(size));
+        let keeps_fractions = options.keeps_fractions(size, entries);
         Ok(Self { is_array, has_values, is_symmetric, size, entries, keeps_fractions })
     }
 
-    fn parse(&self, text: &str, first_line: u64, path: &Path) -> Result<Cells> {
-        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1;
-        let mut cells = Cells {
-            moves: Vec::with_capacity(lines),
-            rounding: Vec::with_capacity(lines),
-            ..Cells::default()
-        };
-        let mut start = 0;
-        for (end, number) in
-            memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(first_line..)
-        {
-            let line = text[start..end].trim_ascii();
-            start = end + 1;
-            if !line.is_empty() && !line.starts_with('%') {
-                self.parse_line(line, &mut cells)
-                    .map_err(|cause| Error::input(cause).on_line(path, number))?;
-            }
-        }
-        Ok(cells)
-    }
-
+    /// Takes the first line of `text`, and returns the rest. A refusal gives the cause.
     #[inline]
-    fn parse_line(&self, mut line: &str, cells: &mut Cells) -> Result<(), String> {
-        let ends = if self.is_array {
-            (0, 0)
-        } else {
-            (self.take_index(&mut line)?, self.take_index(&mut line)?)
+    fn parse_line<'a>(&self, mut text: &'a str, cells: &mut Cells) -> Result<&'a str, String> {
+        let line_end = |text: &str| text.find('\n').unwrap_or(text.len());
+        if text.starts_with('%') {
+            return Ok(&text[line_end(text)..]);
+        }
+        let ends = match self.is_array {
+            true => (0, 0),
+            false => (self.take_index(&mut text)?, self.take_index(&mut text)?),
         };
         if !self.has_values {
-            cells.moves.push((ends.0, ends.1, 1.0));
-            return if line.is_empty() {
-                Ok(())
+            cells.push(ends, 1.0);
+            return if ends_line(text) {
+                Ok(text)
             } else {
                 Err("a `pattern` has two numbers a line".into())
             };
         }
-        let value = fast_float2::parse(line).map_err(|_| match line {
-            "" => "this entry has no value".to_owned(),
-            _ => format!("`{}` is not a number", &line[..line.floor_char_boundary(60)]),
-        })?;
-        cells.add(ends, value, line, self.keeps_fractions)
+        match fast_float2::parse_partial(text) {
+            Ok((weight, length)) if ends_line(skip_blanks(&text[length..])) => {
+                cells.add(ends, weight, &text[..length], self.keeps_fractions)?;
+                Ok(&text[length..])
+            }
+            _ if ends_line(text) => Err("this entry has no value".into()),
+            _ => Err(format!("`{:.60}` is not a number", &text[..line_end(text)])),
+        }
     }
 
-    /// Takes a row or column number, and the blanks after it, off the front of a line.
-    #[inline]
-    fn take_index(&self, line: &mut &str) -> Result<u32, String> {
-        let (mut index, mut length) = (0_usize, 0);
-        for digit in line.bytes().take_while(u8::is_ascii_digit).take(18) {
-            (index, length) = (index * 10 + usize::from(digit - b'0'), length + 1);
+    /// Takes a row or column number, and the blanks after it, off the front of `text`.
+    #[inline(always)]
+    fn take_index(&self, text: &mut &str) -> Result<u32, String> {
+        let (mut index, mut length) = (0_u64, 0);
+        for digit in text.bytes().take(u64::MAX.ilog10() as usize).take_while(u8::is_ascii_digit) {
+            (index, length) = (index * 10 + u64::from(digit - b'0'), length + 1);
         }
-        let rest = &line[length..];
-        *line = rest.trim_ascii_start();
-        match (1..=self.size).contains(&index) && (line.len() < rest.len() || rest.is_empty()) {
+        let rest = &text[length..];
+        *text = skip_blanks(rest);
+        match (1..=self.size as u64).contains(&index)
+            && (text.len() < rest.len() || ends_line(rest))
+        {
             true => Ok(index as u32 - 1),
             false => Err(format!("expected a row and a column, each from 1 to {}", self.size)),
         }
     }
+}
 
-    /// Gives the entries of an array their places, and those of a triangle their mirror images.
-    fn complete(&self, batches: &mut [Cells]) {
-        if self.is_array {
-            let size = self.size as u32;
-            let column =
-                |to| (if self.is_symmetric { to } else { 0 }..size).map(move |from| (from, to));
-            let moves = batches.iter_mut().flat_map(|cells| &mut cells.moves);
-            moves
-                .zip((0..size).flat_map(column))
-                .for_each(|((from, to, _), place)| (*from, *to) = place);
-        }
-        for cells in batches.iter_mut().filter(|_| self.is_symmetric) {
-            for index in 0..cells.moves.len() {
-                let (from, to, weight) = cells.moves[index];
-                if from != to {
-                    cells.moves.push((to, from, weight));
-                    cells.rounding.extend(cells.rounding.get(index).copied());
-                    cells.fractions.extend(cells.fractions.get(index).cloned());
-                }
-            }
-        }
-    }
+#[inline]
+fn skip_blanks(text: &str) -> &str {
+    &text[text.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()..]
+}
+
+#[inline]
+fn ends_line(text: &str) -> bool {
+    matches!(text.as_bytes().first(), None | Some(b'\n'))
 }
 
 /// The words of the next wanted line, in lower case.

@@ -12,16 +12,18 @@ use markov_exact::{Fraction, Moves};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use cells::exact_number;
-pub(crate) use matrix::from_config;
+pub(crate) use matrix::{Matrix, from_config, typed_number};
 pub(crate) use names::{Names, Register};
 
 use super::Input;
 use super::table::Table;
 use crate::error::Result;
+use crate::output::digits::count;
 
 /// Up to this many states, answers are in fractions unless floats are asked for.
 pub(crate) const FRACTION_STATES: usize = 50;
+/// Repeated moves can make more weights than this, and so many are not worth holding exactly.
+const FRACTION_WEIGHTS: usize = 1_000_000;
 
 /// How a file holds a chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -59,9 +61,18 @@ pub(crate) struct Source {
 }
 
 impl Options {
-    fn keeps_fractions(self, states: usize) -> bool {
-        self.exact.unwrap_or(states <= FRACTION_STATES)
+    fn keeps_fractions(self, states: usize, weights: usize) -> bool {
+        self.exact.unwrap_or(states <= FRACTION_STATES && weights <= FRACTION_WEIGHTS)
     }
+
+    fn is_by_columns(self) -> bool {
+        self.layout == Some(Layout::MatrixByColumns)
+    }
+}
+
+/// The cause of a refusal for size.
+pub(crate) fn past_limit(limit: usize, what: &str) -> String {
+    format!("this chain is past the limit of {} {what}", count(limit))
 }
 
 pub(crate) fn read(input: Input, options: Options) -> Result<Source> {

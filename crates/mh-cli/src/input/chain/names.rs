@@ -2,11 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use markov_exact::MAX_STATES;
 
+use super::past_limit;
 use crate::config::Text;
 use crate::error::{Error, Result};
+use crate::input::look_alikes;
 use crate::output::digits::count;
 
 /// The names of the states, in order.
@@ -14,7 +19,7 @@ use crate::output::digits::count;
 pub(crate) enum Names {
     /// This many, counted from 1.
     Numbered(usize),
-    Given(Vec<String>),
+    Given(Labels),
     /// Every combination, joined by commas; the last part changes fastest.
     Joint(Vec<Names>),
 }
@@ -23,7 +28,7 @@ impl Names {
     pub(crate) fn len(&self) -> usize {
         match self {
             Names::Numbered(states) => *states,
-            Names::Given(names) => names.len(),
+            Names::Given(labels) => labels.ends.len(),
             Names::Joint(parts) => parts.iter().map(Names::len).fold(1, usize::saturating_mul),
         }
     }
@@ -31,7 +36,7 @@ impl Names {
     pub(crate) fn get(&self, mut state: usize) -> Cow<'_, str> {
         match self {
             Names::Numbered(_) => (state + 1).to_string().into(),
-            Names::Given(names) => names[state].as_str().into(),
+            Names::Given(labels) => labels.get(state).into(),
             Names::Joint(parts) => {
                 let mut names = Vec::new();
                 for part in parts.iter().rev() {
@@ -43,17 +48,33 @@ impl Names {
         }
     }
 
+    /// The first few of some states, and how many more there are.
+    pub(crate) fn listed(&self, states: &[usize]) -> String {
+        const SHOWN: usize = 6;
+        let names: Vec<_> = states.iter().take(SHOWN).map(|&state| self.get(state)).collect();
+        let listed =
+            names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " });
+        match states.len() - names.len() {
+            0 => listed,
+            more => format!("{listed} and {} more", count(more)),
+        }
+    }
+
     /// The states that the user means. Letter case and blanks matter only where they tell two
     /// states apart.
     pub(crate) fn find_all<'a>(
         &self,
         wanted: impl Iterator<Item = &'a Text> + Clone,
     ) -> Result<Vec<usize>> {
-        let mut found: HashMap<&str, Option<usize>> =
+        let mut found: HashMap<_, _, RandomState> =
             wanted.clone().map(|name| (name.as_str(), None)).collect();
-        for state in (0..self.len()).take_while(|_| wanted.clone().next().is_some()) {
-            if let Some(slot) = found.get_mut(&*self.get(state)) {
-                slot.get_or_insert(state);
+        let mut missing = found.len();
+        for state in 0..self.len() {
+            if missing == 0 {
+                break;
+            }
+            if let Some(slot @ None) = found.get_mut(&*self.get(state)) {
+                (*slot, missing) = (Some(state), missing - 1);
             }
         }
         wanted
@@ -61,15 +82,11 @@ impl Names {
             .collect()
     }
 
-    /// Two names that may have been meant as one. Only as many are checked as someone might type.
+    /// Two names that may have been meant as one.
     pub(super) fn alike(&self) -> Option<[&str; 2]> {
-        let Names::Given(names) = self else { return None };
-        let mut seen = HashMap::new();
+        let Names::Given(labels) = self else { return None };
         // Short names, such as the genotypes `Aa` and `AA`, differ on purpose.
-        let mut words = names.iter().take(1000).filter(|name| name.len() > 2);
-        words.find_map(|name| {
-            Some([seen.insert(name.to_lowercase(), name.as_str())?, name.as_str()])
-        })
+        look_alikes(labels.iter().filter(|name| name.len() > 2))
     }
 
     fn find_loosely(&self, wanted: &Text) -> Result<usize> {
@@ -80,71 +97,94 @@ impl Names {
         if let (Some(only), None) = (alike.next(), alike.next()) {
             return Ok(only);
         }
+        let error = wanted.error(format!("there is no state `{wanted}`"));
+        if let Names::Numbered(states) = self {
+            return Err(error.remedy(format!("the states are numbered from 1 to {states}")));
+        }
         let known: Vec<_> =
             (0..self.len().min(MOST_SUGGESTED)).map(|state| self.get(state)).collect();
-        let error = wanted.error(format!("there is no state `{wanted}`"));
-        Err(match self {
-            Names::Numbered(states) => {
-                error.remedy(format!("the states are numbered from 1 to {states}"))
-            }
-            _ => error.suggest(wanted.as_str(), known.iter().map(|name| &**name)),
-        })
+        Err(error.suggest(wanted.as_str(), known.iter().map(|name| &**name)))
+    }
+}
+
+/// Names end to end, so that millions of them take little memory.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Labels {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Labels {
+    fn push(&mut self, name: &str) {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+    }
+
+    fn get(&self, index: usize) -> &str {
+        &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.ends.len()).map(|index| self.get(index))
+    }
+}
+
+impl<Name: AsRef<str>> FromIterator<Name> for Names {
+    fn from_iter<Given: IntoIterator<Item = Name>>(names: Given) -> Self {
+        let mut labels = Labels::default();
+        names.into_iter().for_each(|name| labels.push(name.as_ref()));
+        Names::Given(labels)
     }
 }
 
 /// Numbers the states of a file as they are met.
 #[derive(Default)]
 pub(crate) struct Register {
-    names: Vec<String>,
-    by_name: HashMap<String, u32>,
-    /// One more than the number of each state whose name is a small whole number. It spares hashing
-    /// those.
-    by_value: Vec<u32>,
+    labels: Labels,
+    by_name: HashTable<u32>,
+    hasher: RandomState,
+    /// The numbers of states whose names are small whole numbers. It spares hashing those.
+    by_value: Vec<Option<u32>>,
 }
 
 impl Register {
     pub(crate) fn len(&self) -> usize {
-        self.names.len()
+        self.labels.ends.len()
     }
 
     pub(crate) fn number(&mut self, name: &str) -> Result<u32> {
-        let next = self.names.len() as u32;
-        let is_plain = name.len() <= 7 && (name == "0" || !name.starts_with(['0', '+']));
-        let number = if let Some(value) = name.parse::<usize>().ok().filter(|_| is_plain) {
-            if value >= self.by_value.len() {
-                self.by_value.resize(value + 1, 0);
+        let (next, Self { labels, by_name, hasher, by_value }) = (self.len() as u32, self);
+        let is_plain = name == "0" || !name.starts_with(['0', '+']);
+        let number = match name.parse::<usize>() {
+            Ok(value) if is_plain && value <= MAX_STATES => {
+                by_value.resize(by_value.len().max(value + 1), None);
+                *by_value[value].get_or_insert(next)
             }
-            if self.by_value[value] == 0 {
-                self.by_value[value] = next + 1;
+            _ => {
+                let is_it = |&known: &u32| labels.get(known as usize) == name;
+                let rehash = |&known: &u32| hasher.hash_one(labels.get(known as usize));
+                *by_name.entry(hasher.hash_one(name), is_it, rehash).or_insert(next).get()
             }
-            self.by_value[value] - 1
-        } else if let Some(&known) = self.by_name.get(name) {
-            known
-        } else {
-            *self.by_name.entry(name.to_owned()).or_insert(next)
         };
         if number == next {
-            if self.names.len() == MAX_STATES {
-                return Err(Error::input(format!(
-                    "this chain is past the limit of {} states",
-                    count(MAX_STATES)
-                )));
+            if next as usize == MAX_STATES {
+                return Err(Error::input(past_limit(MAX_STATES, "states")));
             }
-            self.names.push(name.to_owned());
+            labels.push(name);
         }
         Ok(number)
     }
 
     /// The names, sorted if they are all whole numbers, and the new place of each.
-    pub(crate) fn finish(mut self) -> (Names, Vec<u32>) {
-        let values: Option<Vec<i64>> = self.names.iter().map(|name| name.parse().ok()).collect();
-        let mut order: Vec<usize> = (0..self.len()).collect();
-        if let Some(values) = values {
-            order.sort_by_key(|&state| values[state]);
-        }
-        let mut places = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|(&state, place)| places[state] = place);
-        let names = order.into_iter().map(|state| std::mem::take(&mut self.names[state]));
-        (Names::Given(names.collect()), places)
+    pub(crate) fn finish(self) -> (Names, Vec<u32>) {
+        let mut places: Vec<_> = (0..self.len() as u32).collect();
+        let numbered =
+            self.labels.iter().zip(0..).map(|(name, state)| Some((name.parse().ok()?, state)));
+        let Some(mut sorted) = numbered.collect::<Option<Vec<(i64, usize)>>>() else {
+            return (Names::Given(self.labels), places);
+        };
+        sorted.sort_unstable();
+        sorted.iter().zip(0..).for_each(|(&(_, state), place)| places[state] = place);
+        (sorted.iter().map(|&(_, state)| self.labels.get(state)).collect(), places)
     }
 }

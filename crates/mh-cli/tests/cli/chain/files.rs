@@ -14,6 +14,8 @@ fn rounded_rows_are_rescaled_and_wrong_ones_refused() {
     chain("0,1,0\n.5,.4,0\n0,1,0", &[]).refused(&["line 2", "sum to 0.9"]);
     chain("0.500,0.495\n1,0", &[]).refused(&["sum to 0.995"]);
     chain("1/2,499/1000\n1,0", &[]).refused(&["sum to 0.999"]);
+    chain("3.33e-1,66.6%\n1,0", &[]).trusted();
+    chain("3.330e-1,66.60%\n1,0", &[]).refused(&["sum to 0.999"]);
     chain("3,1\n2,2", &[]).refused(&["--counts"]);
 }
 
@@ -102,6 +104,35 @@ fn faults_in_matrix_market_are_placed_even_far_in() {
     refusal("9 9 100000001\n").refused(&["limit of 100,000,000 moves"]);
     refusal(&format!("99 99 400001\n{}1 1 x\n", "1 2 0.5\n".repeat(400_000)))
         .refused(&["line 400003", "`x`"]);
+}
+
+#[test]
+fn matrix_market_may_have_blanks_comments_and_any_line_ends() {
+    for end in ["\n", "\r\n", "\r"] {
+        let lines = [
+            &format!("{MARKET} real general"),
+            "2 2 3",
+            " 1\t1  .5 ",
+            "",
+            "% so",
+            "1 2 .5",
+            "2 1 1",
+        ];
+        let result = chain(&lines.join(end), &[]).trusted();
+        assert_eq!(result["exact"]["stationary"], json!([["2/3", "1/3"]]));
+    }
+}
+
+#[test]
+fn matrix_market_is_read_in_order_across_many_blocks() {
+    let states = 1000;
+    let column = |to| {
+        (0..states)
+            .map(move |from| if (from + 1) % states == to { "1\n" } else { "0.000000000000000\n" })
+    };
+    let entries: String = (0..states).flat_map(column).collect();
+    let text = format!("%%MatrixMarket matrix array real general\n{states} {states}\n{entries}");
+    assert_eq!(chain(&text, &[]).trusted()["classes"][0]["period"], states);
 }
 
 #[test]

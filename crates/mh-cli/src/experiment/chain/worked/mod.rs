@@ -3,10 +3,8 @@
 mod facts;
 mod tables;
 
-use markov_exact::Class;
-
 use super::answers::Answers;
-use super::build::{Problem, Subject};
+use super::build::{MOST_SURFED, Problem, Subject};
 use super::simulate::Walk;
 use super::value::{Row, Value};
 use crate::output::digits::{count, counted};
@@ -25,10 +23,10 @@ pub(super) fn headline(subject: &Subject) -> String {
             format!("An irreducible chain of {states}, with period {}", count(period))
         }
         _ if chain.is_absorbing() => format!("An absorbing chain of {states}"),
-        _ => format!(
-            "A reducible chain of {states}, with {}",
-            counted(closed(subject).count(), "closed class")
-        ),
+        _ => {
+            let classes = counted(subject.closed_classes().count(), "closed class");
+            format!("A reducible chain of {states}, with {classes}")
+        }
     }
 }
 
@@ -50,24 +48,19 @@ pub(super) fn draw(outcome: &mut Outcome, problem: &Problem, answers: &Answers) 
     let Subject { names, float: chain, .. } = &problem.chain;
     let name = |state| names.get(state).into_owned();
     // With damping every row is full, which for a large chain is too much to go through.
-    if problem.config.damping.is_none() || chain.states() <= 3000 {
+    if problem.config.damping.is_none() || chain.states() <= MOST_SURFED {
         let row =
             |from| chain.moves_from(from).into_iter().map(move |(to, chance)| (from, to, chance));
         outcome.plot(Plot::chain("Moves", chain.states(), name, (0..chain.states()).flat_map(row)));
     }
     let mut bars = |title: &str, states: &[usize], values: &Row| {
         let shown = shown_places(values, 2 * SHOWN_LARGEST);
-        let title = if shown.len() < values.len() {
-            format!("{title}: the largest")
-        } else {
-            title.to_owned()
-        };
-        outcome.plot(Plot::bars(
-            title,
-            shown.into_iter().map(|place| (name(states[place]), values[place].float())),
-        ));
+        let title =
+            format!("{title}{}", if shown.len() < values.len() { ": the largest" } else { "" });
+        let bars = shown.into_iter().map(|place| (name(states[place]), values[place].float()));
+        outcome.plot(Plot::bars(title, bars));
     };
-    let classes = closed(&problem.chain).zip(answers.stationary.iter().flatten());
+    let classes = problem.chain.closed_classes().zip(answers.stationary.iter().flatten());
     for (class, chances) in classes.filter(|(class, _)| class.states.len() > 1).take(4) {
         bars("Stationary distribution", class.states, chances);
     }
@@ -96,29 +89,21 @@ impl Page<'_> {
 /// All the places in a list of up to `most`; in a longer one, those of the largest values, largest
 /// first.
 fn shown_places(values: &[Value], most: usize) -> Vec<usize> {
-    let mut places: Vec<usize> = (0..values.len()).collect();
-    if values.len() > most {
-        let floats: Vec<f64> = values.iter().map(Value::float).collect();
-        let descending = |a: &usize, b: &usize| floats[*b].total_cmp(&floats[*a]).then(a.cmp(b));
-        places.select_nth_unstable_by(SHOWN_LARGEST, descending);
-        places.truncate(SHOWN_LARGEST);
-        places.sort_unstable_by(descending);
+    if values.len() <= most {
+        return (0..values.len()).collect();
     }
-    places
-}
-
-fn closed(subject: &Subject) -> impl Iterator<Item = Class<'_>> {
-    subject.float.classes().filter(|class| class.closed)
+    let mut largest: Vec<(usize, f64)> = Vec::new();
+    for (place, value) in values.iter().map(Value::float).enumerate() {
+        if largest.get(SHOWN_LARGEST - 1).is_none_or(|&(_, least)| value > least) {
+            largest.insert(largest.partition_point(|&(_, other)| other >= value), (place, value));
+            largest.truncate(SHOWN_LARGEST);
+        }
+    }
+    largest.into_iter().map(|(place, _)| place).collect()
 }
 
 /// A state by its name, or several in braces.
 fn set(subject: &Subject, states: &[usize]) -> String {
-    const SHOWN: usize = 6;
-    let names: Vec<_> = states.iter().take(SHOWN).map(|&state| subject.names.get(state)).collect();
-    let separator = if names.iter().any(|name| name.contains(',')) { "; " } else { ", " };
-    match states.len() {
-        1 => names[0].to_string(),
-        0..=SHOWN => format!("{{{}}}", names.join(separator)),
-        many => format!("{{{} and {} more}}", names[..3].join(separator), count(many - 3)),
-    }
+    let listed = subject.names.listed(states);
+    if states.len() == 1 { listed } else { format!("{{{listed}}}") }
 }

@@ -1,8 +1,10 @@
 //! The labelled tables.
 
+use std::iter::{once, zip};
+
 use markov_exact::Class;
 
-use super::{Page, SHOWN_LARGEST, SHOWN_SQUARE, closed, set, shown_places};
+use super::{Page, SHOWN_LARGEST, SHOWN_SQUARE, set, shown_places};
 use crate::experiment::chain::answers::Absorption;
 use crate::experiment::chain::build::Subject;
 use crate::experiment::chain::simulate::Walk;
@@ -12,84 +14,43 @@ use crate::output::digits::{count, counted, short};
 
 /// Longer lists than this show only some of their entries.
 const SHOWN_LIST: usize = 60;
+/// The most rows and columns of a square table on the web page.
+const SHOWN_ON_PAGE: usize = 23;
+
+/// The name for each place in a list.
+type Naming<'a> = &'a dyn Fn(usize) -> String;
 
 impl Page<'_> {
     pub(super) fn tables(&mut self, walk: Option<&Walk>) {
         let (answers, subject) = (self.answers, self.subject);
-        let (all, transient): (Vec<_>, _) =
-            ((0..subject.names.len()).collect(), subject.float.transient_states());
-        self.square(
-            "Chance of moving from the row's state to the column's",
-            &all,
-            answers.matrix.as_ref(),
-        );
-        if !subject.float.is_irreducible() {
+        let state = |state| subject.names.get(state).into_owned();
+        let transient = |place: usize| state(subject.float.transient_states()[place]);
+        let is_irreducible = subject.float.is_irreducible();
+
+        let title = "Chance of moving from the row's state to the column's";
+        self.add(square(title, &state, &answers.matrix));
+        if !is_irreducible {
             self.classes();
         }
-        for (number, (part, stationary)) in
-            self.problem.parts.iter().zip(&answers.parts).enumerate()
-        {
-            self.stationary(
-                &format!("Stationary distribution of part {} alone", number + 1),
-                part,
-                stationary.as_ref(),
-            );
+        for (number, (part, stationary)) in zip(1.., zip(&self.problem.parts, &answers.parts)) {
+            let title = format!("Stationary distribution of part {number} alone");
+            self.stationary(&title, part, stationary);
         }
-        self.stationary("Stationary distribution", subject, answers.stationary.as_ref());
-        if let Some(absorption) = &answers.absorption {
-            self.absorption(absorption);
-        }
-        self.square(
-            "Fundamental matrix: mean visits to the column's state, from the row's",
-            transient,
-            answers.fundamental.as_ref(),
-        );
-        if let (Some(rows), Some(steps)) = (&answers.distribution, self.problem.after()) {
-            let steps = counted(steps, "step");
-            match self.problem.from {
-                Some(from) => self.list(
-                    &format!("After {steps} from {}", subject.names.get(from)),
-                    subject,
-                    &all,
-                    "chance",
-                    &rows[0],
-                ),
-                None => self.square(
-                    &format!("Chance of being in the column's state {steps} after the row's"),
-                    &all,
-                    Some(rows),
-                ),
-            }
-            if let Some(costs) = answers.cost.after.as_ref().filter(|_| self.problem.from.is_none())
-            {
-                self.list(
-                    &format!("Mean cost of {steps}, by starting state"),
-                    subject,
-                    &all,
-                    "cost",
-                    costs,
-                );
-            }
-        }
-        if subject.float.is_irreducible() {
-            self.square(
-                "Mean first passage: steps from the row's state to the column's",
-                &all,
-                answers.first_passage.as_ref(),
-            );
-        } else if let Some(times) = &answers.first_passage {
-            self.outcome.grid(
-                square(
-                    subject,
-                    "Mean first passage: steps from the row's state to the column's",
-                    &all,
-                    times,
-                )
-                .report_only(),
-            );
-        }
-        if let Some(walk) = walk {
-            self.visits(walk);
+        self.stationary("Stationary distribution", subject, &answers.stationary);
+        self.add(answers.absorption.as_ref().map(|found| self.absorption(found, &transient)));
+        let title = "Fundamental matrix: mean visits to the column's state, from the row's";
+        self.add(square(title, &transient, &answers.fundamental));
+        self.after_steps(&state);
+        let title = "Mean first passage: steps from the row's state to the column's";
+        let passage = square(title, &state, &answers.first_passage);
+        // In a reducible chain most of them are infinite.
+        self.add(if is_irreducible { passage } else { passage.map(Grid::report_only) });
+        self.add(walk.map(|walk| self.visits(walk, &state)));
+    }
+
+    fn add(&mut self, grid: Option<Grid>) {
+        if let Some(grid) = grid {
+            self.outcome.grid(grid);
         }
     }
 
@@ -100,172 +61,131 @@ impl Page<'_> {
                 (true, 1) => "absorbing",
                 (true, _) => "closed",
             };
-            [
-                set(self.subject, class.states),
-                kind.to_owned(),
-                class.period.map_or("–".into(), count),
-            ]
+            [set(self.subject, class.states), kind.into(), class.period.map_or("–".into(), count)]
         };
         let classes: Vec<_> = self.subject.float.classes().collect();
-        let is_short = classes.len() <= SHOWN_LARGEST;
-        let grid = Grid::new(
-            "Classes of states that reach each other",
-            ["states", "kind", "period"],
-            classes.into_iter().map(describe),
-        );
+        let (title, is_short) =
+            ("Classes of states that reach each other", classes.len() <= SHOWN_LARGEST);
+        let grid =
+            Grid::new(title, ["states", "kind", "period"], classes.into_iter().map(describe));
         self.outcome.grid(if is_short { grid } else { grid.report_only() });
     }
 
-    fn stationary(&mut self, title: &str, subject: &Subject, distributions: Option<&Rows>) {
-        let classes = closed(subject).zip(distributions.into_iter().flatten());
+    fn stationary(&mut self, title: &str, subject: &Subject, distributions: &Option<Rows>) {
+        let classes = subject.closed_classes().zip(distributions.iter().flatten());
         let is_whole = subject.float.is_irreducible();
-        for (class, chances) in
-            classes.filter(|(class, _)| is_whole || class.states.len() > 1).take(SHOWN_SQUARE)
-        {
-            let title = if is_whole {
-                title.to_owned()
-            } else {
-                format!("{title} within {}", set(subject, class.states))
-            };
-            self.list(&title, subject, class.states, "chance", chances);
+        let telling = classes.filter(|(class, _)| is_whole || class.states.len() > 1);
+        for (class, chances) in telling.take(SHOWN_SQUARE) {
+            let within = format!("{title} within {}", set(subject, class.states));
+            let name = |place: usize| subject.names.get(class.states[place]).into_owned();
+            self.list(if is_whole { title } else { &within }, &name, "chance", chances);
         }
     }
 
-    fn absorption(&mut self, found: &Absorption) {
-        let transient = self.subject.float.transient_states();
-        let places = if transient.len() <= SHOWN_LIST { transient.len() } else { SHOWN_LARGEST };
+    fn after_steps(&mut self, name: Naming) {
+        let Some(steps) = self.problem.after().map(|steps| counted(steps, "step")) else { return };
+        let distribution = &self.answers.distribution;
+        if let Some(from) = self.problem.from {
+            if let Some(rows) = distribution {
+                self.list(&format!("After {steps} from {}", name(from)), name, "chance", &rows[0]);
+            }
+            return;
+        }
+        let title = format!("Chance of being in the column's state {steps} after the row's");
+        self.add(square(&title, name, distribution));
+        if let Some(costs) = &self.answers.cost.after {
+            self.list(&format!("Mean cost of {steps}, by starting state"), name, "cost", costs);
+        }
+    }
+
+    fn absorption(&self, found: &Absorption, name: Naming) -> Grid {
+        let all = found.time.len();
+        let shown = if all <= SHOWN_LIST { all } else { SHOWN_LARGEST };
         let mut columns = vec![
-            ("mean steps".to_owned(), cells(&found.time[..places])),
-            ("variance".to_owned(), cells(&found.time_variance[..places])),
+            ("from".into(), (0..shown).map(name).collect()),
+            ("mean steps".into(), cells(&found.time[..shown])),
+            ("variance".into(), cells(&found.time_variance[..shown])),
         ];
-        columns.extend(
-            self.answers
-                .cost
-                .until_absorption
-                .iter()
-                .map(|costs| ("mean cost".to_owned(), cells(&costs[..places]))),
-        );
+        if let Some(costs) = &self.answers.cost.until_absorption {
+            columns.push(("mean cost".into(), cells(&costs[..shown])));
+        }
         if let Some(chances) = found.probability.as_ref().filter(|chances| chances[0].len() > 1) {
-            for (column, class) in closed(self.subject).enumerate().take(SHOWN_SQUARE / 2) {
-                let values = chances[..places].iter().map(|row| &row[column]);
-                columns
-                    .push((format!("ends in {}", set(self.subject, class.states)), cells(values)));
+            for (column, class) in zip(0..SHOWN_SQUARE / 2, self.subject.closed_classes()) {
+                let heading = format!("ends in {}", set(self.subject, class.states));
+                columns.push((heading, cells(chances[..shown].iter().map(|row| &row[column]))));
             }
         }
-        let header = ["from"].into_iter().chain(columns.iter().map(|(name, _)| name.as_str()));
-        let row = |place: usize| {
-            [self.subject.names.get(transient[place]).into_owned()]
-                .into_iter()
-                .chain(columns.iter().map(move |(_, cells)| cells[place].clone()))
+        let title = match self.subject.float.is_absorbing() {
+            true => "Until absorption",
+            false => "Until a closed class is entered",
         };
-        let title = if self.subject.float.is_absorbing() {
-            "Until absorption"
-        } else {
-            "Until a closed class is entered"
-        };
-        self.outcome.grid(Grid::new(
-            some_of(title, "first", places, transient.len()),
-            header,
-            (0..places).map(row),
-        ));
+        by_columns(some_of(title, "first", shown, all), &columns)
     }
 
-    fn visits(&mut self, walk: &Walk) {
+    fn visits(&self, walk: &Walk, name: Naming) -> Grid {
         // The walk's long run is that of the class in which it ended.
-        let mut classes = closed(self.subject).zip(self.answers.stationary.iter().flatten());
+        let mut classes =
+            self.subject.closed_classes().zip(self.answers.stationary.iter().flatten());
         let settled = classes.find(|(class, _)| class.states.binary_search(&walk.end).is_ok());
-        let shares: Row = walk.visits.iter().map(|&share| Value::Float(share)).collect();
-        let places = shown_places(&shares, SHOWN_LIST);
         let row = |&state: &usize| {
-            let exact = settled.map_or("–".to_owned(), |(class, chances)| {
+            let exact = settled.map_or("–".into(), |(class, chances)| {
                 class
                     .states
                     .binary_search(&state)
-                    .map_or("0".to_owned(), |place| chances[place].decimal())
+                    .map_or("0".into(), |place| chances[place].decimal())
             });
-            [self.subject.names.get(state).into_owned(), short(walk.visits[state], 4), exact]
+            [name(state), short(walk.visits[state].float(), 4), exact]
         };
-        let title = format!(
-            "A walk of {} from {}",
-            counted(walk.effort.total_steps, "step"),
-            self.subject.names.get(walk.start)
-        );
-        let title = some_of(&title, "largest", places.len(), shares.len());
-        self.outcome.grid(Grid::new(
-            title,
-            ["state", "share of visits", "in the long run"],
-            places.iter().map(row),
-        ));
+        let places = shown_places(&walk.visits, SHOWN_LIST);
+        let steps = counted(walk.effort.total_steps, "step");
+        let title = format!("A walk of {steps} from {}", name(walk.start));
+        let title = some_of(&title, "largest", places.len(), walk.visits.len());
+        Grid::new(title, ["state", "share of visits", "in the long run"], places.iter().map(row))
     }
 
     /// One value for each of some states, as a decimal and, where that can be read, as a fraction.
-    fn list(
-        &mut self,
-        title: &str,
-        subject: &Subject,
-        states: &[usize],
-        heading: &str,
-        values: &Row,
-    ) {
+    fn list(&mut self, title: &str, name: Naming, heading: &str, values: &Row) {
         let places = shown_places(values, SHOWN_LIST);
-        let fraction = |&place: &usize| {
-            if self.wants_fractions() {
-                values[place].fraction()
-            } else {
-                values[place].short_fraction()
-            }
-        };
-        let fractions: Option<Vec<_>> = places.iter().map(fraction).collect();
-        let row = |(line, &place): (usize, &usize)| {
-            let exact = fractions.as_ref().map(|fractions| fractions[line].clone());
-            [subject.names.get(states[place]).into_owned(), values[place].decimal()]
-                .into_iter()
-                .chain(exact)
-        };
-        let header = ["state", heading].into_iter().chain(fractions.as_ref().map(|_| "exactly"));
-        self.outcome.grid(Grid::new(
-            some_of(title, "largest", places.len(), values.len()),
-            header,
-            places.iter().enumerate().map(row),
-        ));
-    }
-
-    fn square(&mut self, title: &str, states: &[usize], rows: Option<&Rows>) {
-        if let Some(rows) = rows {
-            let grid = square(self.subject, title, states, rows);
-            self.outcome.grid(if states.len() <= SHOWN_SQUARE { grid } else { grid.report_only() });
+        let shown = places.iter().map(|&place| &values[place]);
+        let mut columns = vec![
+            ("state".into(), places.iter().map(|&place| name(place)).collect()),
+            (heading.into(), shown.clone().map(Value::decimal).collect()),
+        ];
+        let fraction = if self.wants_fractions() { Value::fraction } else { Value::short_fraction };
+        if let Some(fractions) = shown.map(fraction).collect() {
+            columns.push(("exactly".into(), fractions));
         }
+        self.outcome
+            .grid(by_columns(some_of(title, "largest", places.len(), values.len()), &columns));
     }
 }
 
-fn square(subject: &Subject, title: &str, states: &[usize], rows: &Rows) -> Grid {
-    let width = states.len().min(2 * SHOWN_SQUARE - 1);
+fn square(title: &str, name: Naming, rows: &Option<Rows>) -> Option<Grid> {
+    let rows = rows.as_ref()?;
+    let width = rows.len().min(SHOWN_ON_PAGE);
     let cells = cells(rows[..width].iter().flat_map(|row| &row[..width]));
-    let names = || states[..width].iter().map(|&state| subject.names.get(state).into_owned());
-    let lines = names()
-        .zip(cells.chunks(width))
-        .map(|(name, cells)| [name].into_iter().chain(cells.iter().cloned()));
-    Grid::new(
-        some_of(title, "first", width, states.len()),
-        [String::new()].into_iter().chain(names()),
-        lines,
-    )
+    let header = once(String::new()).chain((0..width).map(name));
+    let lines = zip(0.., cells.chunks(width)).map(|(i, cells)| once(name(i)).chain(cells.to_vec()));
+    let grid = Grid::new(some_of(title, "first", width, rows.len()), header, lines);
+    Some(if width <= SHOWN_SQUARE { grid } else { grid.report_only() })
+}
+
+/// A table from its headings, each with the cells below it.
+fn by_columns(title: String, columns: &[(String, Vec<String>)]) -> Grid {
+    let line = |line: usize| columns.iter().map(move |(_, cells)| &cells[line]);
+    Grid::new(title, columns.iter().map(|(heading, _)| heading), (0..columns[0].1.len()).map(line))
 }
 
 /// Fractions if all are short, and otherwise decimals.
 fn cells<'a>(values: impl IntoIterator<Item = &'a Value, IntoIter: Clone>) -> Vec<String> {
     let values = values.into_iter();
-    values
-        .clone()
-        .map(Value::short_fraction)
-        .collect::<Option<_>>()
-        .unwrap_or_else(|| values.map(Value::decimal).collect())
+    let fractions: Option<_> = values.clone().map(Value::short_fraction).collect();
+    fractions.unwrap_or_else(|| values.map(Value::decimal).collect())
 }
 
 fn some_of(title: &str, which: &str, shown: usize, all: usize) -> String {
-    if shown == all {
-        title.to_owned()
-    } else {
-        format!("{title} (the {which} {shown} of {}; --json has them all)", count(all))
+    match shown == all {
+        true => title.to_owned(),
+        false => format!("{title} (the {which} {shown} of {}; --json has them all)", count(all)),
     }
 }
