@@ -2,6 +2,9 @@
 
 Most are made of balanced flows: as much enters each state as leaves it, so its stationary
 weight is its total flow. Times leave out reading, which has rows of its own.
+
+`mh` steps through `dense`, which mixes at once, and eliminates `ncd`, which is as dense but nearly
+decomposable. It only has to balance `grid`, which is reversible, and eliminates `eddies`.
 """
 
 import subprocess
@@ -38,12 +41,14 @@ def compare(full: bool) -> Iterator[Row]:
     warnings.simplefilter("ignore")
     gth_solve(np.full((2, 2), 0.5))  # compiled before the clock starts
     yield from race("dense-2000", dense(2000), {"SciPy LAPACK": lapack, "QuantEcon": gth_solve})
+    yield from race("ncd-2000", nearly_separate(2000, 1e-14), {"SciPy LAPACK": lapack})
     yield from race("absorbing-2000", absorbing(2000, 1e-3), {"PyDTMC": pydtmc_absorption})
     yield from race("passage-1000", passage(1000), {"PyDTMC": pydtmc_passage})
     yield from race("grid-1e5", grid(317), {"SciPy splu": superlu})
     yield from race("tandem-1e5", tandem(446), {"SciPy splu": superlu})
     yield from race("grid-1e6", grid(1000), {"SciPy splu": superlu})
     yield from race("eddies-1e6", grid(1000, eddies=True), {"SciPy splu": superlu})
+    yield from race("cube-2e5", grid(60, eddies=True, axes=3), {"SciPy BiCGSTAB": bicgstab})
     yield from race("expander-1e6", expander(10**6), {"SciPy power": power})
     if full:
         yield from race("dense-4000", dense(4000), {"SciPy LAPACK": lapack})
@@ -81,7 +86,10 @@ def accuracy(name: str, chain: Chain, peer: Callable[[Array], Array]) -> Row:
 
 
 def reading(path: Path) -> Row:
-    """Our figure is all of a quiet run that isn't computing, so it includes checks and start-up."""
+    """Our figure is all of a quiet run that isn't computing, so it includes checks and start-up.
+
+    The peers' results still have to be checked and, if sparse, put into rows.
+    """
     command = [str(MH), "chain", str(path), "--threads", str(CORES), "--quiet"]
     whole, _ = best_of(partial(subprocess.run, command, check=True))
     computing = min(solve(path, "stationary")[0] for _ in range(2))
@@ -152,6 +160,16 @@ def superlu(matrix: Array) -> Array:
         options={"SymmetricMode": True},
     )
     weights = np.r_[factors.solve(-equations[:-1, [-1]].toarray().ravel()), 1]
+    return weights / weights.sum()
+
+
+def bicgstab(matrix: Array) -> Array:
+    """Solves for the correction to an even guess, which keeps the singular system consistent."""
+    equations, guess = (
+        sp.csr_array((sp.eye_array(matrix.shape[0]) - matrix).T),
+        np.ones(matrix.shape[0]),
+    )
+    weights = guess + scipy.sparse.linalg.bicgstab(equations, -(equations @ guess), rtol=1e-12)[0]
     return weights / weights.sum()
 
 
@@ -240,19 +258,19 @@ def passage(states: int) -> Chain:
     return Chain(matrix, times, "first passage")
 
 
-def grid(side: int, eddies: bool = False) -> Chain:
+def grid(side: int, eddies: bool = False, axes: int = 2) -> Chain:
     """A walk with random weights. It is reversible, so `mh` needs no elimination, unless eddies
     add a one-way flow round each square."""
-    random, cell = np.random.default_rng(side), np.arange(side * side).reshape(side, side)
-    near = np.r_[cell[:-1].ravel(), cell[:, :-1].ravel()]
-    far = np.r_[cell[1:].ravel(), cell[:, 1:].ravel()]
+    random, cell = np.random.default_rng(side), np.arange(side**axes).reshape([side] * axes)
+    near = np.concatenate([np.delete(cell, -1, axis).ravel() for axis in range(axes)])
+    far = np.concatenate([np.delete(cell, 0, axis).ravel() for axis in range(axes)])
     weights = random.integers(1, 100, near.size).astype(float)
     starts, ends, flows = [near, far], [far, near], [weights, weights]
     if eddies:
         corners = [cell[:-1, :-1], cell[:-1, 1:], cell[1:, 1:], cell[1:, :-1]]
         starts += [corner.ravel() for corner in corners]
         ends += [corner.ravel() for corner in corners[1:] + corners[:1]]
-        flows += [random.integers(1, 100, (side - 1) ** 2).astype(float)] * 4
+        flows += [random.integers(1, 100, corners[0].size).astype(float)] * 4
     return from_flows(sparse(starts, ends, flows))
 
 

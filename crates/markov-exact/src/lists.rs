@@ -57,27 +57,19 @@ impl<T> Lists<T> {
         self.starts[list]..self.starts[list + 1]
     }
 
-    /// Sorts each list by `key`, and folds each item into the one before it where their keys are
-    /// equal.
-    pub(crate) fn sort_and_merge(&mut self, key: impl Fn(&T) -> u32, merge: impl Fn(&mut T, &T)) {
-        let mut kept = 0;
+    /// Has `rewrite` replace each list with one no longer, and return its length. It is given all
+    /// the items, the old list's range, and where the new one starts.
+    pub(crate) fn shorten_each(
+        &mut self,
+        mut rewrite: impl FnMut(&mut [T], Range<usize>, usize) -> usize,
+    ) {
+        let mut old_start = 0;
         for list in 0..self.len() {
-            let range = self.range(list);
-            self.starts[list] = kept;
-            self.items[range.clone()].sort_unstable_by_key(&key);
-            for index in range {
-                let (done, rest) = self.items.split_at_mut(index);
-                if kept > self.starts[list] && key(&done[kept - 1]) == key(&rest[0]) {
-                    merge(&mut done[kept - 1], &rest[0]);
-                } else {
-                    self.items.swap(kept, index);
-                    kept += 1;
-                }
-            }
+            let Range { start, end } = self.range(list);
+            self.starts[list + 1] = start + rewrite(&mut self.items, old_start..end, start);
+            old_start = end;
         }
-        let count = self.len();
-        self.starts[count] = kept;
-        self.items.truncate(kept);
+        self.items.truncate(self.starts[self.len()]);
     }
 }
 

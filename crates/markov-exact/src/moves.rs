@@ -29,8 +29,8 @@ impl<T: Number> Moves<T> {
         Self::from_triplets(states, from, to, weights)
     }
 
-    /// Like [`Self::from_entries`], from three lists that run side by side. Entries that are
-    /// already in order are not copied.
+    /// Like [`Self::from_entries`], from three lists that run side by side. They are not copied
+    /// if `from` is in order.
     pub fn from_triplets(
         states: usize,
         from: Vec<u32>,
@@ -44,34 +44,52 @@ impl<T: Number> Moves<T> {
             return Err(Error::UnequalLists);
         }
         check_size(states, 0)?;
-        let (mut is_tidy, mut previous) = (true, None);
         for ((&from, &to), weight) in zip(&from, &to).zip(&weights) {
-            let (place, state) =
-                (Some(u64::from(from) << 32 | u64::from(to)), from.max(to) as usize);
-            if state >= states {
-                return Err(Error::NoSuchState { state, states });
+            let (from, to) = (from as usize, to as usize);
+            if from.max(to) >= states {
+                return Err(Error::NoSuchState { state: from.max(to), states });
             }
             if !weight.is_weight() {
-                return Err(Error::BadWeight { from: from as usize, to: to as usize });
+                return Err(Error::BadWeight { from, to });
             }
-            is_tidy &= (previous < place) & !weight.is_zero();
-            previous = place;
         }
-        let moves = if is_tidy {
+        let mut moves = if from.is_sorted() {
             Self { targets: Lists::from_sorted(states, &from, to), weights }
         } else {
-            let entries = zip(&from, zip(&to, &weights));
-            let entries =
-                entries.map(|(&from, (&to, weight))| (from as usize, (to, weight.clone())));
-            let mut rows = Lists::gather(states, entries);
-            drop((from, to, weights));
-            rows.sort_and_merge(|(to, _)| *to, |(_, total), (_, weight)| *total += weight);
-            Self::from_rows(states, |from| {
-                rows[from].iter().map(|(to, w)| (*to as usize, w.clone()))
-            })
+            let rows = from.iter().map(|&from| from as usize);
+            let (targets, weights) = rayon::join(
+                || Lists::gather(states, rows.clone().zip(to.iter().copied())),
+                || Lists::gather(states, rows.clone().zip(weights.iter().cloned())).items,
+            );
+            Self { targets, weights }
         };
+        moves.tidy();
         check_size(states, moves.count())?;
         Ok(moves)
+    }
+
+    /// Sorts each row, adds up its repeats, and drops its zeros.
+    fn tidy(&mut self) {
+        let (weights, mut row) = (&mut self.weights, Vec::new());
+        self.targets.shorten_each(|targets, range, start| {
+            let is_tidy = targets[range.clone()].is_sorted_by(|a, b| a < b)
+                && !weights[range.clone()].iter().any(T::is_zero);
+            if is_tidy && start == range.start {
+                return range.len();
+            }
+            row.extend(range.map(|index| (targets[index], std::mem::take(&mut weights[index]))));
+            row.sort_unstable_by_key(|&(to, _)| to);
+            let mut end = start;
+            for (to, weight) in row.drain(..).filter(|(_, weight)| !weight.is_zero()) {
+                if end > start && targets[end - 1] == to {
+                    weights[end - 1] += &weight;
+                } else {
+                    (targets[end], weights[end], end) = (to, weight, end + 1);
+                }
+            }
+            end - start
+        });
+        self.weights.truncate(self.targets.items.len());
     }
 
     /// Takes the entry in row `i` and column `j` as the weight of the move from `i` to `j`.

@@ -185,7 +185,7 @@ impl<'a, T: Arithmetic> Block<'a, T> {
         DMatrixView::from_slice_with_strides(self.entries, self.columns, self.rows, 1, self.stride)
     }
 
-    pub(crate) fn to_table(&self) -> Table<T> {
+    pub(crate) fn to_table(self) -> Table<T> {
         let mut entries = Vec::with_capacity(self.rows * self.columns);
         if self.columns > 0 {
             (0..self.rows).for_each(|row| entries.extend_from_slice(self.row(row)));

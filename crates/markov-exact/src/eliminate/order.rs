@@ -75,7 +75,14 @@ pub(super) fn minimum_degree(
     mut neighbours: Lists<u32>,
     limits: &Limits,
 ) -> Result<Option<Order>, Error> {
-    neighbours.sort_and_merge(|&state| state, |_, _| ());
+    let mut list = Vec::new();
+    neighbours.shorten_each(|items, range, start| {
+        items[range].clone_into(&mut list);
+        list.sort_unstable();
+        list.dedup();
+        items[start..][..list.len()].copy_from_slice(&list);
+        list.len()
+    });
     // Ordering itself has then cost more than many sweeps would.
     let max_members = 20 * neighbours.items.len() + 20_000_000;
     let mut graph = Graph::new(neighbours);

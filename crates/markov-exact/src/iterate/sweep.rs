@@ -66,6 +66,10 @@ impl Equations {
                 }
                 leaving.push(total);
             }
+            if let Direction::Outflow = direction {
+                // The values then stream in, and only the sums, which are cached, jump about.
+                tiles.iter_mut().for_each(|tile| sort_by_target(tile));
+            }
             (tiles, leaving)
         };
         Self::from_blocks(direction, &blocks, &tile)
@@ -152,6 +156,10 @@ impl Equations {
         }
         merged
     }
+}
+
+fn sort_by_target(tile: &mut [Move]) {
+    tile.sort_unstable_by_key(|entry| entry.to);
 }
 
 /// The least and greatest of some non-negative numbers.

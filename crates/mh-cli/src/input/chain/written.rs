@@ -135,6 +135,8 @@ impl Written<'_> {
                     &format!("swap `from` and `to`; for Matrix Market, use `--layout {layout}`")
                 }
             }
+        } else if let Some([first, second]) = self.names.alike().filter(|_| !self.is_table) {
+            &format!("if `{first}` and `{second}` are one state, spell them alike")
         } else if total == 0.0 {
             "to make the state absorbing, put 1 on the diagonal"
         } else if total > 1.5 {

@@ -67,6 +67,7 @@ fn every_way_of_writing_a_chain_gives_one_answer() {
 fn names_that_differ_only_in_case_are_pointed_out() {
     let result = chain("from,to\nrain,sun\nsun,Rain\nRain,sun", &[]).trusted();
     assert_warns(&result, "alike-states", "`rain` and `Rain`");
+    chain("from,to,p\nrain,sun,0.5\nRain,rain,0.5", &[]).refused(&["`rain` and `Rain`"]);
 }
 
 #[test]
@@ -86,6 +87,25 @@ fn no_step_is_counted_between_sequences() {
         );
         assert_warns(&result, "never-left", "state z");
     }
+}
+
+#[test]
+fn a_column_of_times_decides_which_way_a_sequence_runs() {
+    let read = |text| chain(text, &["--layout", "sequence"]);
+    for text in [
+        "t,state\n1,1\n2,2\n3,3\n4,1",
+        "t,state\n4,1\n3,3\n2,2\n1,1",
+        "Date,state\n2024-02-01,1\n2024-01-31,3\n2024-01-30,2\n2023-12-31,1",
+        "day,time,state\n1,9,1\n1,17,2\n2,9,3\n2,17,1",
+    ] {
+        assert_eq!(read(text).trusted()["matrix"][0], json!([0.0, 1.0, 0.0]), "{text}");
+    }
+    read("t,state\n2,b\n1,a\n3,c\n4,a").refused(&["line 4", "out of order"]);
+}
+
+#[test]
+fn unbroken_letters_are_not_taken_for_states() {
+    chain("ACGTACGGTCA\nACGTTTGA", &["--layout", "sequence"]).refused(&["blanks between states"]);
 }
 
 #[test]
