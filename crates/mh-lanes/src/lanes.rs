@@ -83,13 +83,7 @@ impl Lanes {
     pub fn log_add_exp(&self, other: &Self) -> Self {
         vectorised!(|math| Self::from_fn(
             #[inline(always)]
-            |lane| {
-                let (a, b) = (self[lane], other[lane]);
-                let larger = if (a > b) | a.is_nan() { a } else { b };
-                // Two equal infinities have no gap to measure, and need none.
-                let gap = (a - b).abs();
-                larger + math.ln_1p(math.exp(if gap.is_nan() { f64::NEG_INFINITY } else { -gap }))
-            }
+            |lane| math.log_add_exp(self[lane], other[lane])
         ))
     }
 

@@ -49,6 +49,19 @@ const LN: [f64; 7] = [
     0.15331686868638428,
     0.14616878919029822,
 ];
+/// The same for |s| ≤ 1/3.
+const LN_WIDE: [f64; 10] = [
+    0.6666666666666666,
+    0.40000000000014585,
+    0.2857142856710876,
+    0.22222222717427864,
+    0.18181789436132859,
+    0.15385570064958623,
+    0.13314144209654935,
+    0.12001072809590713,
+    0.08800738486144674,
+    0.1616404561194353,
+];
 /// (sin(r) / r − 1) / r², in r², for |r| ≤ π/4.
 const SIN: [f64; 6] = [
     -0.16666666666666666,
@@ -98,6 +111,43 @@ impl Math {
     pub fn exp_moderate(self, x: f64) -> f64 {
         let (rounded, mantissa) = self.exp_parts(x);
         mantissa * power_of_two(rounded)
+    }
+
+    /// exp(−|x|) as a numerator and a denominator, each below a million, which takes half the
+    /// work of [`Math::exp`]. The numerator is zero if |x| passes 708, or is NaN.
+    #[inline(always)]
+    pub fn decay(self, x: f64) -> (f64, f64) {
+        let (rounded, rest) = self.exp_reduced(-x.abs());
+        // The even and odd parts of the Padé approximant of degree 6.
+        let square = rest * rest;
+        let even = self.mul_add(self.mul_add(square + 840.0, square, 75600.0), square, 665280.0);
+        let odd = self.mul_add(self.mul_add(square, 42.0, 10080.0), square, 332640.0);
+        let power = rounded.to_bits() << MANTISSA_BITS;
+        let numerator = f64::from_bits(self.mul_add(rest, odd, even).to_bits().wrapping_add(power));
+        let is_normal = x.abs() < 708.0;
+        (
+            if is_normal { numerator } else { 0.0 },
+            if is_normal { self.mul_add(-rest, odd, even) } else { 1.0 },
+        )
+    }
+
+    /// 1 / (1 + e⁻ˣ).
+    #[inline(always)]
+    pub fn logistic(self, x: f64) -> f64 {
+        let (small, large) = self.decay(x);
+        let value = (if x < 0.0 { small } else { large }) / (small + large);
+        if x.is_nan() { x } else { value }
+    }
+
+    /// ln(eᵃ + eᵇ), without overflow.
+    #[inline(always)]
+    pub fn log_add_exp(self, a: f64, b: f64) -> f64 {
+        // ln(1 + d) is 2 atanh(d / (2 + d)).
+        let (small, large) = self.decay(a - b);
+        let ratio = small / self.mul_add(2.0, large, small);
+        let square = ratio * ratio;
+        let larger = if (a > b) | a.is_nan() { a } else { b };
+        self.mul_add(ratio, self.mul_add(square, self.polynomial(square, &LN_WIDE), 2.0), larger)
     }
 
     /// eˣ − 1, accurate near zero.
@@ -187,12 +237,18 @@ impl Math {
         (signed(sine, quarters), signed(cosine, quarters.wrapping_add(1)))
     }
 
+    /// x as a multiple of ln 2 (plus [`ROUNDER`]) and a small rest.
+    #[inline(always)]
+    fn exp_reduced(self, x: f64) -> (f64, f64) {
+        let rounded = self.mul_add(x, LOG2_E, ROUNDER);
+        let power = rounded - ROUNDER;
+        (rounded, self.mul_add(power, -LN_2_PARTS[1], self.mul_add(power, -LN_2_PARTS[0], x)))
+    }
+
     /// eˣ as a power of two (plus [`ROUNDER`]) and a factor near 1.
     #[inline(always)]
     fn exp_parts(self, x: f64) -> (f64, f64) {
-        let rounded = self.mul_add(x, LOG2_E, ROUNDER);
-        let power = rounded - ROUNDER;
-        let rest = self.mul_add(power, -LN_2_PARTS[1], self.mul_add(power, -LN_2_PARTS[0], x));
+        let (rounded, rest) = self.exp_reduced(x);
         let slope = self.mul_add(rest, self.polynomial(rest, &EXP), 1.0);
         (rounded, self.mul_add(rest, slope, 1.0))
     }
@@ -208,9 +264,11 @@ impl Math {
         self.mul_add(power, LN_2_PARTS[0], excess + small)
     }
 
-    /// Horner's rule on pairs of coefficients, which halves the chain of dependent steps.
+    /// The polynomial in `x` with these coefficients, lowest power first.
+    ///
+    /// It takes Horner's rule on pairs of them, which halves the chain of dependent steps.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, x: f64, coefficients: &[f64; N]) -> f64 {
+    pub fn polynomial<const N: usize>(self, x: f64, coefficients: &[f64; N]) -> f64 {
         let pair = |first: usize| match coefficients.get(first + 1) {
             Some(&next) => self.mul_add(next, x, coefficients[first]),
             None => coefficients[first],

@@ -84,6 +84,19 @@ fn adding_in_log_space_neither_overflows_nor_loses_infinities() {
 }
 
 #[test]
+fn the_logistic_function_and_its_integral_keep_their_digits_in_both_tails() {
+    for x in (-7000..7000).map(|step| f64::from(step) / 9.9) {
+        let found = vectorised!(|math| [math.logistic(x), math.log_add_exp(x, 0.0)]);
+        let expected = [1.0 / (1.0 + (-x).exp()), x.exp().ln_1p()];
+        for (found, expected) in found.into_iter().zip(expected) {
+            assert!((found / expected - 1.0).abs() < 1e-15, "at {x}: {found}, not {expected}");
+        }
+    }
+    let limits = vectorised!(|math| [-1e300, f64::INFINITY, f64::NAN].map(|x| math.logistic(x)));
+    assert!(limits[..2] == [0.0, 1.0] && limits[2].is_nan());
+}
+
+#[test]
 fn each_lane_yields_the_words_of_its_stream() {
     for level in Level::available() {
         let mut generator = Generator::new(stream);
