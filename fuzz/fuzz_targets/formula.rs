@@ -17,6 +17,7 @@ fn evaluate(text: &str) -> Result<(), Error> {
     let formula = Formula::parse("formula", text)?;
     let mut scope = Scope::new();
     scope.add_column("y", Column::Numbers(vec![1.0, 3.0, 2.0]));
+    scope.add_column("z", Column::Numbers((0..40).map(|row| f64::from(row % 3)).collect()));
     scope.declare("x", Variable::real(1));
     scope.declare("v", Variable::real(3));
     scope.declare("b", Variable::whole(3, 0.0, 1.0));

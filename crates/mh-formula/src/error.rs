@@ -45,6 +45,8 @@ pub enum ErrorKind {
     Value,
     /// The formula is past one of the stated limits.
     Limit,
+    /// Nothing is wrong with the formula, but [`Scope::stop_when`](crate::Scope::stop_when) gave up.
+    Stopped,
 }
 
 /// A place in the data.
@@ -85,7 +87,7 @@ impl Error {
             .filter(|candidate| candidate.len().abs_diff(word.len()) <= reach && word.len() < 100)
             .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
             .filter(|&(distance, _)| distance <= reach && distance < lower.chars().count())
-            .min();
+            .min_by_key(|&(distance, candidate)| (distance, candidate.len(), candidate));
         match nearest {
             Some((_, candidate)) => self.help(format!("did you mean `{candidate}`?")),
             None => self,

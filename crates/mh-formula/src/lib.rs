@@ -2,7 +2,7 @@
 //!
 //! A [`Formula`] is parsed text. A [`Scope`] holds the variables, data and definitions that give
 //! its names a meaning, and turns it into an [`Expression`]. Expressions compile to a [`Program`],
-//! whose [`Evaluator`] computes them at [`WIDTH`] points at once.
+//! which computes them at [`WIDTH`] points at once.
 //!
 //! ```
 //! use mh_formula::{Column, Formula, Scope, Variable};
@@ -32,4 +32,4 @@ pub use mh_lanes::{Lanes, WIDTH};
 pub use quadratic::Quadratic;
 pub use scope::{Column, Expression, Levels, Prior, Scope, Term, Variable};
 pub use syntax::{Formula, is_name};
-pub use tape::{Evaluator, Program};
+pub use tape::Program;

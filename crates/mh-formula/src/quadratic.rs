@@ -37,12 +37,13 @@ impl Scope {
         let origin = program.at(&vec![0.0; bits]);
         let mut found = Quadratic { constant: origin[0], linear: Vec::new(), pairs: Vec::new() };
         // Setting one bit changes another's slope by exactly the weight of their pair.
-        let mut evaluator = program.evaluator();
+        let (mut point, mut outputs) = (vec![Lanes::ZERO; bits], vec![Lanes::ZERO; 1 + bits]);
         for first in (0..bits).step_by(WIDTH) {
             let batch = first..bits.min(first + WIDTH);
-            evaluator.point_mut().fill(Lanes::ZERO);
-            batch.clone().for_each(|bit| evaluator.point_mut()[bit][bit - first] = 1.0);
-            let slopes = &evaluator.run()[1..];
+            batch.clone().for_each(|bit| point[bit][bit - first] = 1.0);
+            program.evaluate(&point, &mut outputs);
+            point[batch.clone()].fill(Lanes::ZERO);
+            let slopes = &outputs[1..];
             let own = |bit: usize| 0.5 * (origin[1 + bit] + slopes[bit][bit - first]);
             found.linear.extend(batch.clone().map(own));
             for (other, slopes) in slopes.iter().enumerate().skip(first) {

@@ -7,8 +7,8 @@ use mh_formula::{Cell, Column, Formula, Levels, MAX_ELEMENTS, Scope, is_name};
 
 use super::Config;
 use crate::error::{Error, Result};
-use crate::input::Input;
 use crate::input::table::{Row, Table};
+use crate::input::{Input, look_alikes};
 use crate::job::Job;
 
 /// What is needed to point at a cell after the file has been read.
@@ -38,7 +38,17 @@ pub(super) fn read(
     let mut sheet = Sheet { path, header, names, runs: Vec::new() };
     let wanted = undeclared_names(formulas, config);
     sheet.adopt_letter_case(&wanted, job);
-    let reader = |column: usize| Reader::new(column, table.holds_text(column));
+    let with_gaps: HashSet<&str> = formulas.iter().flat_map(Formula::names_with_gaps).collect();
+    let reader = |column: usize| {
+        let name = &sheet.names[column];
+        let sizes_a_variable = config.variables.iter().any(|(_, keys)| keys.is_sized_by(name));
+        let kind = match (table.holds_text(column), sizes_a_variable) {
+            (true, _) => Kind::Text(HashMap::new()),
+            (false, true) => Kind::NumberedGroups,
+            (false, false) => Kind::Numbers { has_gaps: with_gaps.contains(name.as_str()) },
+        };
+        Reader { column, kind, values: Vec::new() }
+    };
     let mut readers: Vec<Reader> =
         sheet.named_by(formulas, &wanted)?.into_iter().map(reader).collect();
     let mut rows = 0;
@@ -58,10 +68,8 @@ pub(super) fn read(
     }
     let mut readers = readers.into_iter().peekable();
     for (column, name) in sheet.names.iter().enumerate() {
-        let sizes_a_variable = || config.variables.iter().any(|(_, keys)| keys.is_sized_by(name));
         let reader = readers.next_if(|reader| reader.column == column);
-        let finish = |reader: Reader| reader.finish(name, sizes_a_variable(), job);
-        scope.add_column(name, reader.map_or(Column::Unread, finish));
+        scope.add_column(name, reader.map_or(Column::Unread, |reader| reader.finish(name, job)));
     }
     Ok(sheet)
 }
@@ -144,42 +152,49 @@ impl Sheet {
 /// One column as it is read: its numbers, or for text the position of each row's level.
 struct Reader {
     column: usize,
+    kind: Kind,
     values: Vec<f64>,
-    levels: Option<HashMap<String, usize>>,
+}
+
+enum Kind {
+    Numbers {
+        has_gaps: bool,
+    },
+    NumberedGroups,
+    /// The position of each level that has been met.
+    Text(HashMap<String, usize>),
 }
 
 impl Reader {
-    fn new(column: usize, is_text: bool) -> Self {
-        Self { column, values: Vec::new(), levels: is_text.then(HashMap::new) }
-    }
-
     fn push(&mut self, row: &Row) -> Result<()> {
-        let Some(levels) = &mut self.levels else {
-            self.values.push(row.number(self.column)?);
-            return Ok(());
+        let column = self.column;
+        let value = match &mut self.kind {
+            Kind::Numbers { has_gaps: true } if row.is_missing(column) => f64::NAN,
+            Kind::Numbers { .. } => row.number(column).map_err(|error| {
+                const ON_GAPS: &str =
+                    "fill it in, delete the row, or test for gaps with `is_na(…)`";
+                if row.is_missing(column) { error.remedy(ON_GAPS) } else { error }
+            })?,
+            Kind::NumberedGroups => row.number(column)?,
+            Kind::Text(_) if row.text(column).is_empty() => {
+                let error = row.error(column, "this cell is empty");
+                return Err(error.remedy("fill it in, or delete the row"));
+            }
+            Kind::Text(levels) => {
+                let (text, next) = (row.text(column), levels.len() + 1);
+                let known = levels.get(text).copied();
+                known.unwrap_or_else(|| *levels.entry(text.to_owned()).or_insert(next)) as f64
+            }
         };
-        let text = row.text(self.column);
-        if text.is_empty() {
-            return Err(row
-                .error(self.column, "this cell is empty")
-                .remedy("fill it in, or delete the row"));
-        }
-        let next = levels.len() + 1;
-        let level = levels
-            .get(text)
-            .copied()
-            .unwrap_or_else(|| *levels.entry(text.to_owned()).or_insert(next));
-        self.values.push(level as f64);
+        self.values.push(value);
         Ok(())
     }
 
-    fn finish(self, name: &str, sizes_a_variable: bool, job: &Job) -> Column {
-        let Some(levels) = self.levels else {
-            return if sizes_a_variable {
-                numbered_groups(self.values)
-            } else {
-                Column::Numbers(self.values)
-            };
+    fn finish(self, name: &str, job: &Job) -> Column {
+        let levels = match self.kind {
+            Kind::Numbers { .. } => return Column::Numbers(self.values),
+            Kind::NumberedGroups => return numbered_groups(self.values),
+            Kind::Text(levels) => levels,
         };
         let mut levels: Vec<(String, usize)> = levels.into_iter().collect();
         levels.sort_unstable_by_key(|&(_, position)| position);
@@ -193,13 +208,11 @@ impl Reader {
 
 /// A sign that the levels aren't the groups that were meant.
 fn doubt_about(levels: &[String]) -> Option<String> {
-    let mut seen = HashMap::new();
-    levels.iter().find_map(|level| {
-        match seen.insert(level.trim_end_matches('.').to_lowercase(), level) {
-            Some(other) => Some(format!("`{other}` and `{level}` are taken as different levels")),
-            None => (level == "NA").then(|| "`NA` is taken as a level like any other".to_owned()),
-        }
-    })
+    if let Some([first, second]) = look_alikes(levels.iter().map(String::as_str)) {
+        return Some(format!("`{first}` and `{second}` are taken as different levels"));
+    }
+    let has_gaps = levels.iter().any(|level| level == "NA");
+    has_gaps.then(|| "`NA` is taken as a level like any other".to_owned())
 }
 
 /// A column of group numbers as levels, in increasing order, so that 1, 2, 3… index as numbers do.

@@ -1,7 +1,11 @@
 //! A config's text on its way into a scope, and the scope's errors on their way back.
 
 use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
+use mh_core::Plan;
 use mh_formula::{ErrorKind, Expression, Formula, Program, Scope, is_name};
 
 use super::Config;
@@ -17,6 +21,7 @@ pub(super) struct Formulas {
     /// A formula's origin is its position here.
     texts: RefCell<Vec<Text>>,
     sheet: Option<Sheet>,
+    interrupt: Arc<AtomicBool>,
 }
 
 impl Formulas {
@@ -50,6 +55,15 @@ impl Formulas {
         let formulas = self.parse_all(texts.filter(|text| text.number().is_none()))?;
         self.sheet = Some(data::read(job.open(file)?, config, &formulas, job, &mut self.scope)?);
         Ok(())
+    }
+
+    /// Compiling may pass over all the data, so it counts as computing and heeds the clock.
+    pub(super) fn heed(&mut self, job: &Job) {
+        let (Plan { time, interrupt, .. }, started) = (job.plan(), Instant::now());
+        self.interrupt = Arc::clone(&interrupt);
+        self.scope.stop_when(move || {
+            interrupt.load(Ordering::Relaxed) || time.is_some_and(|time| started.elapsed() >= time)
+        });
     }
 
     /// Asks the scope something about a formula.
@@ -93,6 +107,13 @@ impl Formulas {
 
     /// Points at the cell at fault if there is one, and otherwise into the formula.
     fn place(&self, error: mh_formula::Error) -> Error {
+        if error.kind == ErrorKind::Stopped {
+            if self.interrupt.load(Ordering::Relaxed) {
+                return Error::interrupted();
+            }
+            let error = Error::no_answer("time ran out while the formulas were being compiled");
+            return error.remedy("allow more with `--time`");
+        }
         let texts = self.texts.borrow();
         let text = error.origin.parse().ok().and_then(|origin: usize| texts.get(origin));
         let mut remedy = error.help;

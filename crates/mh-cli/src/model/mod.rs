@@ -14,11 +14,9 @@ mod target;
 mod variables;
 
 use std::collections::HashSet;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use mh_continuous::Bounds;
-use mh_core::{Plan, Quantity};
+use mh_core::Quantity;
 use mh_formula::{Expression, Program};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,11 +85,7 @@ impl Model {
         if let Some(file) = &config.data {
             formulas.read(file, config, config.texts().chain(own), job)?;
         }
-        // Compiling may pass over all the data, so it counts as computing and heeds the clock.
-        let (Plan { time, interrupt, .. }, started) = (job.plan(), Instant::now());
-        formulas.scope.hurry_when(move || {
-            interrupt.load(Ordering::Relaxed) || time.is_some_and(|time| started.elapsed() >= time)
-        });
+        formulas.heed(job);
         let variables = variables::declare(&config.variables, &mut formulas)?;
         for (name, _) in config.define.iter() {
             formulas.with(name, |scope, formula| scope.check(formula))?;

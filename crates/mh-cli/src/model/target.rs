@@ -166,6 +166,5 @@ impl Density for Target {
 
 /// A program in the form that the samplers call.
 pub(crate) fn evaluator(program: &Program) -> Evaluator<'_> {
-    let mut evaluator = program.evaluator();
-    Box::new(move |points, _, values| evaluator.evaluate(points, values))
+    Box::new(|points, _, values| program.evaluate(points, values))
 }

@@ -75,6 +75,38 @@ fn a_run_of_columns_is_read_whole() {
 }
 
 #[test]
+fn a_column_may_have_gaps_if_a_formula_tests_for_them() {
+    for log_density in
+        ["sum(if(is_na(y), 0, normal_logpdf(y, m, 1)))", "y[which(not is_na(y))] ~ normal(m, 1)"]
+    {
+        for repeats in [1, 20] {
+            let data = format!("day,y\n{}", "1,NA\n2,1\n3,\n4,5\n".repeat(repeats));
+            let keys = format!("log_density = '{log_density}'\nvariables.m = {{}}");
+            assert_near(estimate(&sample_with(&data, &keys).trusted(), "m"), 3.0);
+        }
+    }
+    let (data, keys) = ("day,y\n1,2\n2,NA\n", "log_density = 'y ~ normal(m, 1)'\nvariables.m = {}");
+    sample_with(data, keys).refused(&["line 3", "is_na"]);
+    sample_with(data, &format!("{keys}\nestimate.gaps = 'sum(is_na(y))'"))
+        .refused(&["line 3", "is_na"]);
+}
+
+#[test]
+fn true_and_false_are_one_and_zero() {
+    let keys = "log_density = 'won ~ bernoulli(p)'\nvariables.p = { min = 0, max = 1 }";
+    let result = sample_with("won\nFALSE\nTRUE\nTRUE\nTRUE\n", keys).trusted();
+    assert_near(estimate(&result, "p"), 2.0 / 3.0);
+}
+
+#[test]
+fn the_clock_stops_a_formula_that_is_slow_to_compile() {
+    let constant = vec!["sin(1:1e7)"; 10_000].join(" + ");
+    let config =
+        format!("kind = 'sample'\nlog_density = '-x^2 + sum({constant})'\nvariables.x = {{}}");
+    assert!(run_config(&config, &["--time", "0.2s"]).exits(3).stderr.contains("time ran out"));
+}
+
+#[test]
 fn bad_data_are_refused_with_their_place() {
     let keys = "log_density = 'y ~ poisson(rate)'\nvariables.rate.min = 0";
     for cell in ["-1", "2.5", "", "NA", "2O"] {

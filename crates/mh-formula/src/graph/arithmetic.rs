@@ -27,7 +27,9 @@ impl<'g> Operand<'g> for f64 {
 
 impl<'g> Node<'g> {
     pub(crate) fn unary(self, op: Unary) -> Self {
+        // A chance is left unfolded, so that its logarithm and its complement keep their digits.
         if let Some(x) = self.number()
+            && !matches!(op, Unary::Logistic | Unary::Erf | Unary::Erfc)
             && !(op == Unary::Exp && leaves_range(&[x], x.exp()))
         {
             return self.graph.number(op.apply(x));
@@ -76,6 +78,15 @@ impl<'g> Node<'g> {
 
     pub(crate) fn exp(self) -> Self {
         self.unary(Unary::Exp)
+    }
+
+    /// ln(1 + eˣ).
+    pub(crate) fn softplus(self) -> Self {
+        self.binary(Binary::LogAddExp, 0.0)
+    }
+
+    pub(crate) fn lgamma(self) -> Self {
+        self.unary(Unary::Lgamma)
     }
 
     pub(crate) fn abs(self) -> Self {
@@ -139,7 +150,7 @@ impl<'g> Node<'g> {
     }
 
     /// The operation with no algebra, though done once for each group where it can be.
-    fn verbatim(self, op: Binary, other: Self) -> Self {
+    pub(super) fn verbatim(self, op: Binary, other: Self) -> Self {
         let (a, b) = self.ordered(op, other);
         if let Some((source, index)) = a.grouped().or(b.grouped())
             && let Some(a) = a.by_group(index, source.len())
@@ -154,16 +165,8 @@ impl<'g> Node<'g> {
         if self.is(0.0) {
             return Some(other);
         }
-        // These subtractions would lose every digit where the function nears 1.
-        let (factor, rest) = other.factored(|x| x.is(-1.0));
-        match (self.number(), factor.number(), rest.op()) {
-            (Some(1.0), Some(-1.0), Op::Unary(Unary::Logistic, x)) => {
-                return Some((-x).unary(Unary::Logistic));
-            }
-            (Some(one), Some(sign), Op::Unary(Unary::Exp, x)) if one == -sign => {
-                return Some(sign * x.unary(Unary::ExpM1));
-            }
-            _ => {}
+        if let Some(exact) = self.number().and_then(|number| other.without_cancellation(number)) {
+            return Some(exact);
         }
         // A log weight joins the constant of a log density, inside the check on its parameters.
         if let Op::Select(broken, impossible, possible) = other.op()
@@ -179,12 +182,26 @@ impl<'g> Node<'g> {
         None
     }
 
+    /// `number + self` as one function, if the sum would lose every digit where it nears zero.
+    fn without_cancellation(self, number: f64) -> Option<Self> {
+        let (factor, function) = self.factored(|x| x.number().is_some());
+        let (factor, Op::Unary(op, x)) = (factor.number()?, function.op()) else { return None };
+        Some(match (op, number / factor) {
+            (Unary::Logistic, -1.0) | (Unary::Erfc, -2.0) => -factor * (-x).unary(op),
+            (Unary::Exp, -1.0) => factor * x.unary(Unary::ExpM1),
+            (Unary::ExpM1, 1.0) => factor * x.exp(),
+            (Unary::Erf, 1.0) => factor * (-x).unary(Unary::Erfc),
+            (Unary::Erf, -1.0) => -factor * x.unary(Unary::Erfc),
+            _ => return None,
+        })
+    }
+
     fn simplified_product(self, other: Self) -> Option<Self> {
         if self.is(1.0) {
             return Some(other);
         }
         // Data keep the rounding that was written, since they are often compared for equality.
-        if self.is_constant() && other.is_constant() {
+        if self.is_constant() && other.is_constant() && !self.is(-1.0) {
             return None;
         }
         let is_factor =

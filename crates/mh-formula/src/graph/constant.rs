@@ -10,8 +10,8 @@ use foldhash::HashMap;
 use super::{Array, Binary, Graph, Node, Op, reach};
 
 /// The most rows in a tile, and the most numbers in all the tiles of one scan.
-const TILE_ROWS: usize = 1024;
-const TILE_NUMBERS: usize = 1 << 20;
+const TILE_ROWS: usize = 512;
+const TILE_NUMBERS: usize = 1 << 19;
 
 impl<'g> Node<'g> {
     /// The elements of a constant node.
@@ -64,7 +64,24 @@ enum Source {
 }
 
 impl Graph {
+    /// Some columns side by side, a row after another. Every program shares the one copy.
+    pub(crate) fn matrix<'g>(&'g self, columns: &[Node<'g>]) -> Array {
+        let key: Vec<_> = columns.iter().map(|column| column.id).collect();
+        let pack = || {
+            let mut matrix = Vec::with_capacity(columns.len() * columns[0].len());
+            self.scan(columns, |_, tile| {
+                for row in 0..tile[0].len() {
+                    matrix.extend(tile.iter().map(|column| column[row]));
+                }
+            });
+            Arc::new(matrix)
+        };
+        self.matrices.borrow_mut().entry(key).or_insert_with(pack).clone()
+    }
+
     /// Calls `visit(first_row, tile)` down the rows of constant nodes, with a slice for each.
+    ///
+    /// Once the watch has stopped, it repeats the last tile that it computed.
     pub(super) fn scan<'g>(&'g self, nodes: &[Node<'g>], mut visit: impl FnMut(usize, &[&[f64]])) {
         let order = reach(nodes, |node| match node.op() {
             Op::Gather(_, index) => vec![index],
@@ -80,11 +97,14 @@ impl Graph {
         };
         let sources: Vec<Source> = order.iter().map(source).collect();
         let len = nodes.iter().map(|node| node.len()).max().unwrap_or(1);
-        let tile_rows = (TILE_NUMBERS / order.len()).clamp(1, TILE_ROWS).min(len);
+        // Tiles that lay a power of two apart would compete for the same lines of the cache.
+        let tile_rows = ((TILE_NUMBERS / order.len()).min(TILE_ROWS) | 8).min(len);
         let mut tiles = vec![0.0; tile_rows * order.len()];
         for start in (0..len).step_by(tile_rows) {
             let rows = tile_rows.min(len - start);
-            for (number, source) in sources.iter().enumerate() {
+            let due = if start > 0 && self.watch.has_stopped() { 0 } else { sources.len() };
+            self.watch.spend(rows * due);
+            for (number, source) in sources[..due].iter().enumerate() {
                 let (earlier, rest) = tiles.split_at_mut(number * tile_rows);
                 source.fill(&mut rest[..rows], start, |tile| &earlier[tile * tile_rows..][..rows]);
             }

@@ -4,7 +4,8 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 use foldhash::HashMap;
 
-use super::{Binary, Node, Op, Piece, Reduction, Unary, reach};
+use super::log_space::finite;
+use super::{Binary, Direction, Node, Op, Piece, Reduction, Unary, reach};
 
 /// What has reached a node of the derivative of the result with respect to it.
 #[derive(Default)]
@@ -56,10 +57,9 @@ impl<'g> Sweep<'_, 'g> {
             Op::Unary(Unary::Floor, _) => {}
             Op::Unary(op, x) => self.chain(x, || slope(op, x, node)),
             Op::Binary(op, a, b) => self.pass_binary(op, a, b),
-            // A term of the result that is −∞ makes the result −∞, so the other side needs no mask.
-            Op::Select(_, yes, no)
-                if yes.is(f64::NEG_INFINITY) && adjoint.number().is_some_and(|x| x > 0.0) =>
-            {
+            // A finite result is flat in whatever is −∞, so the adjoint is already zero there.
+            Op::Select(_, yes, no) if yes.is(f64::NEG_INFINITY) => {
+                self.optional |= adjoint.number().is_none();
                 self.add(no, adjoint, node.len());
             }
             Op::Select(test, yes, no) => {
@@ -80,6 +80,7 @@ impl<'g> Sweep<'_, 'g> {
                 entry.pieces.push(Piece { values: adjoint, places });
                 entry.optional |= node.grouped().is_none();
             }
+            Op::Filter(_, x, carry) => self.pass_filter(x, carry),
             Op::Assemble { list, .. } => {
                 for Piece { values, places } in node.graph.pieces(list) {
                     self.add(values, adjoint.gather(places), places.len());
@@ -115,8 +116,8 @@ impl<'g> Sweep<'_, 'g> {
             Binary::LogAddExp => {
                 let share = (a - b).unary(Unary::Logistic);
                 self.chain(a, || share);
-                // Written so that it isn't simplified into a second exponential.
-                self.chain(b, || if a.is_constant() { 1.0 - share } else { -(share - 1.0) });
+                // Simplifying this would cost a second exponential.
+                self.chain(b, || (-share).verbatim(Binary::Add, node.graph.number(1.0)));
             }
             Binary::Less | Binary::AtMost | Binary::Equal => {}
         }
@@ -127,11 +128,20 @@ impl<'g> Sweep<'_, 'g> {
         }
     }
 
+    /// Only gradients filter backwards, so this filter runs forwards.
+    fn pass_filter(&mut self, x: Node<'g>, carry: Node<'g>) {
+        let (graph, len) = (x.graph, x.len());
+        let spread = self.adjoint.filter(Direction::Backwards, carry, len);
+        self.add(x, spread, len);
+        let later = spread.gather(graph.count(2, len - 1));
+        self.add(carry, later.masking(self.node.gather(graph.count(1, len - 1))), len - 1);
+    }
+
     /// Passes back the adjoint times a partial derivative.
     fn chain(&mut self, operand: Node<'g>, partial: impl FnOnce() -> Node<'g>) {
         if !operand.is_constant() {
             let share = if self.optional {
-                self.adjoint.masking(partial())
+                masked(self.adjoint, partial())
             } else {
                 self.adjoint * partial()
             };
@@ -155,13 +165,25 @@ impl<'g> Sweep<'_, 'g> {
     }
 }
 
+/// `adjoint * partial`, but zero wherever the adjoint is. Scalar factors stay outside the
+/// rows, unless they may be what makes the adjoint zero.
+fn masked<'g>(adjoint: Node<'g>, partial: Node<'g>) -> Node<'g> {
+    if adjoint.is_scalar() {
+        return adjoint.masking(partial);
+    }
+    let (weight, mask) = adjoint.factored(|x| x.number().is_some());
+    let (factor, rest) = partial.factored(Node::is_scalar);
+    weight * finite(factor) * mask.masking(rest)
+}
+
 /// The derivative of `op` at `x`, where its value is `value`.
 fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
     let arc = || 1.0 / (1.0 - x.square()).unary(Unary::Sqrt);
     let bell = || FRAC_2_SQRT_PI * (-x.square()).exp();
     match op {
         Unary::Abs => x.sign(),
-        Unary::Sqrt => 0.5 / value,
+        // A distance of zero then has a slope of zero, and not NaN.
+        Unary::Sqrt => value.select(0.5 / value, 0.0),
         Unary::Exp => value,
         Unary::ExpM1 => x.exp(),
         Unary::Ln => 1.0 / x,
@@ -176,6 +198,7 @@ fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
         Unary::Atan => 1.0 / (1.0 + x.square()),
         Unary::Erf => bell(),
         Unary::Erfc => -bell(),
+        Unary::LnErfc => -FRAC_2_SQRT_PI * (-x.square() - value).exp(),
         Unary::Lgamma => x.unary(Unary::Digamma),
         Unary::Floor | Unary::Digamma => {
             unreachable!("one is flat, and no formula names the other")

@@ -19,10 +19,13 @@ pub(crate) struct SignedLog<'g> {
 /// See [`Node::is_extreme`].
 pub(super) fn is_extreme(op: Op<Node<'_>>) -> bool {
     match op {
-        Op::Unary(Unary::Exp | Unary::Logistic, _) | Op::Reduce(Reduction::Product, _) => true,
+        Op::Unary(Unary::Exp | Unary::Logistic | Unary::Erfc, _)
+        | Op::Reduce(Reduction::Product, _) => true,
         Op::Unary(Unary::ExpM1, x) => x.range().high > LARGEST_TAME_EXPONENT,
         // Arithmetic on plain numbers is left unfolded only when it leaves the range of a double.
         Op::Binary(_, a, b) if a.number().is_some() && b.number().is_some() => true,
+        // Beside a plain number, an underflow does no harm.
+        Op::Binary(Binary::Add, a, b) if a.number().is_some() && b.range().is_bounded() => false,
         Op::Binary(Binary::Pow, base, power) => {
             base.is_extreme() || power.number().is_none_or(|power| power.abs() > LARGEST_TAME_POWER)
         }
@@ -60,10 +63,16 @@ impl<'g> Node<'g> {
     /// ln(1 + self).
     pub(crate) fn ln_1p(self) -> Self {
         if self.is_extreme() && self.range().low >= 0.0 {
-            self.ln().binary(Binary::LogAddExp, 0.0)
+            self.ln().softplus()
         } else {
             self.unary(Unary::Ln1p)
         }
+    }
+
+    /// The logarithm of the sum of the exponentials of its `len` elements.
+    pub(crate) fn log_sum_exp(self, len: usize) -> Self {
+        let shift = finite(self.largest(len));
+        shift + (self - shift).exp().plain_sum(len).unary(Unary::Ln)
     }
 
     /// The logarithm of its absolute value, and its sign.
@@ -119,7 +128,8 @@ impl<'g> Node<'g> {
                 let fraction = -(-x.abs()).unary(Unary::ExpM1);
                 (x.binary(Binary::Max, 0.0) + fraction.unary(Unary::Ln), x.sign())
             }
-            Op::Unary(Unary::Logistic, x) => (-(-x).binary(Binary::LogAddExp, 0.0), one),
+            Op::Unary(Unary::Logistic, x) => (-(-x).softplus(), one),
+            Op::Unary(Unary::Erfc, x) => (x.unary(Unary::LnErfc), one),
             Op::Unary(Unary::Abs, x) => (of(x).log, one),
             Op::Unary(Unary::Sqrt, x) => return of(x).power(self.graph.number(0.5)),
             Op::Binary(Binary::Pow, base, power) => return of(base).power(power),
@@ -135,7 +145,7 @@ impl<'g> Node<'g> {
                 (of(x).log.sum(x.len()), of(x).sign.product(x.len()))
             }
             Op::Reduce(_, x) => {
-                let shift = finite(of(x).log.largest());
+                let shift = finite(of(x).log.largest(x.len()));
                 return SignedLog::shifted(of(x).over(shift).plain_sum(x.len()), shift);
             }
             Op::Gather(x, index) => (of(x).log.gather(index), of(x).sign.gather(index)),
@@ -176,6 +186,6 @@ impl<'g> SignedLog<'g> {
 }
 
 /// The node where it is finite, and otherwise zero, so that subtracting it makes no NaN.
-fn finite(node: Node<'_>) -> Node<'_> {
+pub(super) fn finite(node: Node<'_>) -> Node<'_> {
     node.abs().less(f64::INFINITY).select(node, 0.0)
 }

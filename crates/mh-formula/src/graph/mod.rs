@@ -10,9 +10,11 @@ mod gradient;
 mod log_space;
 mod ops;
 mod range;
+mod rows;
 mod squares;
 mod sum;
 mod vector;
+mod watch;
 
 use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
@@ -20,8 +22,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use ops::{Binary, Op, Reduction, Unary, log_gap, logistic};
+pub(crate) use ops::{Binary, Direction, Op, Reduction, Unary};
 pub(crate) use range::Interval;
+use rows::Seam;
+pub(crate) use watch::Watch;
+
+/// Looking a node up takes about as long as this many operations on data.
+const WORK_PER_NODE: usize = 50;
 
 /// Numbers shared between a graph and the programs compiled from it.
 pub(crate) type Array = Arc<Vec<f64>>;
@@ -37,8 +44,7 @@ impl Id {
 
 #[derive(Default)]
 pub(crate) struct Graph {
-    /// Says when optional work on the data should be abandoned.
-    pub(crate) hurry: Option<Box<dyn Fn() -> bool + Send>>,
+    pub(crate) watch: Watch,
     entries: RefCell<Vec<Entry>>,
     ids: RefCell<HashMap<(Op<Id>, usize), Id>>,
     arrays: RefCell<Vec<Array>>,
@@ -46,6 +52,8 @@ pub(crate) struct Graph {
     lists: RefCell<Vec<Vec<(Id, Id)>>>,
     /// The plain data that stands for each constant whose values have been needed.
     stored: RefCell<HashMap<Id, Id>>,
+    /// Answers of [`Graph::matrix`].
+    matrices: RefCell<HashMap<Vec<Id>, Array>>,
     /// Answers of [`Node::groups`].
     groupings: RefCell<HashMap<(Id, usize), bool>>,
 }
@@ -58,6 +66,8 @@ struct Entry {
     dependence: Dependence,
     /// See [`Node::is_extreme`].
     extreme: bool,
+    /// Present if it is a long join, or is computed element by element from one.
+    seam: Option<Seam>,
 }
 
 /// The kinds of variable that a node depends on.
@@ -119,7 +129,7 @@ impl Graph {
     }
 
     fn leaf(&self, op: Op<Id>, len: usize, range: Interval, dependence: Dependence) -> Node<'_> {
-        self.intern(op, len, || Entry { op, len, range, dependence, extreme: false })
+        self.intern(op, len, || Entry { op, len, range, dependence, extreme: false, seam: None })
     }
 
     /// The node for an operation on other nodes, exactly as given.
@@ -137,10 +147,16 @@ impl Graph {
             range: Interval::of(op),
             dependence: joint_dependence(&operands),
             extreme: log_space::is_extreme(op),
+            seam: operands
+                .iter()
+                .filter_map(|x| x.entry().seam)
+                .max()
+                .filter(|_| op.is_element_wise()),
         })
     }
 
     fn intern(&self, op: Op<Id>, len: usize, entry: impl FnOnce() -> Entry) -> Node<'_> {
+        self.watch.spend(WORK_PER_NODE);
         let id = *self.ids.borrow_mut().entry((op, len)).or_insert_with(|| {
             let entry = entry();
             let mut entries = self.entries.borrow_mut();
@@ -154,7 +170,7 @@ impl Graph {
         match op {
             Op::Number(_) | Op::Data(_) | Op::Count(_) | Op::Variable(_) => Vec::new(),
             Op::Unary(_, x) | Op::Reduce(_, x) => vec![x],
-            Op::Binary(_, a, b) | Op::Gather(a, b) => vec![a, b],
+            Op::Binary(_, a, b) | Op::Gather(a, b) | Op::Filter(_, a, b) => vec![a, b],
             Op::Select(test, a, b) => vec![test, a, b],
             Op::Assemble { list, .. } => {
                 self.pieces(list).iter().flat_map(|piece| [piece.values, piece.places]).collect()
@@ -162,14 +178,12 @@ impl Graph {
         }
     }
 
-    fn should_hurry(&self) -> bool {
-        self.hurry.as_ref().is_some_and(|hurry| hurry())
-    }
-
     pub(crate) fn pieces(&self, list: usize) -> Vec<Piece<'_>> {
         let piece =
             |&(values, places)| Piece { values: self.node(values), places: self.node(places) };
-        self.lists.borrow()[list].iter().map(piece).collect()
+        let pieces = &self.lists.borrow()[list];
+        self.watch.spend(pieces.len());
+        pieces.iter().map(piece).collect()
     }
 }
 
@@ -185,6 +199,7 @@ pub(crate) fn reach<'g>(
     let (mut seen, mut found, mut pending) = (HashSet::default(), Vec::new(), roots.to_vec());
     while let Some(node) = pending.pop() {
         if seen.insert(node.id) {
+            node.graph.watch.spend(WORK_PER_NODE);
             found.push(node);
             pending.extend(next(node));
         }
@@ -223,6 +238,11 @@ impl<'g> Node<'g> {
 
     pub(crate) fn is_constant(self) -> bool {
         self.entry().dependence == Dependence::Constant
+    }
+
+    /// Whether it is a vector made of data alone.
+    pub(crate) fn is_column(self) -> bool {
+        self.is_constant() && !self.is_scalar()
     }
 
     pub(crate) fn range(self) -> Interval {

@@ -1,5 +1,7 @@
 //! The operations that a graph is made of, and what each means for plain numbers.
 
+use std::f64::consts::PI;
+
 /// What a node computes from its operands, of type `N`.
 ///
 /// Operands of an element-wise operation have its length, or are scalars that stretch to fit.
@@ -20,6 +22,8 @@ pub(crate) enum Op<N> {
     Reduce(Reduction, N),
     /// Elements of the first operand, at the positions in the second, counted from 1.
     Gather(N, N),
+    /// Each element of the first operand, plus the second, a scalar, times the result before it.
+    Filter(Direction, N, N),
     /// A vector put together from the graph's list of [`Piece`](super::Piece)s of this number.
     /// They either cover it exactly, or may overlap and are added up.
     Assemble {
@@ -29,6 +33,10 @@ pub(crate) enum Op<N> {
 }
 
 impl<N> Op<N> {
+    pub(crate) fn is_element_wise(&self) -> bool {
+        matches!(self, Self::Unary(..) | Self::Binary(..) | Self::Select(..))
+    }
+
     pub(super) fn map<M>(self, convert: impl Fn(N) -> M) -> Op<M> {
         match self {
             Self::Number(bits) => Op::Number(bits),
@@ -40,7 +48,28 @@ impl<N> Op<N> {
             Self::Select(test, a, b) => Op::Select(convert(test), convert(a), convert(b)),
             Self::Reduce(op, x) => Op::Reduce(op, convert(x)),
             Self::Gather(source, index) => Op::Gather(convert(source), convert(index)),
+            Self::Filter(direction, x, carry) => Op::Filter(direction, convert(x), convert(carry)),
             Self::Assemble { list, adds } => Op::Assemble { list, adds },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Direction {
+    Forwards,
+    Backwards,
+}
+
+impl Direction {
+    /// Replaces each of `values` in turn by `step(value, previous result)`, but for the first.
+    #[inline(always)]
+    pub(crate) fn accumulate<T: Copy>(self, values: &mut [T], step: impl Fn(T, T) -> T) {
+        let last = values.len() - 1;
+        let place = |done: usize| if self == Self::Forwards { done } else { last - done };
+        let mut result = values[place(0)];
+        for done in 1..values.len() {
+            result = step(values[place(done)], result);
+            values[place(done)] = result;
         }
     }
 }
@@ -64,6 +93,7 @@ pub(crate) enum Unary {
     Atan,
     Erf,
     Erfc,
+    LnErfc,
     Lgamma,
     Digamma,
 }
@@ -80,7 +110,7 @@ impl Unary {
             Self::Ln1p => x.ln_1p(),
             Self::Log2 => x.log2(),
             Self::Log10 => x.log10(),
-            Self::Logistic => logistic(x, (-x.abs()).exp()),
+            Self::Logistic => x.min(0.0).exp() / (1.0 + (-x.abs()).exp()),
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
             Self::Asin => x.asin(),
@@ -88,6 +118,7 @@ impl Unary {
             Self::Atan => x.atan(),
             Self::Erf => libm::erf(x),
             Self::Erfc => libm::erfc(x),
+            Self::LnErfc => ln_erfc(x),
             Self::Lgamma => libm::lgamma(x),
             Self::Digamma => digamma(x),
         }
@@ -126,7 +157,10 @@ impl Binary {
             Self::Less => pick(a < b, 1.0, 0.0),
             Self::AtMost => pick(a <= b, 1.0, 0.0),
             Self::Equal => pick(a == b, 1.0, 0.0),
-            Self::LogAddExp => log_add_exp(a, b),
+            // Two equal infinities have a gap of NaN, which `min` passes over.
+            Self::LogAddExp => {
+                pick((a > b) | a.is_nan(), a, b) + (-(a - b).abs()).exp().min(1.0).ln_1p()
+            }
         }
     }
 }
@@ -149,26 +183,18 @@ impl Reduction {
     }
 }
 
-/// 1 / (1 + e⁻ˣ), given `decay`, which is exp(−|x|) and so can't overflow.
-#[inline(always)]
-pub(crate) fn logistic(x: f64, decay: f64) -> f64 {
-    (if x < 0.0 { decay } else { 1.0 }) / (1.0 + decay)
-}
-
-/// −|a − b|, but no less than `floor`, which it also is for two equal infinities.
-#[inline(always)]
-pub(crate) fn log_gap(a: f64, b: f64, floor: f64) -> f64 {
-    let gap = -(a - b).abs();
-    if gap > floor { gap } else { floor }
-}
-
-fn log_add_exp(a: f64, b: f64) -> f64 {
-    Binary::Max.apply(a, b) + log_gap(a, b, f64::NEG_INFINITY).exp().ln_1p()
+/// ln erfc(x), by the asymptotic series where erfc(x) nears underflow.
+fn ln_erfc(x: f64) -> f64 {
+    if x < 25.0 {
+        return libm::erfc(x).ln();
+    }
+    let series =
+        [9.0, 7.0, 5.0, 3.0, 1.0].iter().fold(1.0, |rest, odd| 1.0 - odd * rest / (2.0 * x * x));
+    (series / (x * PI.sqrt())).ln() - x * x
 }
 
 /// The derivative of `lgamma`: by reflection, the recurrence, and then the asymptotic series.
 fn digamma(mut x: f64) -> f64 {
-    use std::f64::consts::PI;
     if x < 0.0 {
         return digamma(1.0 - x) - PI / (PI * x).tan();
     }

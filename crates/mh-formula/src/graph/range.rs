@@ -53,12 +53,20 @@ impl Interval {
                 Self { low: if low >= 0.0 { 0.0 } else { f64::NEG_INFINITY }, high, whole }
             }
             Op::Reduce(Reduction::Max, x) | Op::Gather(x, _) => x.range(),
+            Op::Filter(_, x, carry) => {
+                let Self { low, whole, .. } = x.range().union(carry.range());
+                Self { low: if low >= 0.0 { 0.0 } else { f64::NEG_INFINITY }, whole, ..Self::ANY }
+            }
             _ => Self::ANY,
         }
     }
 
     pub(crate) fn is_yes_no(self) -> bool {
         self.whole && self.low >= 0.0 && self.high <= 1.0
+    }
+
+    pub(super) fn is_bounded(self) -> bool {
+        self.low.is_finite() && self.high.is_finite()
     }
 
     pub(super) fn excludes_zero(self) -> bool {
@@ -82,8 +90,9 @@ impl Interval {
                 rising_from(f64::NEG_INFINITY)
             }
             Unary::Sin | Unary::Cos => Self::real(-1.0, 1.0),
-            Unary::Acos | Unary::Erfc => Self::real(0.0, 4.0),
-            Unary::Lgamma | Unary::Digamma => Self::ANY,
+            Unary::Acos => Self::real(0.0, std::f64::consts::PI),
+            Unary::Erfc => Self::real(0.0, 2.0),
+            Unary::LnErfc | Unary::Lgamma | Unary::Digamma => Self::ANY,
         }
     }
 

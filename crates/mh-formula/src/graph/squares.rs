@@ -10,7 +10,7 @@ use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 use super::{Node, Unary};
 
 /// With more columns than this, finding R could outlast the sampling that it is meant to shorten.
-const MOST_COLUMNS: usize = 200;
+const MOST_COLUMNS: usize = 1000;
 
 /// A column of data, and its coefficient: a scalar, or a value for each group.
 #[derive(Clone, Copy)]
@@ -84,10 +84,8 @@ impl<'g> Design<'g> {
         let (own, shared) = triangle.split_at_mut(self.groups * varying * width);
         let mut columns: Vec<Node> = self.predictors.iter().map(|p| p.column * scale).collect();
         columns.push(self.index);
-        let mut gave_up = false;
         graph.scan(&columns, |_, tile| {
-            gave_up = gave_up || graph.should_hurry();
-            if !gave_up {
+            if !graph.watch.has_stopped() {
                 let mut incoming: Vec<Vec<f64>> =
                     tile[..width].iter().map(|x| x.to_vec()).collect();
                 if varying > 0 {
@@ -98,7 +96,7 @@ impl<'g> Design<'g> {
                 }
             }
         });
-        (!gave_up && triangle.iter().all(|value| value.is_finite())).then_some(triangle)
+        triangle.iter().all(|value| value.is_finite()).then_some(triangle)
     }
 
     /// The sum of squares over some rows of R, whose columns before `first` are zero.

@@ -1,11 +1,11 @@
 //! Sums over rows, with everything that needn't be done for each row taken outside.
 
-use super::{Binary, Node, Op, Piece, Reduction};
+use super::{Binary, Graph, Node, Op, Piece, Reduction};
 
 /// A sum is split into at most so many terms, and so many nested choices are taken out of it.
 /// Shared nodes could otherwise multiply without bound.
 const MOST_TERMS: usize = 1000;
-const MOST_CHOICES: usize = 4;
+const MOST_CHOICES: usize = 6;
 
 /// `factor * weight * rest`, where each may be 1.
 #[derive(Clone, Copy)]
@@ -26,23 +26,61 @@ impl<'g> Node<'g> {
 
     /// The same, with only a scalar factor taken out.
     pub(super) fn plain_sum(self, len: usize) -> Self {
-        if self.is_scalar() {
-            return self * len as f64;
-        }
         let (factor, rest) = self.factored(Self::is_scalar);
-        factor * rest.reduce(Reduction::Sum)
+        factor * rest.reduce(Reduction::Sum, len)
+    }
+
+    pub(crate) fn product(self, len: usize) -> Self {
+        self.reduce(Reduction::Product, len)
+    }
+
+    pub(crate) fn largest(self, len: usize) -> Self {
+        self.reduce(Reduction::Max, len)
+    }
+
+    /// A reduction of the `len` elements that it stands for, with no algebra.
+    fn reduce(self, reduction: Reduction, len: usize) -> Self {
+        if self.is_scalar() {
+            return match reduction {
+                Reduction::Sum => self * len as f64,
+                Reduction::Product => self.binary(Binary::Pow, len as f64),
+                Reduction::Max => self,
+            };
+        }
+        if let Some(parts) = self.split_at_seams() {
+            let results = parts.into_iter().map(|(part, len)| part.reduce(reduction, len));
+            return results.reduce(|a, b| a.binary(reduction.fold().0, b)).expect("it has parts");
+        }
+        let node = self.graph.raw(Op::Reduce(reduction, self));
+        match self.is_constant().then(|| node.values()[0]) {
+            // A product that leaves the range of a double may still have a logarithm.
+            Some(value) if reduction != Reduction::Product || value.is_normal() => {
+                self.graph.number(value)
+            }
+            _ => node,
+        }
     }
 
     fn sum_within(self, len: usize, choices: usize) -> Self {
-        if self.is_scalar() {
-            return self * len as f64;
+        if self.is_scalar() || self.is_constant() || self.graph.watch.has_stopped() {
+            return self.reduce(Reduction::Sum, len);
         }
-        if self.is_constant() {
-            return self.reduce(Reduction::Sum);
+        if let Some(parts) = self.split_at_seams() {
+            return self
+                .graph
+                .total(parts.iter().map(|&(part, len)| part.sum_within(len, choices)));
         }
-        let add =
-            |total: Self, term: Term<'g>| total + term.factor * term.weighted_sum(len, choices);
-        self.terms(Self::is_scalar).into_iter().fold(self.graph.number(0.0), add)
+        let terms = self.terms(Self::is_scalar).into_iter();
+        self.graph.total(terms.map(|term| term.factor * term.weighted_sum(len, choices)))
+    }
+
+    /// Its product with a column. If it is linear in the data, they take the factor instead.
+    pub(crate) fn times_column(self, column: Self) -> Self {
+        let terms = self.terms(Self::is_scalar);
+        if !column.is_column() || terms.iter().any(|term| !term.rest.is_scalar()) {
+            return column * self;
+        }
+        self.graph.total(terms.iter().map(|term| term.factor * (column * term.weight)))
     }
 
     /// Multiplies it out into terms, as far as it is linear in data and in factors.
@@ -80,6 +118,13 @@ impl<'g> Node<'g> {
     }
 }
 
+impl Graph {
+    /// Adds up nodes, element by element.
+    pub(crate) fn total<'g>(&'g self, nodes: impl Iterator<Item = Node<'g>>) -> Node<'g> {
+        nodes.fold(self.number(0.0), |total, node| total + node)
+    }
+}
+
 impl<'g> Term<'g> {
     /// The sum of `weight * rest` over `len` rows.
     fn weighted_sum(self, len: usize, choices: usize) -> Node<'g> {
@@ -88,12 +133,19 @@ impl<'g> Term<'g> {
             return (weight.group_totals(index, source.len()) * source).plain_sum(source.len());
         }
         let inner = |node: Node<'g>| (weight * node).sum_within(len, choices - 1);
+        let where_true = |test: Node<'g>, node: Node<'g>| match test.nonzero_rows() {
+            Some(rows) => (weight * node).recomputed_at(rows).sum_within(rows.len(), choices - 1),
+            None => node.graph.number(0.0),
+        };
         let shorter = match rest.op() {
             _ if rest.is_scalar() => None,
             Op::Binary(Binary::Mul, a, b) if a == b => a.sum_of_squares(weight),
             _ if choices == 0 => None,
             Op::Select(test, yes, no) if test.is_scalar() => {
                 Some(test.select(inner(yes), inner(no)))
+            }
+            Op::Select(test, yes, no) if test.is_constant() && rest.can_split() => {
+                Some(where_true(test, yes) + where_true(test.equal(0.0), no))
             }
             // One impossible row makes the whole sum impossible.
             Op::Select(test, yes, no) if yes.is(f64::NEG_INFINITY) && weight.is(1.0) => {
@@ -102,22 +154,29 @@ impl<'g> Term<'g> {
             Op::Binary(Binary::MaskedMul, mask, x) if mask.is_scalar() => {
                 Some(mask.masking(inner(x)))
             }
-            Op::Binary(Binary::MaskedMul, mask, x) if weight.is(1.0) => masked_sum(mask, x, len),
+            Op::Binary(Binary::MaskedMul, mask, x) if mask.is_constant() => {
+                let picks_rows = mask.range().is_yes_no() && rest.can_split();
+                masked_sum(weight * mask, x, len)
+                    .or_else(|| picks_rows.then(|| where_true(mask, x)))
+            }
             _ => None,
         };
         shorter.unwrap_or_else(|| (weight * rest).plain_sum(len))
     }
 }
 
-/// The sum of counts times logarithms that are the same in all rows, or in each group.
+/// The sum of constant counts times logarithms that are linear in the data and in groups.
 fn masked_sum<'g>(counts: Node<'g>, logs: Node<'g>, len: usize) -> Option<Node<'g>> {
+    let terms = logs.terms(Node::is_scalar);
+    let is_linear = |term: &Term| term.rest.is_scalar() || term.rest.grouped().is_some();
     // With both signs, a total of zero wouldn't mean that every count is.
-    if !counts.is_constant() || counts.position(|count| count < 0.0).is_some() {
+    if !terms.iter().all(is_linear) || counts.position(|count| count < 0.0).is_some() {
         return None;
     }
-    if logs.is_scalar() {
-        return Some(counts.sum(len).masking(logs));
-    }
-    let (source, index) = logs.grouped()?;
-    Some(counts.group_totals(index, source.len()).masking(source).plain_sum(source.len()))
+    let sum = |Term { factor, weight, rest }: Term<'g>| {
+        let counts = counts.masking(weight);
+        let Some((source, index)) = rest.grouped() else { return counts.sum(len).masking(factor) };
+        counts.group_totals(index, source.len()).masking(factor * source).plain_sum(source.len())
+    };
+    Some(counts.graph.total(terms.into_iter().map(sum)))
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Entry, Graph, Interval, Node, Op, Piece, Reduction, joint_dependence, reach};
+use super::{Direction, Entry, Graph, Interval, Node, Op, Piece, Seam, joint_dependence};
 
 /// An indexed vector longer than this is recomputed at each index, and never held whole.
 const LONGEST_HELD: usize = 10_000;
@@ -14,6 +14,8 @@ impl<'g> Node<'g> {
         if self.is_scalar() || is_identity {
             return self;
         }
+        let is_long =
+            || self.len() > LONGEST_HELD && index.is_constant() && !index.groups(self.len());
         match (self.op(), index.run_start()) {
             (Op::Count(first), Some(start)) => self.graph.count(first + start - 1, index.len()),
             (Op::Gather(source, inner), _) if inner.is_constant() && index.is_constant() => {
@@ -23,9 +25,10 @@ impl<'g> Node<'g> {
                 self.graph.number(self.values()[start as usize - 1])
             }
             _ if self.is_constant() => self.graph.raw(Op::Gather(self.stored(), index)),
-            _ if self.len() > LONGEST_HELD && index.is_constant() && !index.groups(self.len()) => {
-                self.recomputed_at(index)
+            (Op::Assemble { list, .. }, Some(start)) if self.entry().seam.is_some() => {
+                self.run_of_join(&self.graph.pieces(list), start as usize - 1, index.len())
             }
+            (op, _) if op.is_element_wise() && is_long() => self.recomputed_at(index),
             _ => self.graph.raw(Op::Gather(self, index)),
         }
     }
@@ -76,52 +79,35 @@ impl<'g> Node<'g> {
             })
     }
 
-    /// Moves an index from the result of element-wise operations to their inputs.
-    fn recomputed_at(self, index: Self) -> Self {
-        let is_element_wise = |node: Self| {
-            matches!(node.op(), Op::Unary(..) | Op::Binary(..) | Op::Select(..))
-                && !node.is_scalar()
-                && !node.is_constant()
+    /// The same constant, grouped by value, so that a function of it is computed once for each.
+    pub(crate) fn tabulated(self) -> Self {
+        let Interval { low, high, whole } = self.range();
+        if !(self.is_column() && whole && high - low < self.len() as f64 / 2.0) {
+            return self;
+        }
+        let (mut places, mut distinct) = (HashMap::default(), Vec::new());
+        let place = |&value: &f64| {
+            *places.entry(value.to_bits()).or_insert_with(|| {
+                distinct.push(value);
+                distinct.len() as f64
+            })
         };
-        if !is_element_wise(self) {
-            return self.graph.raw(Op::Gather(self, index));
-        }
-        let inputs = |node: Self| if is_element_wise(node) { node.operands() } else { Vec::new() };
-        let mut moved: HashMap<Self, Self> = HashMap::default();
-        for node in reach(&[self], inputs) {
-            let picked = match is_element_wise(node).then(|| node.op().map(|input| moved[&input])) {
-                Some(Op::Unary(op, x)) => x.unary(op),
-                Some(Op::Binary(op, a, b)) => a.binary(op, b),
-                Some(Op::Select(test, a, b)) => test.select(a, b),
-                _ => node.gather(index),
-            };
-            moved.insert(node, picked);
-        }
-        moved[&self]
+        let index = self.graph.data(self.values().iter().map(place).collect());
+        self.graph.data(distinct).gather(index)
     }
 
-    /// The product of the `len` elements that it stands for.
-    pub(crate) fn product(self, len: usize) -> Self {
-        if self.is_scalar() {
-            return self.binary(super::Binary::Pow, len as f64);
+    /// Each of its `len` elements, plus the scalar `carry` times the result before.
+    pub(crate) fn filter(self, direction: Direction, carry: Self, len: usize) -> Self {
+        let stretched = self.graph.join(&[(self, len)]);
+        if len == 1 {
+            return self;
         }
-        self.reduce(Reduction::Product)
-    }
-
-    pub(crate) fn largest(self) -> Self {
-        if self.is_scalar() { self } else { self.reduce(Reduction::Max) }
-    }
-
-    /// A reduction of a vector, with no algebra.
-    pub(super) fn reduce(self, reduction: Reduction) -> Self {
-        let node = self.graph.raw(Op::Reduce(reduction, self));
-        match self.is_constant().then(|| node.values()[0]) {
-            // A product that leaves the range of a double may still have a logarithm.
-            Some(value) if reduction != Reduction::Product || value.is_normal() => {
-                self.graph.number(value)
-            }
-            _ => node,
+        if !(self.is_constant() && carry.is_constant()) {
+            return self.graph.raw(Op::Filter(direction, stretched, carry));
         }
+        let (mut values, carry) = (stretched.values().to_vec(), carry.values()[0]);
+        direction.accumulate(&mut values, |value, before| value + carry * before);
+        self.graph.data(values)
     }
 }
 
@@ -177,8 +163,9 @@ impl Graph {
         let op = Op::Assemble { list: self.lists.borrow().len(), adds: range.is_none() };
         let ids = pieces.iter().map(|piece| (piece.values.id, piece.places.id)).collect();
         self.lists.borrow_mut().push(ids);
+        let seam = range.and_then(|_| Seam::of_join(pieces, len));
         let dependence = joint_dependence(&self.operands(op.map(|id| self.node(id))));
         let range = range.unwrap_or(Interval::around(&[f64::NAN]));
-        self.intern(op, len, || Entry { op, len, range, dependence, extreme: false })
+        self.intern(op, len, || Entry { op, len, range, dependence, extreme: false, seam })
     }
 }

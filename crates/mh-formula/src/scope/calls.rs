@@ -1,13 +1,13 @@
-//! The built-in functions, and `~`.
+//! The built-in functions.
 
 use std::ops::Range;
 
-use super::Expression;
-use super::lower::{Lowering, common_len};
+use super::lower::Lowering;
 use super::value::Value;
-use crate::distributions::{FAMILIES, Family};
+use super::{Expression, draws};
+use crate::distributions::{Family, ln_beta, ln_choose, standard_normal_cdf};
 use crate::error::{Error, ErrorKind, Result};
-use crate::graph::{Binary, Node, Unary};
+use crate::graph::{Binary, Direction, Node, Unary};
 
 #[derive(Clone, Copy)]
 enum Function {
@@ -15,25 +15,34 @@ enum Function {
     /// Element-wise, with so many arguments.
     Composed(usize, for<'g> fn(&[Node<'g>]) -> Node<'g>),
     /// From a vector and its length to a scalar.
-    Reduce(for<'g> fn(Node<'g>, usize) -> Node<'g>),
+    Reduce(Reducer),
     /// Over one vector, or element-wise over several.
-    Extremum(Binary),
-    Dot,
+    Fold(Reducer, Binary),
+    /// One that checks its own arguments, of which it takes so many.
+    Special(usize, fn(&Lowering<'_>) -> Result<Expression>),
 }
 
-const FUNCTIONS: [(&str, Function); 34] = {
-    use Function::{Basic, Composed, Dot, Extremum, Reduce};
-    [
+type Reducer = for<'g> fn(Node<'g>, usize) -> Node<'g>;
+
+const FUNCTIONS: &[(&str, Function)] = {
+    use Function::{Basic, Composed, Fold, Reduce, Special};
+    &[
         ("exp", Basic(Unary::Exp)),
         ("ln", Composed(1, |x| x[0].ln())),
         ("log", Composed(1, |x| x[0].ln())),
         ("log1p", Composed(1, |x| x[0].ln_1p())),
+        ("log1m", Composed(1, |x| (1.0 - x[0]).ln())),
+        ("log1p_exp", Composed(1, |x| x[0].softplus())),
         ("expm1", Basic(Unary::ExpM1)),
         ("log2", Basic(Unary::Log2)),
         ("log10", Basic(Unary::Log10)),
         ("sqrt", Basic(Unary::Sqrt)),
+        ("pow", Composed(2, |x| x[0].binary(Binary::Pow, x[1]))),
+        ("sign", Composed(1, |x| x[0].greater(0.0) - x[0].less(0.0))),
         ("abs", Basic(Unary::Abs)),
         ("floor", Basic(Unary::Floor)),
+        ("ceil", Composed(1, |x| -(-x[0]).unary(Unary::Floor))),
+        ("round", Composed(1, |x| (x[0] + 0.5).unary(Unary::Floor))),
         ("mod", Composed(2, |x| x[0] - x[1] * x[0].quotient(x[1]).unary(Unary::Floor))),
         ("sin", Basic(Unary::Sin)),
         ("cos", Basic(Unary::Cos)),
@@ -47,19 +56,45 @@ const FUNCTIONS: [(&str, Function); 34] = {
         ("erf", Basic(Unary::Erf)),
         ("erfc", Basic(Unary::Erfc)),
         ("lgamma", Basic(Unary::Lgamma)),
+        ("lbeta", Composed(2, |x| ln_beta(x[0], x[1]))),
+        ("lchoose", Composed(2, |x| ln_choose(x[0], x[1]))),
+        ("Phi", Composed(1, |x| standard_normal_cdf(x[0]))),
         ("logit", Composed(1, |x| (x[0] / (1.0 - x[0])).ln())),
         ("inv_logit", Basic(Unary::Logistic)),
         ("log_add_exp", Composed(2, |x| x[0].binary(Binary::LogAddExp, x[1]))),
+        ("log_sum_exp", Fold(|x, len| x.log_sum_exp(len), Binary::LogAddExp)),
+        ("log_mix", Composed(3, |x| log_mix(x[0], x[1], x[2]))),
+        ("is_na", Composed(1, |x| 1.0 - x[0].equal(x[0]))),
         ("if", Composed(3, |x| x[0].select(x[1], x[2]))),
         ("sum", Reduce(|x, len| x.sum(len))),
         ("prod", Reduce(|x, len| x.product(len))),
         ("mean", Reduce(|x, len| x.sum(len) / len as f64)),
         ("len", Reduce(|x, len| x.graph.number(len as f64))),
-        ("min", Extremum(Binary::Min)),
-        ("max", Extremum(Binary::Max)),
-        ("dot", Dot),
+        ("var", Reduce(variance)),
+        ("sd", Reduce(|x, len| variance(x, len).unary(Unary::Sqrt))),
+        ("min", Fold(|x, len| -(-x).largest(len), Binary::Min)),
+        ("max", Fold(|x, len| x.largest(len), Binary::Max)),
+        ("dot", Special(2, |call| call.dot())),
+        ("which", Special(1, |call| call.which())),
+        ("cumsum", Special(1, |call| call.filter(call.scope.graph.number(1.0)))),
+        ("filter", Special(2, |call| call.filter(call.scalar(1)?))),
     ]
 };
+
+/// What other languages call something, and how it is written here.
+const FOREIGN: [(&[&str], &str); 11] = [
+    (&["ifelse", "where"], "if(test, a, b)"),
+    (&["plogis", "expit", "sigmoid", "invlogit", "ilogit"], "inv_logit(x)"),
+    (&["is.na", "isna", "isnan", "is_nan", "missing"], "is_na(y)"),
+    (&["pnorm", "probit"], "Phi(x)"),
+    (&["dnorm"], "normal_logpdf(x, mean, sd)"),
+    (&["length", "size", "num_elements"], "len(v)"),
+    (&["cumulative_sum"], "cumsum(v)"),
+    (&["square"], "x^2"),
+    (&["factorial"], "exp(lgamma(n + 1))"),
+    (&["c"], "[a, b]"),
+    (&["diff"], "v[2:len(v)] - v[1:len(v) - 1]"),
+];
 
 pub(super) fn is_function(name: &str) -> bool {
     FUNCTIONS.iter().any(|&(known, _)| known == name)
@@ -71,97 +106,38 @@ fn tanh(x: Node<'_>) -> Node<'_> {
     growth / (growth + 2.0)
 }
 
+fn log_mix<'g>(share: Node<'g>, first: Node<'g>, second: Node<'g>) -> Node<'g> {
+    (share.ln() + first).binary(Binary::LogAddExp, (1.0 - share).ln() + second)
+}
+
+fn variance(x: Node<'_>, len: usize) -> Node<'_> {
+    (x - x.sum(len) / len as f64).square().sum(len) / (len - 1) as f64
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn call(&self, span: &Range<usize>) -> Result<Expression> {
         let name = self.formula.slice(span);
         let Some(&(_, function)) = FUNCTIONS.iter().find(|&&(known, _)| known == name) else {
-            let family = FAMILIES.iter().find(|family| family.function() == name);
-            return self.log_density(family.ok_or_else(|| unknown_function(name).at(span))?);
+            return self.of_distribution(name).ok_or_else(|| unknown_function(name).at(span))?;
         };
+        let count = match function {
+            Function::Basic(_) | Function::Reduce(_) => 1,
+            Function::Composed(count, _) | Function::Special(count, _) => count,
+            Function::Fold(..) => self.part.operands.len().max(1),
+        };
+        self.expect(name, count)?;
         match function {
-            Function::Basic(op) => {
-                self.expect(name, 1).and_then(|()| self.apply(|x| x[0].unary(op)))
+            Function::Basic(op) => self.apply(|x| x[0].unary(op)),
+            Function::Composed(_, op) => self.apply(op),
+            Function::Fold(_, op) if count > 1 => {
+                self.apply(|x| x[1..].iter().fold(x[0], |total, &next| total.binary(op, next)))
             }
-            Function::Composed(count, op) => self.expect(name, count).and_then(|()| self.apply(op)),
-            Function::Reduce(op) => self.expect(name, 1).and_then(|()| self.reduce(op)),
-            Function::Extremum(op) if self.part.operands.len() > 1 => {
-                self.apply(|x| x[1..].iter().fold(x[0], |best, &next| best.binary(op, next)))
+            Function::Reduce(reduce) | Function::Fold(reduce, _) => {
+                let vector = self.argument(0)?;
+                Ok(Expression::of(reduce(self.scope.node(&vector), vector.len), 1))
             }
-            Function::Extremum(op) => self.expect(name, 1).and_then(|()| {
-                self.reduce(|x, _| if op == Binary::Max { x.largest() } else { -(-x).largest() })
-            }),
-            Function::Dot => self.expect(name, 2).and_then(|()| self.dot()),
+            Function::Special(_, lower) => lower(self),
         }
-    }
-
-    /// `x ~ family(…)`.
-    pub(super) fn draw(&self, span: &Range<usize>) -> Result<Expression> {
-        let each = self.log_density(self.family(span)?)?;
-        Ok(Expression::of(self.scope.node(&each).sum(each.len), 1))
-    }
-
-    pub(super) fn family(&self, span: &Range<usize>) -> Result<&'static Family> {
-        let name = self.formula.slice(span);
-        Family::named(name).ok_or_else(|| {
-            let names = FAMILIES.each_ref().map(|family| family.name);
-            Error::new(ErrorKind::Name, format!("there is no distribution `{name}`"))
-                .help(format!("the choices are {}", names.join(", ")))
-                .suggest(name, names.into_iter())
-                .at(span)
-        })
-    }
-
-    fn expect_parameters(&self, family: &Family) -> Result<()> {
-        if self.part.operands.len() == 1 + family.parameters.len() {
-            return Ok(());
-        }
-        let names: Vec<&str> = family.parameters.iter().map(|&(name, _)| name).collect();
-        let (name, names) = (family.name, names.join(", "));
-        let error = Error::new(ErrorKind::Shape, format!("`{name}` has the parameters ({names})"));
-        Err(error
-            .help(format!("write `x ~ {name}({names})`, or `{}(x, {names})`", family.function())))
-    }
-
-    fn log_density(&self, family: &Family) -> Result<Expression> {
-        self.expect_parameters(family)?;
-        let arguments = self.arguments()?;
-        common_len(&arguments)?;
-        if !self.part.in_branch {
-            let nodes: Vec<Node> =
-                arguments.iter().map(|argument| self.scope.node(argument)).collect();
-            self.check_constants(family, &nodes)?;
-        }
-        self.scope.element_wise(&arguments, |nodes| family.log_density(nodes))
-    }
-
-    /// Refuses data and constants that no point could make possible.
-    fn check_constants(&self, family: &Family, arguments: &[Node<'a>]) -> Result<()> {
-        let refusal = |argument: usize, row: usize, demand: &str| {
-            let node = arguments[argument];
-            let value = node.values()[row.min(node.len() - 1)];
-            let role =
-                argument.checked_sub(1).map(|at| format!("the `{}`", family.parameters[at].0));
-            let (role, name) = (role.unwrap_or("a value".into()), family.name);
-            let message = format!("{role} of `{name}` must be {demand}, but this is {value}");
-            let error = Error::new(ErrorKind::Value, message);
-            let error = error.help("correct it, or choose a distribution that allows it");
-            Err(self.blame(argument, self.scope.in_cell(error, node, row)))
-        };
-        for (argument, node) in arguments.iter().enumerate().filter(|(_, node)| node.is_constant())
-        {
-            if let Some((row, _)) = node.position(|value| !value.is_finite()) {
-                return refusal(argument, row, "a finite number");
-            }
-        }
-        for rule in family.rules(arguments) {
-            if rule.broken.is_constant()
-                && arguments[rule.argument].is_constant()
-                && let Some((row, _)) = rule.broken.position(|broken| broken != 0.0)
-            {
-                return refusal(rule.argument, row, rule.demand);
-            }
-        }
-        Ok(())
     }
 
     fn expect(&self, name: &str, count: usize) -> Result<()> {
@@ -174,9 +150,32 @@ impl<'a> Lowering<'a> {
         Err(Error::new(ErrorKind::Shape, message))
     }
 
-    fn reduce(&self, op: impl FnOnce(Node<'a>, usize) -> Node<'a>) -> Result<Expression> {
+    fn scalar(&self, number: usize) -> Result<Node<'a>> {
+        let argument = self.argument(number)?;
+        if argument.len > 1 {
+            let message =
+                format!("this must be one number, but it is a vector of {}", argument.len);
+            return Err(self.blame(number, Error::new(ErrorKind::Shape, message)));
+        }
+        Ok(self.scope.node(&argument))
+    }
+
+    fn filter(&self, carry: Node<'a>) -> Result<Expression> {
         let vector = self.argument(0)?;
-        Ok(Expression::of(op(self.scope.node(&vector), vector.len), 1))
+        let filtered = self.scope.node(&vector).filter(Direction::Forwards, carry, vector.len);
+        Ok(Expression { id: filtered.id, ..vector })
+    }
+
+    fn which(&self) -> Result<Expression> {
+        let test = self.argument(0)?;
+        let refusal = |message: &str| self.blame(0, Error::new(ErrorKind::Value, message));
+        let test = self.scope.graph.join(&[(self.scope.node(&test), test.len)]);
+        if !test.is_constant() {
+            let error = refusal("`which` picks rows by the data, but this depends on a variable");
+            return Err(error.help("use `if(test, x, 0)`"));
+        }
+        let rows = test.nonzero_rows().ok_or_else(|| refusal("this is true in no row"))?;
+        Ok(Expression::of(rows, rows.len()))
     }
 
     fn dot(&self) -> Result<Expression> {
@@ -199,28 +198,26 @@ impl<'a> Lowering<'a> {
             let term = |(place, &column): (i64, &Node<'a>)| {
                 coefficients.gather(graph.count(place, 1)) * column
             };
-            (1..).zip(columns).map(term).fold(graph.number(0.0), |total, term| total + term)
+            graph.total((1..).zip(columns).map(term))
         })
     }
 }
 
 fn unknown_function(name: &str) -> Error {
     let error = Error::new(ErrorKind::Name, format!("there is no function `{name}`"));
-    let help = match (name, Family::named(name)) {
-        ("gamma", _) => {
-            "the gamma function is `exp(lgamma(x))`, and the distribution is `x ~ gamma(a, b)`"
-                .into()
-        }
-        ("pow", _) => "write a power with `^`".into(),
-        (_, Some(family)) => format!("write `x ~ {name}(…)`, or `{}(x, …)`", family.function()),
-        (_, None) => {
-            let densities = FAMILIES.each_ref().map(Family::function);
-            let known =
-                FUNCTIONS.iter().map(|&(name, _)| name).chain(densities.iter().map(String::as_str));
-            return error
-                .help("an index takes square brackets, and a product needs its `*`")
-                .suggest(name, known);
-        }
-    };
-    error.help(help)
+    if let Some((_, native)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {
+        return error.help(format!("write `{native}`"));
+    }
+    if name == "gamma" {
+        return error
+            .help("the function is `exp(lgamma(x))`, and the distribution `x ~ gamma(a, b)`");
+    }
+    if let Some(family) = Family::named(name) {
+        return error.help(format!("write `x ~ {name}(…)`, or `{}(x, …)`", family.function()));
+    }
+    let of_distributions = draws::function_names();
+    let known = FUNCTIONS.iter().map(|&(name, _)| name);
+    error
+        .help("an index takes square brackets, and a product needs its `*`")
+        .suggest(name, known.chain(of_distributions.iter().map(String::as_str)))
 }

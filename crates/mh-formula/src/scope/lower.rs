@@ -4,7 +4,7 @@ use super::value::{Value, level_number, translate};
 use super::{Expression, Levels, Scope};
 use crate::Formula;
 use crate::error::{Error, ErrorKind, MAX_ELEMENTS, Result};
-use crate::graph::{Binary, Node, Op};
+use crate::graph::{Binary, Node};
 use crate::syntax::{Form, Infix, Part};
 
 /// One part of a formula, whose operands already have values.
@@ -26,6 +26,7 @@ impl Scope {
         let mut values = Vec::with_capacity(count);
         for part in &formula.parts[..count] {
             let value = Lowering::new(self, formula, part, &values).value();
+            self.graph.watch.check()?;
             values.push(value.map_err(|error| error.at(&part.span).within(&formula.origin))?);
         }
         Ok(values)
@@ -191,46 +192,50 @@ impl<'a> Lowering<'a> {
             (None, Value::Levels(_, _, codes)) => codes.clone(),
             (None, _) => self.argument(1)?,
         };
-        let places = self.places(&index, vector.len).map_err(|error| self.blame(1, error))?;
+        let places = self.places(1, &index, vector.len)?;
         Ok(Expression::of(self.scope.node(&vector).gather(places), index.len))
     }
 
-    /// An index as a node, once it is known to suit a vector of `len` elements.
-    fn places(&self, index: &Expression, len: usize) -> Result<Node<'a>> {
+    /// The index that an operand gave, once it is known to suit a vector of `len` elements.
+    pub(super) fn places(
+        &self,
+        operand: usize,
+        index: &Expression,
+        len: usize,
+    ) -> Result<Node<'a>> {
         let node = self.scope.node(index);
+        let refusal = |message: String, help: &str| {
+            self.blame(operand, Error::new(ErrorKind::Value, message).help(help))
+        };
         if !node.is_constant() {
-            let error = Error::new(
-                ErrorKind::Value,
-                "an index must be a whole number, and this may not be",
-            );
-            return node.range().whole.then_some(node).ok_or(error.help("round it with `floor`"));
+            let message = "an index must be a whole number, and this may not be".into();
+            return node
+                .range()
+                .whole
+                .then_some(node)
+                .ok_or(refusal(message, "round it with `floor`"));
         }
-        let is_bad = |place: f64| place.fract() != 0.0 || !(1.0..=len as f64).contains(&place);
-        let Some((row, place)) = node.position(is_bad) else {
+        let bad =
+            node.position(|place| place.fract() != 0.0 || !(1.0..=len as f64).contains(&place));
+        self.scope.graph.watch.check()?;
+        let Some((row, place)) = bad else {
             // The same index is then the same node, however it was written.
-            return Ok(if matches!(node.op(), Op::Count(_)) {
-                node
-            } else {
-                node.stored().as_run()
-            });
+            return Ok(if node.run_start().is_some() { node } else { node.stored().as_run() });
         };
-        let (error, source) = match self.operand(1) {
-            Value::Levels(column, levels, codes) => {
-                let level = &levels[self.scope.node(codes).values()[row] as usize - 1];
-                let message = format!("this vector has no element for `{level}`");
-                let help = format!("give it one for each level, with `size = \"{column}\"`");
-                (Error::new(ErrorKind::Value, message).help(help), self.scope.node(codes))
-            }
-            _ => {
-                let message = format!("the index {place} is not a whole number from 1 to {len}");
-                (
-                    Error::new(ErrorKind::Value, message)
-                        .help("indices start at 1, and end at the vector's length"),
-                    node,
-                )
-            }
+        if let Value::Levels(column, levels, codes) = self.operand(operand) {
+            let codes = self.scope.node(codes);
+            let level = &levels[codes.values()[row] as usize - 1];
+            let message = format!("this vector has no element for `{level}`");
+            let help = format!("give it one for each level, with `size = \"{column}\"`");
+            return Err(self.scope.in_cell(refusal(message, &help), codes, row));
+        }
+        let help = if node.is_column() && node.range().is_yes_no() {
+            "indices start at 1: add 1, or pick the rows where this is true with `which(…)`"
+        } else {
+            "indices start at 1, and end at the vector's length"
         };
-        Err(self.scope.in_cell(error, source, row))
+        let message = format!("the index {place} is not a whole number from 1 to {len}");
+        Err(self.scope.in_cell(refusal(message, help), node, row))
     }
 }
 

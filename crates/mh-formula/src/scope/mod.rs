@@ -1,6 +1,7 @@
 //! The names that formulas may use, and what can be built from formulas.
 
 mod calls;
+mod draws;
 mod lower;
 mod names;
 mod terms;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use crate::Formula;
 use crate::error::{Error, ErrorKind};
-use crate::graph::{Graph, Id, Interval, Node};
+use crate::graph::{Graph, Id, Interval, Node, Watch};
 use crate::tape::{self, Program};
 use names::Binding;
 use value::Value;
@@ -40,7 +41,7 @@ pub struct Scope {
 /// A column of data.
 #[derive(Clone, Debug)]
 pub enum Column {
-    /// A number for each row.
+    /// A number for each row, or NaN where it is missing.
     Numbers(Vec<f64>),
     /// The distinct texts, and for each row the position of its own among them, counted from 1.
     Text(Levels, Vec<f64>),
@@ -107,11 +108,10 @@ impl Scope {
         Self::default()
     }
 
-    /// Makes it skip the slower optimisations over large data once `hurry` returns true.
-    ///
-    /// What it builds from then on is still right, but may run slowly.
-    pub fn hurry_when(&mut self, hurry: impl Fn() -> bool + Send + 'static) {
-        self.graph.hurry = Some(Box::new(hurry));
+    /// Makes long work on formulas fail with [`ErrorKind::Stopped`] once `should_stop` returns
+    /// true. The scope is of no use after that.
+    pub fn stop_when(&mut self, should_stop: impl Fn() -> bool + Send + 'static) {
+        self.graph.watch = Watch::new(should_stop);
     }
 
     /// Adds the next column of the data.
@@ -211,7 +211,7 @@ impl Scope {
     pub fn compile(&self, outputs: &[Expression]) -> Result<Program, Error> {
         let outputs: Vec<_> =
             outputs.iter().map(|output| (self.node(output), output.len)).collect();
-        tape::compile(self.dimension, &outputs)
+        tape::compile(&self.graph, self.dimension, &outputs)
     }
 
     /// A program whose outputs are a scalar and then its derivative along each coordinate.
@@ -225,7 +225,7 @@ impl Scope {
         let gradient = self.node(scalar).gradient(&variables);
         let mut outputs = vec![(self.node(scalar), 1)];
         outputs.extend(gradient.into_iter().zip(variables.iter().map(|variable| variable.len())));
-        tape::compile(self.dimension, &outputs)
+        tape::compile(&self.graph, self.dimension, &outputs)
     }
 
     pub(crate) fn node(&self, expression: &Expression) -> Node<'_> {

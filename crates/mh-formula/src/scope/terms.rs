@@ -109,9 +109,8 @@ impl Scope {
     /// How far the conditions are from holding: 0 where they all do, and less the nearer they are.
     pub fn violation(&self, conditions: &[Expression]) -> Expression {
         const DEEPEST: usize = 12;
-        let add =
-            |total, condition| total + shortfall(self.node(condition), DEEPEST).sum(condition.len);
-        Expression::of(conditions.iter().fold(self.graph.number(0.0), add), 1)
+        let each = conditions.iter().map(|test| shortfall(self.node(test), DEEPEST).sum(test.len));
+        Expression::of(self.graph.total(each), 1)
     }
 
     /// A formula such as `normal(m, s)`, taken apart into its name and its parameters.
@@ -132,8 +131,7 @@ impl Scope {
 
     /// How many elements of the conditions are false.
     fn failures(&self, conditions: &[Expression]) -> Node<'_> {
-        let add = |total, condition| total + self.node(condition).equal(0.0).sum(condition.len);
-        conditions.iter().fold(self.graph.number(0.0), add)
+        self.graph.total(conditions.iter().map(|test| self.node(test).equal(0.0).sum(test.len)))
     }
 }
 

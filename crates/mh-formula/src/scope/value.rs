@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Expression, Scope};
 use crate::error::{Cell, Error, ErrorKind, Result};
-use crate::graph::{Node, Op, reach};
+use crate::graph::{Node, reach};
 
 /// The distinct texts of a column, in order of first appearance.
 pub type Levels = Arc<[String]>;
@@ -42,10 +42,13 @@ impl Value {
     }
 }
 
-/// Levels that are all numbers may be used as such. Otherwise this points at the first cell that
-/// isn't one, since a typing slip may be all that made the column text.
+/// Levels that are all numbers, `TRUE` or `FALSE` may be used as numbers. Otherwise this points at
+/// the first cell that isn't, since a typing slip may be all that made the column text.
 fn levels_as_numbers<'g>(column: &Arc<str>, levels: &Levels, codes: Node<'g>) -> Result<Node<'g>> {
-    let number = |level: &String| level.parse().ok().filter(|number: &f64| number.is_finite());
+    let number = |level: &String| match level.to_ascii_lowercase().parse::<bool>() {
+        Ok(truth) => Some(f64::from(truth)),
+        Err(_) => level.parse().ok().filter(|number: &f64| number.is_finite()),
+    };
     let numbers: Vec<f64> = levels.iter().map_while(number).collect();
     let Some(text) = levels.get(numbers.len()) else {
         return Ok(codes.graph.data(numbers).gather(codes));
@@ -77,10 +80,9 @@ pub(super) fn translate(levels: &Levels, others: &Levels) -> Vec<f64> {
 impl Scope {
     /// Adds to an error the cell that gave row `row` of the constant `node`, if a column did.
     pub(super) fn in_cell(&self, error: Error, node: Node<'_>, row: usize) -> Error {
-        let same_rows =
-            |node: Node<'_>| matches!(node.op(), Op::Unary(..) | Op::Binary(..) | Op::Select(..));
+        let same_rows = |node: &Node| node.op().is_element_wise();
         let inputs =
-            reach(&[node], |node| if same_rows(node) { node.operands() } else { Vec::new() });
+            reach(&[node], |node| if same_rows(&node) { node.operands() } else { Vec::new() });
         let is_input = |value: &Option<Value>| match value {
             Some(Value::Numbers(data) | Value::Levels(_, _, data)) => {
                 inputs.contains(&self.node(data))

@@ -94,6 +94,14 @@ impl Formula {
         self.name_spans().map(|span| self.slice(span))
     }
 
+    /// The names that it gives to `is_na`, and so expects to have gaps.
+    pub fn names_with_gaps(&self) -> impl Iterator<Item = &str> {
+        let is_test =
+            |part: &&Part| matches!(&part.form, Form::Call(name) if self.slice(name) == "is_na");
+        let tested = self.parts.iter().filter(is_test).flat_map(|call| &call.operands);
+        tested.map(|&operand| self.slice(&self.parts[operand].span))
+    }
+
     /// The first and last names of each run of columns, such as `x1..x40`.
     pub fn runs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.parts.iter().filter_map(|part| match &part.form {

@@ -1,13 +1,28 @@
 //! Sums of products, where most of the time goes.
 
-use mh_lanes::Lanes;
+use mh_lanes::{Lanes, Math, vectorised};
 
-use super::eval::Tile;
-use super::{Place, Term};
+use super::eval::{Tile, offset};
+use super::{Matrix, Place, Term};
 
 /// Each term is applied to this many rows at once, which is about what the registers hold.
 /// A row at a time, looking at the term would cost more than its arithmetic.
 pub(super) const BLOCK: usize = 4;
+
+/// Replaces each of up to [`BLOCK`] totals by an expression in it and its number.
+///
+/// It is written out because the compiler keeps `totals` in registers only if nothing loops over it.
+macro_rules! update {
+    ($totals:ident, |$at:ident, $total:ident| $value:expr) => {
+        update!($totals, $at, $total, $value, 0 1 2 3)
+    };
+    ($totals:ident, $at:ident, $total:ident, $value:expr, $($number:literal)*) => {{$(
+        if let Some(slot) = $totals.get_mut($number) {
+            let ($at, $total) = ($number, *slot);
+            *slot = $value;
+        }
+    )*}};
+}
 
 impl Tile<'_> {
     #[inline(always)]
@@ -37,54 +52,134 @@ impl Tile<'_> {
 
     #[inline(always)]
     fn combine_rows<const N: usize>(&mut self, terms: &[Term], target: Place, first: usize) {
-        let mut totals = [Lanes::ZERO; N];
+        let (mut totals, terms) = match terms {
+            [Term::Linear(scale, matrix, slots), others @ ..] => {
+                (self.linear::<N>(*scale, matrix, slots, first), others)
+            }
+            _ => ([Lanes::ZERO; N], terms),
+        };
         for term in terms {
             self.add_term(&mut totals, term, first);
         }
         self.memory[target.slot(self.start, first)..][..N].copy_from_slice(&totals);
     }
 
+    /// Some rows of a matrix, from row `first` of the tile on, times the coefficients in `slots`.
+    #[inline(always)]
+    fn linear<const N: usize>(
+        &self,
+        scale: f64,
+        matrix: &Matrix,
+        slots: &[u32],
+        first: usize,
+    ) -> [Lanes; N] {
+        let width = slots.len();
+        let mut rows: [&[f64]; N] = [&[]; N];
+        update!(rows, |at, _empty| &matrix.values[(self.start + first + at) * width..][..width]);
+        let mut totals = [Lanes::ZERO; N];
+        for (column, &slot) in slots.iter().enumerate() {
+            let coefficient = &self.memory[slot as usize];
+            update!(totals, |at, total| add_scaled(
+                self.math,
+                total,
+                rows[at][column],
+                coefficient
+            ));
+        }
+        if scale != 1.0 {
+            update!(totals, |_at, total| total * scale);
+        }
+        totals
+    }
+
+    #[inline(never)]
+    pub(super) fn matrix_totals(mut self, matrix: &Matrix, x: Place, target: Place) {
+        let blocked = matrix.width / BLOCK * BLOCK;
+        vectorised!(|math| {
+            let mut tile = Tile { math, ..self.reborrow() };
+            for block in 0..matrix.width / BLOCK {
+                tile.column_totals::<BLOCK>(matrix, x, target, block * BLOCK);
+            }
+            for column in blocked..matrix.width {
+                tile.column_totals::<1>(matrix, x, target, column);
+            }
+        });
+    }
+
+    /// Adds some columns of a matrix, from column `first` on, times `x`, to their totals.
+    #[inline(always)]
+    fn column_totals<const N: usize>(
+        &mut self,
+        matrix: &Matrix,
+        x: Place,
+        target: Place,
+        first: usize,
+    ) {
+        let mut totals = [Lanes::ZERO; N];
+        let x = &self.memory[x.slot(self.start, 0)..][..self.rows];
+        for (row, x) in (self.start..).zip(x) {
+            let weights = &matrix.values[row * matrix.width + first..][..N];
+            update!(totals, |at, total| add_scaled(self.math, total, weights[at], x));
+        }
+        let earlier = &mut self.memory[target.slot(0, 0) + first..][..N];
+        update!(earlier, |at, total| total + totals[at]);
+    }
+
     /// Adds a term's values, from row `first` of the tile on, to `totals`.
     #[inline(always)]
     fn add_term<const N: usize>(&self, totals: &mut [Lanes; N], term: &Term, first: usize) {
-        let math = self.math;
-        // Written out, because the compiler keeps `totals` in registers only if nothing loops over it.
-        macro_rules! update {
-            (|$row:ident, $total:ident| $value:expr) => { update!($row, $total, $value, 0 1 2 3) };
-            ($row:ident, $total:ident, $value:expr, $($number:literal)*) => {{$(
-                if let Some(slot) = totals.get_mut($number) {
-                    let ($row, $total) = (first + $number, *slot);
-                    *slot = $value;
-                }
-            )*}};
-        }
-        const { assert!(N <= 4) };
+        let (math, row) = (self.math, self.start + first);
         match *term {
-            Term::Number(value) => update!(|_row, total| total + value),
+            Term::Number(value) => update!(totals, |_at, total| total + value),
             Term::Data(scale, ref data) => {
-                update!(|row, total| total + scale * data[self.start + row])
+                let data = &data[row..][..N];
+                update!(totals, |at, total| total + scale * data[at]);
             }
-            Term::Scaled(scale, x) => update!(|row, total| {
-                let x = self.get(x, row);
-                Lanes::from_fn(|lane| math.mul_add(scale, x[lane], total[lane]))
-            }),
-            Term::Weighted(scale, ref data, x) => update!(|row, total| {
-                let (weight, x) = (scale * data[self.start + row], self.get(x, row));
-                Lanes::from_fn(|lane| math.mul_add(weight, x[lane], total[lane]))
-            }),
-            Term::Product(scale, a, b) => update!(|row, total| {
-                let (a, b) = (self.get(a, row), self.get(b, row));
+            Term::Scaled(scale, x) => {
+                update!(totals, |at, total| add_scaled(
+                    math,
+                    total,
+                    scale,
+                    self.get(x, first + at)
+                ));
+            }
+            Term::Weighted(scale, ref data, x) => {
+                let data = &data[row..][..N];
+                update!(totals, |at, total| add_scaled(
+                    math,
+                    total,
+                    scale * data[at],
+                    self.get(x, first + at)
+                ));
+            }
+            Term::Picked(scale, vector, ref places) => {
+                let (vector, places) = (&self.memory[vector..], &places[row..][..N]);
+                update!(totals, |at, total| add_scaled(
+                    math,
+                    total,
+                    scale,
+                    &vector[offset(places[at])]
+                ));
+            }
+            Term::Product(scale, a, b) => update!(totals, |at, total| {
+                let (a, b) = (self.get(a, first + at), self.get(b, first + at));
                 Lanes::from_fn(|lane| math.mul_add(scale * a[lane], b[lane], total[lane]))
             }),
             Term::Triple(scale, factor, a, b) => {
                 let factor = *self.get(factor, 0) * scale;
-                update!(|row, total| {
-                    let (a, b) = (self.get(a, row), self.get(b, row));
+                update!(totals, |at, total| {
+                    let (a, b) = (self.get(a, first + at), self.get(b, first + at));
                     Lanes::from_fn(|lane| {
                         math.mul_add(factor[lane], a[lane] * b[lane], total[lane])
                     })
                 });
             }
+            Term::Linear(..) => unreachable!("it comes first, and is taken apart from the others"),
         }
     }
+}
+
+#[inline(always)]
+fn add_scaled(math: Math, total: Lanes, scale: f64, x: &Lanes) -> Lanes {
+    Lanes::from_fn(|lane| math.mul_add(scale, x[lane], total[lane]))
 }

@@ -1,81 +1,70 @@
 //! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use mh_lanes::{Lanes, Math, WIDTH, row_by_row, vectorised};
 
 use super::{Index, Instruction, Kernel, Place, Program, special};
-use crate::graph::{Binary, Unary, logistic};
+use crate::graph::{Binary, Unary};
 
-/// Runs a [`Program`] at [`WIDTH`] points at once, one in each lane.
-///
-/// A lane's outputs never depend on the other lanes, and any lane may safely hold nonsense.
-#[derive(Clone, Debug)]
-pub struct Evaluator<'a> {
-    program: &'a Program,
-    memory: Vec<Lanes>,
+thread_local! {
+    /// The slots of whichever program is running. Many chains then take no more memory than one.
+    static MEMORY: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn new(program: &'a Program) -> Self {
-        let mut memory = vec![Lanes::ZERO; program.slots];
-        for &(slot, value) in &program.constants {
-            memory[slot] = Lanes::splat(value);
-        }
-        Self { program, memory }
-    }
-
-    /// Computes `outputs` at `point`.
+impl Program {
+    /// Computes `outputs` at [`WIDTH`] points at once, one in each lane.
+    ///
+    /// A lane's outputs never depend on the other lanes, and any lane may safely hold nonsense.
+    /// The thread keeps its scratch space for the next call.
     ///
     /// # Panics
     ///
     /// If their lengths aren't [`Program::inputs`] and [`Program::outputs`].
-    pub fn evaluate(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
-        assert_eq!((point.len(), outputs.len()), (self.program.inputs, self.program.outputs));
-        if let Some(first) = self.program.echo {
+    pub fn evaluate(&self, point: &[Lanes], outputs: &mut [Lanes]) {
+        assert_eq!((point.len(), outputs.len()), (self.inputs, self.outputs));
+        if let Some(first) = self.echo {
             return vectorised!(|_| copy(outputs, &point[first..]));
         }
-        self.run_between(point, outputs);
-    }
-
-    /// The point that [`Evaluator::run`] reads. It is kept from one run to the next,
-    /// but [`Evaluator::evaluate`] may overwrite it.
-    pub fn point_mut(&mut self) -> &mut [Lanes] {
-        &mut self.memory[..self.program.inputs]
-    }
-
-    /// Computes the outputs, with no copying.
-    pub fn run(&mut self) -> &[Lanes] {
-        self.run_between(&[], &mut []);
-        &self.memory[self.program.inputs..][..self.program.outputs]
-    }
-
-    /// Copies in and out within the vectorised block: for a short formula, calls are the main cost.
-    fn run_between(&mut self, point: &[Lanes], outputs: &mut [Lanes]) {
-        let (program, memory) = (self.program, self.memory.as_mut_slice());
-        vectorised!(|math| {
-            copy(memory, point);
-            for slots in &program.cleared {
-                memory[slots.clone()].fill(Lanes::ZERO);
+        MEMORY.with_borrow_mut(|memory| {
+            if memory.len() < self.slots {
+                memory.resize(self.slots, Lanes::ZERO);
             }
-            for each in &program.loops {
-                let mut start = 0;
-                while start < each.rows {
-                    let rows = each.tile_rows.min(each.rows - start);
-                    for Instruction { kernel, target } in &each.body {
-                        match kernel {
-                            // The commonest instruction, with its tile known to the compiler.
-                            Kernel::Combine(terms) if each.rows == 1 => {
-                                Tile { memory, start: 0, rows: 1, math }.combine(terms, *target);
-                            }
-                            _ => Tile { memory, start, rows, math }.execute(kernel, *target),
-                        }
-                    }
-                    start += rows;
-                }
-            }
-            copy(outputs, &memory[program.inputs..]);
+            let memory = memory.as_mut_slice();
+            // Copying is within the vectorised block: for a short formula, calls are the main cost.
+            vectorised!(|math| {
+                copy(memory, point);
+                self.run(memory, math);
+                copy(outputs, &memory[self.inputs..]);
+            });
         });
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: &mut [Lanes], math: Math) {
+        for &(slot, value) in &self.constants {
+            memory[slot] = Lanes::splat(value);
+        }
+        for slots in &self.cleared {
+            memory[slots.clone()].fill(Lanes::ZERO);
+        }
+        for each in &self.loops {
+            let mut start = 0;
+            while start < each.rows {
+                let rows = each.tile_rows.min(each.rows - start);
+                for Instruction { kernel, target } in &each.body {
+                    match kernel {
+                        // The commonest instruction, with its tile known to the compiler.
+                        Kernel::Combine(terms) if each.rows == 1 => {
+                            Tile { memory, start: 0, rows: 1, math }.combine(terms, *target);
+                        }
+                        _ => Tile { memory, start, rows, math }.execute(kernel, *target),
+                    }
+                }
+                start += rows;
+            }
+        }
     }
 }
 
@@ -114,6 +103,12 @@ macro_rules! each {
 }
 
 impl Tile<'_> {
+    /// A copy to give to a function that isn't inlined, so that this one can stay in registers.
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Tile<'_> {
+        Tile { memory: self.memory, ..*self }
+    }
+
     #[inline(always)]
     pub(super) fn get(&self, place: Place, row: usize) -> &Lanes {
         &self.memory[place.slot(self.start, row)]
@@ -137,16 +132,35 @@ impl Tile<'_> {
                     && test.row_mask == 0
                     && !self.get(test, 0).any(|test| test != 0.0) => {}
             Kernel::Select(test, a, b) => {
-                each!(self, target, |test, a, b| if test == 0.0 { b } else { a })
+                for row in 0..self.rows {
+                    self.set(
+                        target,
+                        row,
+                        self.get(test, row).select(self.get(a, row), self.get(b, row)),
+                    );
+                }
             }
-            Kernel::Gather(ref slots, ref index) => self.gather(slots, index, target),
+            Kernel::Gather(ref slots, index) => {
+                for row in 0..self.rows {
+                    self.set(
+                        target,
+                        row,
+                        gather_by_lane(&self.memory[slots.clone()], self.get(index, row)),
+                    );
+                }
+            }
             Kernel::Lookup(ref data, index) => {
                 each!(self, target, |index| position(index, data.len())
                     .map_or(f64::NAN, |at| data[at]));
             }
             Kernel::Scatter(ref slots, ref index, values) => self.scatter(slots, index, values),
             Kernel::Total(ref total) => self.total(total, target),
+            Kernel::MatrixTotals(ref matrix, x) => self.reborrow().matrix_totals(matrix, x, target),
             Kernel::Fold(reduction, x) => self.fold(reduction, x, target),
+            Kernel::Filter(direction, ref slots, carry) => {
+                let carry = *self.get(carry, 0);
+                special::filter(&mut self.memory[slots.clone()], direction, &carry);
+            }
         }
     }
 
@@ -156,7 +170,7 @@ impl Tile<'_> {
             Unary::Abs => each!(self, target, |x| x.abs()),
             Unary::Floor => each!(self, target, |x| x.floor()),
             Unary::Sqrt => each!(self, target, |x| x.sqrt()),
-            _ => Tile { memory: self.memory, ..*self }.transcendental(op, x, target),
+            _ => self.reborrow().transcendental(op, x, target),
         }
     }
 
@@ -166,7 +180,7 @@ impl Tile<'_> {
         vectorised!(|math| match op {
             Unary::Exp => each!(self, target, |x| math.exp(x)),
             Unary::Ln => each!(self, target, |x| math.ln(x)),
-            Unary::Logistic => each!(self, target, |x| logistic(x, math.exp(-x.abs()))),
+            Unary::Logistic => each!(self, target, |x| math.logistic(x)),
             _ => {
                 for row in 0..self.rows {
                     self.set(target, row, special::unary(op, self.get(x, row)));
@@ -186,12 +200,19 @@ impl Tile<'_> {
             Binary::AtMost => each!(self, target, |a, b| Binary::AtMost.apply(a, b)),
             Binary::Equal => each!(self, target, |a, b| Binary::Equal.apply(a, b)),
             Binary::Pow | Binary::LogAddExp => {
-                let function = if op == Binary::Pow { special::power } else { Lanes::log_add_exp };
-                for row in 0..self.rows {
-                    self.set(target, row, function(self.get(a, row), self.get(b, row)));
-                }
+                self.reborrow().transcendental_pair(op, a, b, target)
             }
             Binary::Add | Binary::Mul => unreachable!("these become terms"),
+        }
+    }
+
+    #[inline(never)]
+    fn transcendental_pair(mut self, op: Binary, a: Place, b: Place, target: Place) {
+        if op == Binary::LogAddExp {
+            return vectorised!(|math| each!(self, target, |a, b| math.log_add_exp(a, b)));
+        }
+        for row in 0..self.rows {
+            self.set(target, row, special::power(self.get(a, row), self.get(b, row)));
         }
     }
 
@@ -212,24 +233,12 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    fn gather(&mut self, slots: &Range<usize>, index: &Index, target: Place) {
-        for row in 0..self.rows {
-            let source = &self.memory[slots.clone()];
-            let picked = match *index {
-                Index::Fixed(ref places) => source[places[self.start + row] as usize - 1],
-                Index::Varying(places) => gather_by_lane(source, self.get(places, row)),
-            };
-            self.set(target, row, picked);
-        }
-    }
-
-    #[inline(always)]
     fn scatter(&mut self, slots: &Range<usize>, index: &Index, values: Place) {
         for row in 0..self.rows {
             let values = *self.get(values, row);
             match *index {
                 Index::Fixed(ref places) => {
-                    self.memory[slots.start + places[self.start + row] as usize - 1] += values;
+                    self.memory[slots.start + offset(places[self.start + row])] += values;
                 }
                 Index::Varying(places) => {
                     let places = *self.get(places, row);
@@ -238,6 +247,13 @@ impl Tile<'_> {
             }
         }
     }
+}
+
+/// A checked index, counted from 1, as one counted from 0.
+#[inline(always)]
+pub(super) fn offset(index: f64) -> usize {
+    // The sum has the integer in its lowest bits. A cast, which saturates, is several times slower.
+    (index + ((1_u64 << 52) - 1) as f64).to_bits() as u32 as usize
 }
 
 /// An index counted from 1 as one counted from 0, if it lies in a vector of `len` elements.

@@ -10,25 +10,25 @@ mod kernels;
 mod schedule;
 mod special;
 mod totals;
+mod usage;
 
 use std::ops::Range;
 
 use mh_lanes::Lanes;
 
-use crate::graph::{Array, Binary, Reduction, Unary};
+use crate::graph::{Array, Binary, Direction, Reduction, Unary};
 
-pub use eval::Evaluator;
 pub(crate) use schedule::compile;
 
-/// Compiled formulas. Threads share a program, and each makes its own [`Evaluator`].
-#[derive(Clone, Debug)]
+/// Compiled formulas, which any number of threads may evaluate at once.
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     inputs: usize,
     outputs: usize,
     /// If the outputs are just a run of the point's coordinates, the first of those.
     echo: Option<usize>,
     slots: usize,
-    /// Slots that are filled once.
+    /// Slots that start each run at a number.
     constants: Vec<(usize, f64)>,
     /// Slots that are added to, and so start each run at zero.
     cleared: Vec<Range<usize>>,
@@ -52,21 +52,16 @@ impl Program {
         self.loops.iter().map(|each| each.rows * per_row(each)).sum()
     }
 
-    /// Makes the scratch space for running it.
-    pub fn evaluator(&self) -> Evaluator<'_> {
-        Evaluator::new(self)
-    }
-
-    /// The outputs at a single point. An [`Evaluator`] is far faster for many.
+    /// The outputs at a single point. [`Program::evaluate`] is far faster for many.
     ///
     /// # Panics
     ///
     /// If the point doesn't have [`Program::inputs`] coordinates.
     pub fn at(&self, point: &[f64]) -> Vec<f64> {
         let point: Vec<Lanes> = point.iter().copied().map(Lanes::splat).collect();
-        let mut evaluator = self.evaluator();
-        evaluator.point_mut().copy_from_slice(&point);
-        evaluator.run().iter().map(|output| output[0]).collect()
+        let mut outputs = vec![Lanes::ZERO; self.outputs];
+        self.evaluate(&point, &mut outputs);
+        outputs.iter().map(|output| output[0]).collect()
     }
 }
 
@@ -92,27 +87,46 @@ enum Kernel {
     Binary(Binary, Place, Place),
     WholePower(Place, i32),
     Select(Place, Place, Place),
-    /// Picks from a vector in these slots.
-    Gather(Range<usize>, Index),
-    /// Picks from data, at a position that depends on the point.
+    /// Picks from a vector in these slots, at a position that depends on the point.
+    Gather(Range<usize>, Place),
+    /// Likewise, from data.
     Lookup(Array, Place),
     /// Adds values into a vector in these slots. It has no other target.
     Scatter(Range<usize>, Index, Place),
     /// Adds the rows into a scalar. The slot after the target holds the rounding error so far.
     Total(Total),
+    /// Adds each column of a matrix, times the rows, into the scalars from the target on.
+    MatrixTotals(Matrix, Place),
     Fold(Reduction, Place),
+    /// Filters the vector in these slots where it lies, with a scalar carry.
+    Filter(Direction, Range<usize>, Place),
 }
 
 impl Kernel {
+    /// Its time for one row, in which a multiplication and an addition make 2.
     fn cost(&self) -> usize {
+        let of_term = |term: &Term| match term {
+            Term::Linear(_, matrix, _) => 2 * matrix.width,
+            _ => 3,
+        };
         match self {
-            Self::Combine(terms) => 2 * terms.len(),
-            Self::Unary(Unary::Abs | Unary::Floor, _) => 2,
-            Self::Unary(..) | Self::Total(Total::LogAddExp(..)) => 30,
-            Self::Binary(Binary::Pow | Binary::LogAddExp, ..) => 60,
+            Self::Combine(terms) => terms.iter().map(of_term).sum(),
+            Self::MatrixTotals(matrix, _) => 2 * matrix.width,
+            Self::Filter(_, slots, _) => 4 * slots.len(),
+            Self::Unary(Unary::Abs | Unary::Floor, _) => 4,
+            Self::Unary(Unary::Exp | Unary::Ln | Unary::Logistic, _) => 30,
+            Self::Total(Total::LogAddExp { share: None, .. }) => 30,
+            Self::Unary(..) | Self::Binary(Binary::Pow | Binary::LogAddExp, ..) => 60,
             _ => 4,
         }
     }
+}
+
+/// Columns of data side by side, a row after another.
+#[derive(Clone, Debug)]
+struct Matrix {
+    values: Array,
+    width: usize,
 }
 
 /// A number, times what the term names.
@@ -122,9 +136,13 @@ enum Term {
     Data(f64, Array),
     Scaled(f64, Place),
     Weighted(f64, Array, Place),
+    /// The elements of the vector that begins at this slot, at positions counted from 1.
+    Picked(f64, usize, Array),
     Product(f64, Place, Place),
     /// The first operand is a scalar.
     Triple(f64, Place, Place, Place),
+    /// The columns of a matrix times the scalars in these slots. It can only be the first term.
+    Linear(f64, Matrix, Box<[u32]>),
 }
 
 /// What is summed over the rows.
@@ -133,7 +151,12 @@ enum Total {
     Term(Term),
     Ln(Place),
     Ln1p(Place),
-    LogAddExp(Place, Place),
+    /// If the logistic function of `a - b` is at hand, it saves an exponential.
+    LogAddExp {
+        a: Place,
+        b: Place,
+        share: Option<Place>,
+    },
 }
 
 /// Positions in a vector, counted from 1.

@@ -11,20 +11,36 @@ use mh_lanes::Lanes;
 
 use super::combine::BLOCK;
 use super::kernels::Chooser;
+use super::usage::{Usage, slice};
 use super::{Instruction, Loop, Place, Program};
 use crate::error::{Error, ErrorKind, Result};
-use crate::graph::{Node, Op, Piece, reach};
+use crate::graph::{Graph, Node, Op, Piece, reach};
 
 /// A loop's registers should fit in a first-level cache of 32 kB, with room for its scalars.
 const CACHED_SLOTS: usize = 96;
 const MOST_TILE_ROWS: usize = 32;
 const MOST_SCRATCH_BYTES: usize = 1 << 30;
+/// An evaluation can't be interrupted, and one of this size takes seconds.
+const MOST_OPERATIONS: u64 = 10_000_000_000;
 
 /// Compiles `outputs`, each stretched to the length beside it, for points of `inputs` coordinates.
-pub(crate) fn compile(inputs: usize, outputs: &[(Node<'_>, usize)]) -> Result<Program> {
+pub(crate) fn compile(
+    graph: &Graph,
+    inputs: usize,
+    outputs: &[(Node<'_>, usize)],
+) -> Result<Program> {
     let roots: Vec<Node> = outputs.iter().map(|&(node, _)| node).collect();
     let order = reach(&roots, Node::varying_operands);
-    let mut layout = Layout::new(inputs, &order, &roots);
+    if order.iter().map(|node| node.len() as u64).sum::<u64>() > MOST_OPERATIONS {
+        let message = "each point would take more than the limit of 10 billion operations";
+        return Err(
+            Error::new(ErrorKind::Limit, message).help("shorten the formula or its vectors")
+        );
+    }
+    graph.watch.check()?;
+    let mut layout = Layout { usage: Usage::new(&order, &roots), ..Layout::default() };
+    layout.program.inputs = inputs;
+    layout.reserve(inputs);
     for &(values, len) in outputs {
         let piece = Piece { values, places: values.graph.count(1, len) };
         let first = layout.reserve(len);
@@ -33,13 +49,14 @@ pub(crate) fn compile(inputs: usize, outputs: &[(Node<'_>, usize)]) -> Result<Pr
     let count = layout.program.slots - inputs;
     layout.plan_needed();
     let mut program = layout.finish();
+    graph.watch.check()?;
     (program.outputs, program.echo) = (count, echo(outputs));
     if program.slots > MOST_SCRATCH_BYTES / size_of::<Lanes>() {
         let message = "the vectors in this formula would need more than the limit of 1 GB at once";
         let error = Error::new(ErrorKind::Limit, message);
-        return Err(
-            error.help("sum long vectors, rather than joining them or asking for each element")
-        );
+        return Err(error.help(
+            "a vector is held whole if it is an output, is filtered, or is indexed by a variable",
+        ));
     }
     Ok(program)
 }
@@ -62,14 +79,10 @@ enum Job<'g> {
     Piece { piece: Piece<'g>, first: usize, adds_to: Option<usize> },
 }
 
+#[derive(Default)]
 struct Layout<'g> {
     program: Program,
-    /// How often each node is used, by its id.
-    uses: Vec<usize>,
-    /// Vectors that are indexed, and so are held whole.
-    held: HashSet<Node<'g>>,
-    /// The stage from which each node can be read, by its id.
-    ready: Vec<usize>,
+    usage: Usage<'g>,
     /// The first slot of each node that has its own.
     homes: HashMap<Node<'g>, usize>,
     /// Nodes that some instruction reads, and those of them that are yet to be planned.
@@ -80,30 +93,6 @@ struct Layout<'g> {
 }
 
 impl<'g> Layout<'g> {
-    fn new(inputs: usize, order: &[Node<'g>], roots: &[Node<'g>]) -> Self {
-        let ids = order.last().map_or(0, |last| last.id.index() + 1);
-        let (mut uses, mut ready, mut held) = (vec![0; ids], vec![0; ids], HashSet::default());
-        roots.iter().for_each(|root| uses[root.id.index()] += 1);
-        held.extend(order.iter().filter_map(|node| match node.op() {
-            Op::Gather(source, _) if !source.is_constant() => Some(source),
-            _ => None,
-        }));
-        for &node in order {
-            let waits =
-                held.contains(&node) || matches!(node.op(), Op::Reduce(..) | Op::Assemble { .. });
-            for operand in node.varying_operands() {
-                uses[operand.id.index()] += 1;
-                let earliest = ready[operand.id.index()] + usize::from(waits);
-                ready[node.id.index()] = earliest.max(ready[node.id.index()]);
-            }
-        }
-        let (constants, cleared, loops) = Default::default();
-        let program =
-            Program { inputs, outputs: 0, echo: None, slots: inputs, constants, cleared, loops };
-        let (homes, needed, unplanned, jobs) = Default::default();
-        Self { program, uses, held, ready, homes, needed, unplanned, jobs }
-    }
-
     fn reserve(&mut self, slots: usize) -> usize {
         self.program.slots += slots;
         self.program.slots - slots
@@ -113,11 +102,11 @@ impl<'g> Layout<'g> {
     fn plan(&mut self, job: Job<'g>) {
         let (inputs, len) = match job {
             Job::Node(node) if let Op::Reduce(_, x) = node.op() => (vec![x], x.len()),
+            Job::Node(node) if let Op::Filter(..) = node.op() => (vec![node], 1),
             Job::Node(node) => (node.operands(), node.len()),
             Job::Piece { piece, .. } => (vec![piece.values, piece.places], piece.places.len()),
         };
-        let stage = inputs.iter().filter_map(|input| self.ready.get(input.id.index())).max();
-        self.jobs.entry((stage.copied().unwrap_or(0), len)).or_default().push(job);
+        self.jobs.entry((self.usage.stage(&inputs), len)).or_default().push(job);
         self.need(self.reads(job));
     }
 
@@ -129,12 +118,13 @@ impl<'g> Layout<'g> {
     fn plan_needed(&mut self) {
         while let Some(node) = self.unplanned.pop() {
             let home = match node.op() {
+                _ if self.homes.contains_key(&node) => continue,
                 Op::Variable(first) => first,
                 _ if let Some((source, _)) = slice(node) => {
                     self.need(vec![source]);
                     continue;
                 }
-                _ if self.is_transient(node) => {
+                _ if self.usage.is_transient(node) => {
                     self.need(self.reads(Job::Node(node)));
                     continue;
                 }
@@ -143,6 +133,21 @@ impl<'g> Layout<'g> {
                     self.reserve(1)
                 }
                 Op::Assemble { list, adds } => self.plan_pieces(node, list, adds),
+                Op::Filter(_, values, _) => {
+                    let piece = Piece { values, places: node.graph.count(1, node.len()) };
+                    let first = self.reserve(node.len());
+                    self.plan(Job::Piece { piece, first, adds_to: None });
+                    self.plan(Job::Node(node));
+                    first
+                }
+                _ if let Some(sums) = self.usage.matrix_sums(node) => {
+                    let (first, count, leader) = (self.program.slots, sums.len(), sums[0].sum);
+                    self.homes.extend(sums.iter().map(|each| each.sum).zip(first..));
+                    self.reserve(count);
+                    self.program.cleared.push(first..first + count);
+                    self.plan(Job::Node(leader));
+                    continue;
+                }
                 op => {
                     self.plan(Job::Node(node));
                     self.reserve(node.len() + usize::from(matches!(op, Op::Reduce(..))))
@@ -161,14 +166,6 @@ impl<'g> Layout<'g> {
             self.plan(Job::Piece { piece, first, adds_to: adds.then_some(node.len()) });
         }
         first
-    }
-
-    /// Whether it exists only a tile at a time.
-    fn is_transient(&self, node: Node<'g>) -> bool {
-        !node.is_scalar()
-            && !self.held.contains(&node)
-            && !matches!(node.op(), Op::Variable(_) | Op::Assemble { .. })
-            && slice(node).is_none()
     }
 
     /// Where a node that isn't transient lies.
@@ -197,7 +194,7 @@ impl<'g> Layout<'g> {
         target: Place,
         place: &mut dyn FnMut(Node<'g>) -> Place,
     ) -> Instruction {
-        let mut chooser = Chooser { uses: &self.uses, place };
+        let mut chooser = Chooser { usage: &self.usage, place };
         let (Piece { values, places }, first, adds_to) = match job {
             Job::Node(node) => return Instruction { kernel: chooser.compute(node), target },
             Job::Piece { piece, first, adds_to } => (piece, first, adds_to),
@@ -238,11 +235,16 @@ impl<'g> Layout<'g> {
 
     /// A loop's jobs, and one for each transient vector that they need, in an order that works.
     fn with_transients(&self, mut jobs: Vec<Job<'g>>) -> Vec<Job<'g>> {
-        let transients = |job| self.reads(job).into_iter().filter(|&node| self.is_transient(node));
+        let transients =
+            |job| self.reads(job).into_iter().filter(|&node| self.usage.is_transient(node));
         let direct: Vec<Node> = jobs.iter().copied().flat_map(transients).collect();
         let all = reach(&direct, |node| transients(Job::Node(node)).collect());
         jobs.extend(all.into_iter().map(Job::Node));
-        jobs.sort_by_key(|job| match *job {
+        jobs.sort_by_cached_key(|&job| match job {
+            // A sum may read a share that was made after it.
+            Job::Node(node) if !node.is_constant() && matches!(node.op(), Op::Reduce(..)) => {
+                (self.reads(job).iter().fold(node.id, |latest, read| latest.max(read.id)), true)
+            }
             Job::Node(node) => (node.id, false),
             Job::Piece { piece, .. } => (piece.values.id.max(piece.places.id), true),
         });
@@ -257,7 +259,7 @@ impl<'g> Layout<'g> {
             if let Job::Node(node) = job {
                 free.extend(registers.get(&node).copied());
             }
-            for node in self.reads(job).into_iter().filter(|&node| self.is_transient(node)) {
+            for node in self.reads(job).into_iter().filter(|&node| self.usage.is_transient(node)) {
                 registers.entry(node).or_insert_with(|| {
                     free.pop().unwrap_or_else(|| {
                         count += 1;
@@ -267,15 +269,5 @@ impl<'g> Layout<'g> {
             }
         }
         (registers, count)
-    }
-}
-
-/// The vector that `node` is a run of, and how far into it the run starts. It needs no copy.
-fn slice(node: Node<'_>) -> Option<(Node<'_>, usize)> {
-    match node.op() {
-        Op::Gather(source, index) if !source.is_constant() => {
-            Some((source, index.run_start()? as usize - 1))
-        }
-        _ => None,
     }
 }

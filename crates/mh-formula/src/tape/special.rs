@@ -3,13 +3,51 @@
 use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
 use crate::distributions::LN_ROOT_TAU;
-use crate::graph::Unary;
+use crate::graph::{Direction, Unary};
 
 /// The gamma function's recurrence is taken this many steps, to where Stirling's series is exact.
-const SHIFT: u32 = 10;
+const SHIFT: f64 = 8.0;
 /// The Bernoulli numbers B₂ to B₁₄.
 const BERNOULLI: [f64; 7] =
     [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
+
+/// A Chebyshev fit to (x + 4) exp(x²) erfc(x) in (x − 4) / (x + 4), for x ≥ 0, lowest power first.
+const ERFC: [f64; 22] = [
+    1.0959956610004917,
+    -0.9765487290808821,
+    0.773208702265087,
+    -0.5408538313132265,
+    0.33085158788403357,
+    -0.17401093724027128,
+    0.07638151481492944,
+    -0.02637005333530504,
+    0.00611205641582098,
+    -0.0002809589027232773,
+    -0.00045505626172326444,
+    0.0001768129723057041,
+    -3.624661258673423e-06,
+    -1.886125175868638e-05,
+    4.674603923675233e-06,
+    1.4246600917926605e-06,
+    -8.223652366675742e-07,
+    -7.574212784148622e-08,
+    1.0670130275362857e-07,
+    7.231975946692043e-10,
+    -8.623492880969132e-09,
+    2.84577746713224e-10,
+];
+/// Likewise erf(x) / x in x², for |x| ≤ 1/2.
+const ERF: [f64; 9] = [
+    std::f64::consts::FRAC_2_SQRT_PI,
+    -0.37612638903183476,
+    0.11283791670925353,
+    -0.026866170632887928,
+    0.00522397737302147,
+    -0.0008548297753674966,
+    0.00012053335124353741,
+    -1.4845849259707869e-05,
+    1.4725865480556744e-06,
+];
 
 #[inline(never)]
 pub(super) fn unary(op: Unary, x: &Lanes) -> Lanes {
@@ -18,6 +56,9 @@ pub(super) fn unary(op: Unary, x: &Lanes) -> Lanes {
         Unary::Ln1p => x.ln_1p(),
         Unary::Sin => x.sin_cos().0,
         Unary::Cos => x.sin_cos().1,
+        Unary::Erf => erf(x),
+        Unary::Erfc => erfc(x),
+        Unary::LnErfc => ln_erfc(x),
         Unary::Lgamma => lgamma(x),
         Unary::Digamma => digamma(x),
         _ => x.map(|x| op.apply(x)),
@@ -40,11 +81,67 @@ pub(super) fn power(base: &Lanes, exponent: &Lanes) -> Lanes {
     })
 }
 
+#[inline(never)]
+pub(super) fn filter(values: &mut [Lanes], direction: Direction, carry: &Lanes) {
+    vectorised!(|math| direction.accumulate(
+        values,
+        #[inline(always)]
+        |value, before| Lanes::from_fn(|lane| math.mul_add(carry[lane], before[lane], value[lane]))
+    ));
+}
+
+fn erf(x: &Lanes) -> Lanes {
+    let tails = erfc(x);
+    vectorised!(|math| {
+        let central = x.map(
+            #[inline(always)]
+            |x| x * math.polynomial(x * x, &ERF),
+        );
+        x.map(|x| f64::from(x.abs() < 0.5)).select(&central, &(1.0 - tails))
+    })
+}
+
+fn erfc(x: &Lanes) -> Lanes {
+    vectorised!(|math| x.map(
+        #[inline(always)]
+        |x| {
+            let tail = scaled_erfc(math, x.abs()) * math.exp(-x * x);
+            if x < 0.0 { 2.0 - tail } else { tail }
+        }
+    ))
+}
+
+fn ln_erfc(x: &Lanes) -> Lanes {
+    vectorised!(|math| {
+        let scaled = x.map(
+            #[inline(always)]
+            |x| scaled_erfc(math, x.abs()),
+        );
+        let below = x.map(
+            #[inline(always)]
+            |x| math.exp_moderate((-x * x).max(-700.0)),
+        );
+        let is_negative = x.map(|x| f64::from(x < 0.0));
+        let inner = is_negative.select(&(2.0 - scaled * below), &scaled);
+        inner.map(
+            #[inline(always)]
+            |inner| math.ln_moderate(inner),
+        ) - is_negative.select(&Lanes::ZERO, &(*x * *x))
+    })
+}
+
+/// exp(x²) erfc(x), for x ≥ 0.
+#[inline(always)]
+fn scaled_erfc(math: Math, x: f64) -> f64 {
+    let inverse = 1.0 / (x + 4.0);
+    inverse * math.polynomial(math.mul_add(-8.0, inverse, 1.0), &ERFC)
+}
+
 fn lgamma(x: &Lanes) -> Lanes {
     let series = vectorised!(|math| x.map(
         #[inline(always)]
         |x| {
-            let (far, (product, _)) = (x + f64::from(SHIFT), rising_factorial(math, x));
+            let (far, (product, _)) = (x + SHIFT, rising_factorial(math, x));
             let tail = stirling_tail(math, far, |order| order * (order - 1.0)) * far;
             let leading = math.mul_add(far - 0.5, math.ln_moderate(far), LN_ROOT_TAU - far);
             leading + tail - math.ln_moderate(product)
@@ -57,7 +154,7 @@ fn digamma(x: &Lanes) -> Lanes {
     let series = vectorised!(|math| x.map(
         #[inline(always)]
         |x| {
-            let (far, (product, slope)) = (x + f64::from(SHIFT), rising_factorial(math, x));
+            let (far, (product, slope)) = (x + SHIFT, rising_factorial(math, x));
             let tail = 0.5 / far + stirling_tail(math, far, |order| order);
             math.ln_moderate(far) - tail - slope / product
         }
@@ -68,12 +165,11 @@ fn digamma(x: &Lanes) -> Lanes {
 /// x (x + 1) … (x + SHIFT − 1), and its derivative.
 #[inline(always)]
 fn rising_factorial(math: Math, x: f64) -> (f64, f64) {
-    let (mut product, mut slope) = (x, 1.0);
-    for step in 1..SHIFT {
-        let factor = x + f64::from(step);
-        (product, slope) = (product * factor, math.mul_add(slope, factor, product));
-    }
-    (product, slope)
+    // Factors from opposite ends pair off as `pair`, `pair + 6`, `pair + 10` and `pair + 12`.
+    let pair = x * (x + 7.0);
+    let (first, second) = (pair * (pair + 6.0), (pair + 10.0) * (pair + 12.0));
+    let slope = math.mul_add(first, 2.0 * pair + 22.0, second * (2.0 * pair + 6.0));
+    (first * second, slope * (2.0 * x + 7.0))
 }
 
 /// The sum of Bₙ / (divisor(n) xⁿ) over even n.

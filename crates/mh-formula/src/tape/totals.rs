@@ -7,7 +7,7 @@ use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use super::eval::Tile;
 use super::{Place, Total};
-use crate::graph::{Binary, Reduction, log_gap};
+use crate::graph::{Binary, Reduction};
 
 impl Tile<'_> {
     #[inline(always)]
@@ -16,9 +16,8 @@ impl Tile<'_> {
             Total::Term(ref term) => self.sum_of_term(term),
             Total::Ln(x) => self.sum_of_ln(x),
             Total::Ln1p(x) => self.sum_of_ln_1p(x),
-            Total::LogAddExp(a, b) => {
-                Tile { memory: self.memory, ..*self }.sum_of_log_add_exp(a, b)
-            }
+            Total::LogAddExp { a, b, share: None } => self.reborrow().sum_of_log_add_exp(a, b),
+            Total::LogAddExp { a, b, share: Some(share) } => self.sum_from_shares(a, b, share),
         };
         let [sum, lost] = &mut self.memory[target.slot(0, 0)..][..2] else { unreachable!() };
         if self.start == 0 {
@@ -72,21 +71,40 @@ impl Tile<'_> {
         self.checked(excess.ln_1p(), least + 0.99, x, Lanes::ln_1p)
     }
 
-    /// Each factor lies between 1 and 2, so the product of a tile is always safe.
+    /// The product of 1 + exp(−|a − b|) is kept as `1 + excess / divisor`, which needs no division.
+    /// Each row multiplies those by less than two million, so a tile can't overflow.
     #[inline(never)]
     fn sum_of_log_add_exp(&self, a: Place, b: Place) -> Lanes {
         vectorised!(|math| {
-            let (mut larger, mut excess) = (Lanes::ZERO, Lanes::ZERO);
+            let (mut larger, mut excess, mut divisor) =
+                (Lanes::ZERO, Lanes::ZERO, Lanes::splat(1.0));
             for row in 0..self.rows {
                 let (a, b) = (self.get(a, row), self.get(b, row));
                 for lane in 0..WIDTH {
-                    let ratio = math.exp_moderate(log_gap(a[lane], b[lane], -708.0));
-                    excess[lane] = math.mul_add(excess[lane], 1.0 + ratio, ratio);
+                    let (small, large) = math.decay(a[lane] - b[lane]);
+                    excess[lane] = math.mul_add(excess[lane], small + large, small * divisor[lane]);
+                    divisor[lane] *= large;
                     larger[lane] += Binary::Max.apply(a[lane], b[lane]);
                 }
             }
-            larger + excess.ln_1p()
+            larger + (excess / divisor).ln_1p()
         })
+    }
+
+    /// ln(eᵃ + eᵇ) is the larger of the two, less the logarithm of its share of the total.
+    #[inline(always)]
+    fn sum_from_shares(&self, a: Place, b: Place, share: Place) -> Lanes {
+        let (mut larger, mut product) = (Lanes::ZERO, Lanes::splat(1.0));
+        for row in 0..self.rows {
+            let (a, b, share) = (self.get(a, row), self.get(b, row), self.get(share, row));
+            for lane in 0..WIDTH {
+                // Two equal infinities have a share of NaN, which this turns into 1.
+                let greater_share = 0.5 + (share[lane] - 0.5).abs();
+                product[lane] *= if greater_share < 1.0 { greater_share } else { 1.0 };
+                larger[lane] += Binary::Max.apply(a[lane], b[lane]);
+            }
+        }
+        larger - product.ln()
     }
 
     /// `quick` in the lanes where it is finite and `margin` is positive; elsewhere the plain sum.

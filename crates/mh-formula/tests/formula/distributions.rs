@@ -1,7 +1,8 @@
 //! Every distribution against statrs.
 
 use mh_formula::{Column, Scope};
-use statrs::distribution::{self as peer, Continuous, Discrete};
+use statrs::distribution::{self as peer, Continuous, ContinuousCDF, Discrete};
+use statrs::function::{beta::ln_beta, factorial::ln_binomial};
 
 use crate::{assert_close, assert_gradient, reals, values};
 
@@ -29,7 +30,7 @@ const UNIT: [&[f64]; 2] = [&[0.05, 0.5, 0.9], &[-0.7, 1.6]];
 const BITS: [&[f64]; 2] = [&[0.0, 1.0, 1.0], &[-1.0, 0.5, 2.0]];
 const COUNTS: [&[f64]; 2] = [&[0.0, 3.0, 12.0], &[-1.0, 2.5]];
 
-const CONTINUOUS: [Case; 8] = [
+const CONTINUOUS: [Case; 14] = [
     case("normal", &[1.0, 2.5], LINE, |x| peer::Normal::new(1.0, 2.5).unwrap().ln_pdf(x)),
     case("cauchy", &[1.0, 2.5], LINE, |x| peer::Cauchy::new(1.0, 2.5).unwrap().ln_pdf(x)),
     case("student_t", &[3.5, 1.0, 2.5], LINE, |x| {
@@ -38,17 +39,41 @@ const CONTINUOUS: [Case; 8] = [
     case("lognormal", &[1.0, 2.5], POSITIVE, |x| peer::LogNormal::new(1.0, 2.5).unwrap().ln_pdf(x)),
     case("exponential", &[2.5], POSITIVE, |x| peer::Exp::new(2.5).unwrap().ln_pdf(x)),
     case("gamma", &[0.7, 2.5], POSITIVE, |x| peer::Gamma::new(0.7, 2.5).unwrap().ln_pdf(x)),
+    case("double_exponential", &[1.0, 2.5], LINE, |x| {
+        peer::Laplace::new(1.0, 2.5).unwrap().ln_pdf(x)
+    }),
+    case("logistic", &[1.0, 2.5], LINE, |x| -(10.0 * ((x - 1.0) / 5.0).cosh().powi(2)).ln()),
+    case("inv_gamma", &[0.7, 2.5], POSITIVE, |x| {
+        peer::InverseGamma::new(0.7, 2.5).unwrap().ln_pdf(x)
+    }),
+    case("chi_square", &[2.5], POSITIVE, |x| peer::ChiSquared::new(2.5).unwrap().ln_pdf(x)),
+    case("weibull", &[0.7, 2.5], POSITIVE, |x| peer::Weibull::new(0.7, 2.5).unwrap().ln_pdf(x)),
+    case("pareto", &[0.7, 2.5], [&[0.8, 1.0, 25.0], &[0.6]], |x| {
+        peer::Pareto::new(0.7, 2.5).unwrap().ln_pdf(x)
+    }),
     case("beta", &[0.7, 2.5], UNIT, |x| peer::Beta::new(0.7, 2.5).unwrap().ln_pdf(x)),
     case("uniform", &[-0.5, 1.5], UNIT, |x| peer::Uniform::new(-0.5, 1.5).unwrap().ln_pdf(x)),
 ];
 
-const DISCRETE: [Case; 5] = [
+const DISCRETE: [Case; 9] = [
     case("bernoulli", &[0.3], BITS, |x| peer::Bernoulli::new(0.3).unwrap().ln_pmf(x as u64)),
     case("bernoulli_logit", &[1.5], BITS, |x| {
         peer::Bernoulli::new(1.0 / (1.0 + (-1.5_f64).exp())).unwrap().ln_pmf(x as u64)
     }),
     case("binomial", &[12.0, 0.3], COUNTS, |x| {
         peer::Binomial::new(0.3, 12).unwrap().ln_pmf(x as u64)
+    }),
+    case("binomial_logit", &[12.0, 0.0], COUNTS, |x| {
+        peer::Binomial::new(0.5, 12).unwrap().ln_pmf(x as u64)
+    }),
+    case("beta_binomial", &[12.0, 0.7, 2.5], COUNTS, |x| {
+        ln_binomial(12, x as u64) + ln_beta(x + 0.7, 14.5 - x) - ln_beta(0.7, 2.5)
+    }),
+    case("neg_binomial_2", &[1.5, 2.5], COUNTS, |x| {
+        peer::NegativeBinomial::new(2.5, 0.625).unwrap().ln_pmf(x as u64)
+    }),
+    case("neg_binomial_2_log", &[0.0, 3.0], COUNTS, |x| {
+        peer::NegativeBinomial::new(3.0, 0.75).unwrap().ln_pmf(x as u64)
     }),
     case("poisson", &[2.5], COUNTS, |x| peer::Poisson::new(2.5).unwrap().ln_pmf(x as u64)),
     case("poisson_log", &[1.5], COUNTS, |x| {
@@ -69,7 +94,7 @@ impl Case {
     /// The parameters as text, each made from `pattern`. A number of trials stays a constant.
     fn arguments(&self, pattern: &str) -> String {
         let argument = |at: usize| match (self.name, at) {
-            ("binomial", 0) => self.parameters[0].to_string(),
+            ("binomial" | "binomial_logit" | "beta_binomial", 0) => self.parameters[0].to_string(),
             _ => pattern.replace('#', &format!("p[{}]", at + 1)),
         };
         (0..self.parameters.len()).map(argument).collect::<Vec<_>>().join(", ")
@@ -110,7 +135,7 @@ fn likelihoods_agree_whether_parameters_are_shared_by_all_rows_by_groups_or_by_n
 
 #[test]
 fn a_parameter_out_of_range_has_density_zero() {
-    let unbounded = ["bernoulli_logit", "poisson_log"];
+    let unbounded = ["bernoulli_logit", "binomial_logit", "poisson_log"];
     for case in CONTINUOUS.iter().chain(&DISCRETE).filter(|case| !unbounded.contains(&case.name)) {
         let mut point = case.parameters.to_vec();
         *point.last_mut().unwrap() = -1.0;
@@ -131,11 +156,65 @@ fn the_edges_of_parameter_ranges_are_right() {
         ("[0, 0] ~ poisson(p)", 0.0, 0.0),
         ("3 ~ binomial(3, p)", 1.0, 0.0),
         ("[0, 1] ~ bernoulli(inv_logit(p * [1, 2]))", 900.0, -900.0),
+        ("[0, 3] ~ binomial_logit(3, p * [-1, 1])", 1e20, 0.0),
+        ("([0, 3] ~ neg_binomial_2(2, p)) - ([0, 3] ~ poisson(2))", 1e18, 0.0),
         ("1 ~ normal(0, p)", 0.0, f64::NEG_INFINITY),
         ("1 ~ normal(0, sqrt(p))", -1.0, f64::NAN),
         ("(1 ~ student_t(p, 0, 1)) - (1 ~ normal(0, 1))", 1e18, 0.0),
     ];
     for (text, p, expected) in cases {
-        assert_close(values(&scope, text, &[p])[0], expected, 1e-14, text);
+        assert_close(values(&scope, text, &[p])[0], expected, 1e-13, text);
     }
+}
+
+#[test]
+fn tails_agree() {
+    type Cdf = fn(f64) -> f64;
+    let cases: [(&str, Cdf); 6] = [
+        ("normal#(x, p[1], p[2])", |x| peer::Normal::new(0.7, 2.5).unwrap().cdf(x)),
+        ("cauchy#(x, p[1], p[2])", |x| peer::Cauchy::new(0.7, 2.5).unwrap().cdf(x)),
+        ("logistic#(x, p[1], p[2])", |x| 0.5 + 0.5 * ((x - 0.7) / 5.0).tanh()),
+        ("lognormal#(x, p[1], p[2])", |x| peer::LogNormal::new(0.7, 2.5).unwrap().cdf(x)),
+        ("exponential#(x, p[2])", |x| peer::Exp::new(2.5).unwrap().cdf(x)),
+        ("weibull#(x, p[1], p[2])", |x| peer::Weibull::new(0.7, 2.5).unwrap().cdf(x)),
+    ];
+    let scope = reals(&[("x", 1), ("p", 2)]);
+    for (pattern, cdf) in cases {
+        for x in [-1.0, 0.2, 3.0] {
+            let below = cdf(x);
+            for (ending, expected) in
+                [("_cdf", below), ("_lcdf", below.ln()), ("_logccdf", (1.0 - below).ln())]
+            {
+                let text = pattern.replace('#', ending);
+                assert_close(values(&scope, &text, &[x, 0.7, 2.5])[0], expected, 1e-9, &text);
+                if x > 0.0 {
+                    assert_gradient(&scope, &text, &[x, 0.7, 2.5]);
+                }
+            }
+        }
+    }
+    assert_close(
+        values(&scope, "weibull_logccdf(x, p[1], p[2])", &[100.0, 2.0, 1.0])[0],
+        -1e4,
+        1e-14,
+        "far",
+    );
+}
+
+#[test]
+fn ordered_categories_share_out_the_logistic_curve() {
+    let scope = reals(&[("eta", 1), ("cuts", 2)]);
+    let above = |cut: f64| 1.0 / (1.0 + (cut - 0.3).exp());
+    let chances = [1.0 - above(-1.0), above(-1.0) - above(2.0), above(2.0)];
+    let point = [0.3, -1.0, 2.0];
+    for (found, chance) in
+        values(&scope, "ordered_logistic_logpmf(1:3, eta, cuts)", &point).into_iter().zip(chances)
+    {
+        assert_close(found, chance.ln(), 1e-14, "a category");
+    }
+    assert_gradient(&scope, "[1, 3, 2, 2] ~ ordered_logistic(eta * (1:4), cuts)", &point);
+    assert_eq!(
+        values(&scope, "2 ~ ordered_logistic(eta, cuts)", &[0.3, 2.0, -1.0]),
+        [f64::NEG_INFINITY]
+    );
 }

@@ -12,7 +12,7 @@ fn constant(text: &str) -> Vec<f64> {
 
 #[test]
 fn operators_bind_as_in_mathematics() {
-    let cases: [(&str, &[f64]); 19] = [
+    let cases: [(&str, &[f64]); 23] = [
         ("-2^2", &[-4.0]),
         ("2^-2", &[0.25]),
         ("2^3^2", &[512.0]),
@@ -34,6 +34,13 @@ fn operators_bind_as_in_mathematics() {
             "[sum(1:4), prod(1:4), mean(1:4), min(2:4), max(2:4), len(2:4)]",
             &[10.0, 24.0, 2.5, 2.0, 4.0, 3.0],
         ),
+        (
+            "[ceil(-1.5), round(2.5), round(-0.7), sign([-2, 0, 3])]",
+            &[-1.0, 3.0, -1.0, -1.0, 0.0, 1.0],
+        ),
+        ("[var([1, 3, 5]), sd([1, 3, 5]), pow(2, 3)]", &[4.0, 2.0, 8.0]),
+        ("[cumsum(1:3), filter([4, 0, 1], 0.5)]", &[1.0, 3.0, 6.0, 4.0, 2.0, 2.0]),
+        ("which([0, 2, 0, 1])", &[2.0, 4.0]),
         ("[dot(1:3, 4:6), pi, e, -inf]", &[32.0, PI, E, f64::NEG_INFINITY]),
     ];
     for (text, expected) in cases {
@@ -51,6 +58,9 @@ fn every_function_has_its_value_and_its_gradient() {
         ("asin(x) + 2*acos(x)", x.asin() + 2.0 * x.acos()),
         ("erf(x) + 2*erfc(x)", 2.0 - 0.328_626_759_459_127_4),
         ("lgamma(x - 0.8)", (2.0 * PI.sqrt()).ln()),
+        ("lbeta(x, 1) + 2*lchoose(x, 1) + log1m(x)", (x * (1.0 - x)).ln()),
+        ("log_mix(x, x, 0) + log1p_exp(x)", (x * x.exp() + 1.0 - x).ln() + x.exp().ln_1p()),
+        ("log_sum_exp(x + [900, 900]) - log_sum_exp(x, x, x)", 900.0 + (2.0_f64 / 3.0).ln()),
         ("logit(x)", (3.0_f64 / 7.0).ln()),
         ("mod(10*x + 0.5, 2)", 1.5),
         ("e^x + x^0.5 + x^-0.5 + x^70 + 2^x", x.exp() + x.sqrt() + x.sqrt().recip() + x.exp2()),
@@ -81,6 +91,28 @@ fn lgamma_and_its_slope_hold_at_every_scale() {
 }
 
 #[test]
+fn the_error_functions_keep_their_digits_in_both_tails() {
+    let scope = reals(&[("x", 1)]);
+    let outputs = ["erf(x)", "erfc(x)", "ln(erfc(x))"].map(|text| build(&scope, text));
+    let program = scope.compile(&outputs).unwrap();
+    for x in (-2600..2600).map(|step| f64::from(step) / 100.0 + 1e-200) {
+        let found = program.at(&[x]);
+        assert_close(found[0] / libm::erf(x), 1.0, 3e-15, &format!("erf({x})"));
+        assert_close(found[1] / libm::erfc(x), 1.0, 3e-15 * (1.0 + x * x), &format!("erfc({x})"));
+        assert_close(found[2], libm::erfc(x).ln(), 3e-15, &format!("ln(erfc({x}))"));
+    }
+    assert_eq!(program.at(&[f64::INFINITY]), [1.0, 0.0, f64::NEG_INFINITY]);
+    assert!(program.at(&[f64::NAN]).iter().all(|value| value.is_nan()));
+    for text in ["ln(1 - Phi(#))", "ln((1 + erf(-# / sqrt(2))) / 2)", "normal_logccdf(#, 0, 1)"] {
+        for argument in ["x", "40"] {
+            let text = text.replace('#', argument);
+            assert_close(values(&scope, &text, &[40.0])[0], -804.608_442_013_753_8, 1e-14, &text);
+            assert_gradient(&scope, &text, &[40.0]);
+        }
+    }
+}
+
+#[test]
 fn an_unchosen_side_spoils_neither_value_nor_gradient() {
     let mut scope = reals(&[("x", 1), ("v", 2)]);
     scope.add_column("y", Column::Numbers(vec![0.0, 2.0, -1.0]));
@@ -88,8 +120,11 @@ fn an_unchosen_side_spoils_neither_value_nor_gradient() {
         "if(x > 0, ln(x) * sqrt(x), x^2)",
         "sum(if(v > 0, sqrt(v) / x, v))",
         "sum(if(y > 0, lognormal_logpdf(y, x, 1), x))",
+        "if(x > 0, sum(y * exp(sqrt(x * (y + 2)))), x)",
+        "sum(sqrt((v - v[1])^2))",
         "sqrt(v)[2]",
         "log_add_exp(lognormal_logpdf(x, v[1], 1), x)",
+        "sum(log_add_exp(normal_logpdf(y, v[2], x), normal_logpdf(y, x, v[2])))",
         "max(ln(0 * v[2]), x)",
     ] {
         assert_gradient(&scope, text, &[-1.5, -2.0, 4.0]);
@@ -136,7 +171,7 @@ fn variables_are_output_in_the_order_asked_for() {
         let outputs: Vec<_> = names.iter().map(|name| build(&scope, name)).collect();
         let mut found = vec![Lanes::ZERO; expected.len()];
         let point = [1.0, 2.0, 3.0, 4.0].map(Lanes::splat);
-        scope.compile(&outputs).unwrap().evaluator().evaluate(&point, &mut found);
+        scope.compile(&outputs).unwrap().evaluate(&point, &mut found);
         assert_eq!(found.iter().map(|lanes| lanes[0]).collect::<Vec<_>>(), expected);
     }
 }

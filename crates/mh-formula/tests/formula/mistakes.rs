@@ -41,6 +41,14 @@ fn mistakes_are_marked_and_explained() {
         ("normal(0, 1)", "normal", "normal_logpdf"),
         ("poisson_logpdf(1, x)", "poisson_logpdf", "poisson_logpmf"),
         ("x ~ Normal(0, 1)", "Normal", "`normal`"),
+        ("x ~ half_cauchy(5)", "half_cauchy", "min = 0"),
+        ("ifelse(x, 1, 0)", "ifelse", "if(test"),
+        ("gamma_logcdf(x, 1, 1)", "gamma_logcdf", "no function"),
+        ("normal_logcdf(x, 0, -1)", "-1", "above 0"),
+        ("sum(y[y > 0])", "y > 0", "which("),
+        ("sum(which(theta > 0))", "theta > 0", "depends on a variable"),
+        ("sum(filter(y, theta))", "theta", "one number"),
+        ("4 ~ ordered_logistic(x, theta)", "4", "one cut fewer"),
         ("x ~ normal(0)", "x ~ normal(0)", "mean, sd"),
         ("x ~ normal(0, -1)", "-1", "`sd` of `normal` must be above 0"),
         ("x ~ uniform(0, inf)", "inf", "finite"),
@@ -107,6 +115,9 @@ fn limits_are_named() {
     }
     let each = scope.expression(&parse("x * (1:5e6)")).unwrap();
     assert_eq!(scope.compile(&[each]).unwrap_err().kind, ErrorKind::Limit);
+    let endless = parse(&format!("sum(sin(x * (1:1e7)){})", " / (x + (1:1e7))".repeat(1000)));
+    let endless = scope.expression(&endless).unwrap();
+    assert!(scope.compile(&[endless]).unwrap_err().message.contains("10 billion"));
 }
 
 /// Compiles and runs `text` if it is valid, and otherwise checks that the error lies within it.
@@ -127,11 +138,11 @@ fn survives(text: &str) {
 
 /// Well-formed text that need make no sense.
 fn nonsense() -> impl Strategy<Value = String> {
-    const LEAVES: [&str; 16] = [
+    const LEAVES: [&str; 17] = [
         "0", "1", "2", "-1", "0.5", "1e300", "1e-300", "inf", "x", "x", "theta", "theta", "y",
-        "county", "'Anoka'", "(1:2)",
+        "county", "'Anoka'", "(1:2)", "[1:40,x]",
     ];
-    const PATTERNS: [&str; 26] = [
+    const PATTERNS: [&str; 32] = [
         "(#+#)",
         "(#-#)",
         "(#*#)",
@@ -154,6 +165,12 @@ fn nonsense() -> impl Strategy<Value = String> {
         "(# and #)",
         "dot(#,#)",
         "mod(#,#)",
+        "filter(#,#)",
+        "which(#)",
+        "Phi(#)",
+        "weibull_logccdf(#,#,#)",
+        "(#~ordered_logistic(#,#))",
+        "(#~neg_binomial_2(#,#))",
         "(#~normal(#,#))",
         "(#~bernoulli(#))",
         "(#~binomial(#,#))",

@@ -1,5 +1,6 @@
 //! Random formulas, each with a plain evaluator that shares no code with the crate.
 
+use std::f64::consts::SQRT_2;
 use std::rc::Rc;
 
 use mh_formula::{Column, Scope, Variable};
@@ -55,7 +56,7 @@ type Evaluate = Rc<dyn Fn(&mut Trial) -> Vec<f64>>;
 type Function = fn(&[f64]) -> f64;
 
 /// In each pattern, `#` stands for the next operand.
-const ELEMENT_WISE: [(&str, Function); 36] = [
+const ELEMENT_WISE: [(&str, Function); 40] = [
     ("(# + #)", |x| x[0] + x[1]),
     ("(# - #)", |x| x[0] - x[1]),
     ("(# * #)", |x| x[0] * x[1]),
@@ -82,6 +83,12 @@ const ELEMENT_WISE: [(&str, Function); 36] = [
     ("cosh(#)", |x| x[0].cosh()),
     ("atan(#)", |x| x[0].atan()),
     ("erf(#)", |x| erf(x[0])),
+    ("ln(Phi(#))", |x| (0.5 * libm::erfc(-x[0] / SQRT_2)).ln()),
+    ("(2 - erfc(#))", |x| 2.0 - libm::erfc(x[0])),
+    ("ln(1 - inv_logit(#) / 2)", |x| (1.0 - 0.5 / (1.0 + (-x[0]).exp())).ln()),
+    ("bernoulli_logit_logpmf(# > 0, #)", |x| {
+        -(if x[0] > 0.0 { -x[1] } else { x[1] }).exp().ln_1p()
+    }),
     ("lgamma(1 + abs(#))", |x| ln_gamma(1.0 + x[0].abs())),
     ("inv_logit(#)", |x| 1.0 / (1.0 + (-x[0]).exp())),
     ("log_add_exp(#, #)", |x| (x[0].exp() + x[1].exp()).ln()),
@@ -98,10 +105,12 @@ const ELEMENT_WISE: [(&str, Function); 36] = [
     }),
 ];
 
-const REDUCTIONS: [(&str, Function); 7] = [
+const REDUCTIONS: [(&str, Function); 9] = [
     ("sum(#)", |x| x.iter().sum()),
     ("sum((#)^2)", |x| x.iter().map(|x| x * x).sum()),
     ("sum(ln(abs(#)))", |x| x.iter().map(|x| x.abs().ln()).sum()),
+    ("sum(log1p_exp(#))", |x| x.iter().map(|x| x.exp().ln_1p()).sum()),
+    ("log_sum_exp(#)", |x| x.iter().map(|x| x.exp()).sum::<f64>().ln()),
     ("mean(#)", |x| x.iter().sum::<f64>() / x.len() as f64),
     ("prod(#)", |x| x.iter().product()),
     ("max(#)", |x| x.iter().copied().fold(f64::MIN, f64::max)),
@@ -140,8 +149,8 @@ impl Plain {
             Self::random(dice, len, depth)
         };
         let pick = |x: &[Vec<f64>]| x[1].iter().map(|&place| x[0][place as usize - 1]).collect();
-        match (len, dice.below(10)) {
-            (1, 0..4) => {
+        match (len, dice.below(14)) {
+            (1, 0..4 | 6..9) => {
                 let (pattern, reduce) = REDUCTIONS[dice.below(REDUCTIONS.len())];
                 let len = [GROUPS, ROWS, ROWS][dice.below(3)];
                 Self::apply(pattern, vec![inner(dice, len)], move |x| vec![reduce(&x[0])])
@@ -162,6 +171,31 @@ impl Plain {
             }),
             (ROWS, 0 | 1) => {
                 Self::apply("(#)[#]", vec![inner(dice, GROUPS), Self::column(2)], pick)
+            }
+            (ROWS, 2) => {
+                let parts = vec![inner(dice, GROUPS), inner(dice, ROWS), inner(dice, 1)];
+                Self::apply("[#, (#)[3:43], #]", parts, |x| [&x[0], &x[1][2..43], &x[2]].concat())
+            }
+            (ROWS, 3) => {
+                let parts = vec![Self::column(0), inner(dice, ROWS), inner(dice, ROWS)];
+                Self::apply("if(# > 0, #, #)", parts, |x| {
+                    (0..ROWS).map(|row| x[if x[0][row] > 0.0 { 1 } else { 2 }][row]).collect()
+                })
+            }
+            (ROWS, 4) => {
+                let parts = vec![inner(dice, 1), Self::column(1), inner(dice, 1), Self::column(0)];
+                Self::apply("(# * # - # * #)", parts, |x| {
+                    (0..ROWS).map(|row| x[0][0] * x[1][row] - x[2][0] * x[3][row]).collect()
+                })
+            }
+            (GROUPS | ROWS, 5) => {
+                Self::apply("filter(#, sin(#))", vec![inner(dice, len), inner(dice, 1)], |x| {
+                    let step = |result: &mut f64, value: &f64| {
+                        *result = value + x[1][0].sin() * *result;
+                        Some(*result)
+                    };
+                    x[0].iter().scan(0.0, step).collect()
+                })
             }
             (_, roll) => {
                 // Sums and products are favoured, since most of the algebra is theirs.

@@ -29,10 +29,9 @@ fn at_every_level(program: &Program, point: &[f64], lane: usize) -> Vec<Vec<f64>
     let lanes: Vec<Lanes> = point.iter().map(coordinate).collect();
     let run = |level: Level| {
         let mut outputs = vec![Lanes::ZERO; program.outputs()];
-        let mut evaluator = program.evaluator();
         // The second run shows that the first leaves nothing behind.
         for _ in 0..2 {
-            level.force(|| evaluator.evaluate(&lanes, &mut outputs));
+            level.force(|| program.evaluate(&lanes, &mut outputs));
         }
         let found: Vec<f64> = outputs.iter().map(|output| output[lane]).collect();
         let alone = level.force(|| program.at(point));

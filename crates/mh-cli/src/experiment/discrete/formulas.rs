@@ -2,7 +2,7 @@
 
 use mh_combinatorial::quadratic::Quadratic;
 use mh_combinatorial::{Constraint, Lanes, Quantity, Sampler, Space, WIDTH};
-use mh_formula::{Evaluator, Program};
+use mh_formula::Program;
 
 use crate::error::{Error, Result};
 use crate::model::{Model, Quantities, Target, Type};
@@ -56,27 +56,16 @@ pub(super) fn space(model: &Model) -> Space {
     })
 }
 
-pub(super) struct Evaluators<'a> {
-    log_weight: Evaluator<'a>,
-    quantities: Evaluator<'a>,
-    violation: Evaluator<'a>,
-    values: Vec<Lanes>,
-}
+impl mh_combinatorial::Model for Formulas<'_> {
+    /// Room for the quantities.
+    type Scratch = Vec<Lanes>;
 
-impl<'a> mh_combinatorial::Model for Formulas<'a> {
-    type Scratch = Evaluators<'a>;
-
-    fn scratch(&self) -> Evaluators<'a> {
-        Evaluators {
-            log_weight: self.log_weight.evaluator(),
-            quantities: self.quantities.program.evaluator(),
-            violation: self.violation.evaluator(),
-            values: vec![Lanes::ZERO; self.quantities.program.outputs()],
-        }
+    fn scratch(&self) -> Vec<Lanes> {
+        vec![Lanes::ZERO; self.quantities.program.outputs()]
     }
 
-    fn log_weights(&self, scratch: &mut Evaluators<'a>, states: &[Lanes], _: usize) -> Lanes {
-        only_output(&mut scratch.log_weight, states)
+    fn log_weights(&self, _: &mut Vec<Lanes>, states: &[Lanes], _: usize) -> Lanes {
+        only_output(self.log_weight, states)
     }
 
     fn quantities(&self) -> &[Quantity] {
@@ -85,17 +74,17 @@ impl<'a> mh_combinatorial::Model for Formulas<'a> {
 
     fn observe(
         &self,
-        scratch: &mut Evaluators<'a>,
+        scratch: &mut Vec<Lanes>,
         states: &[Lanes],
         _: usize,
         values: &mut [[f64; WIDTH]],
     ) {
-        scratch.quantities.evaluate(states, &mut scratch.values);
-        values.iter_mut().zip(&scratch.values).for_each(|(value, lanes)| *value = lanes.0);
+        self.quantities.program.evaluate(states, scratch);
+        values.iter_mut().zip(scratch).for_each(|(value, lanes)| *value = lanes.0);
     }
 
-    fn violations(&self, scratch: &mut Evaluators<'a>, states: &[Lanes], _: usize) -> Lanes {
-        only_output(&mut scratch.violation, states)
+    fn violations(&self, _: &mut Vec<Lanes>, states: &[Lanes], _: usize) -> Lanes {
+        only_output(self.violation, states)
     }
 
     fn quadratic(&self) -> Option<&Quadratic> {
@@ -107,8 +96,8 @@ impl<'a> mh_combinatorial::Model for Formulas<'a> {
     }
 }
 
-fn only_output(evaluator: &mut Evaluator, states: &[Lanes]) -> Lanes {
+fn only_output(program: &Program, states: &[Lanes]) -> Lanes {
     let mut output = [Lanes::ZERO];
-    evaluator.evaluate(states, &mut output);
+    program.evaluate(states, &mut output);
     output[0]
 }
