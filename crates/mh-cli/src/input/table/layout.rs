@@ -1,4 +1,4 @@
-//! Tells a table's header and body from the titles, comments and totals around them.
+//! Tells a table's header and body from the titles and comments above them.
 
 use super::number;
 use super::row::Row;
@@ -142,49 +142,11 @@ fn uncommented(mut row: Row) -> Row {
     row
 }
 
-/// A line drawn with dashes.
+/// A line drawn with dashes, as in `---`, `:-` or `+--+`. Labels such as `+-` are not.
 #[inline]
 pub(super) fn is_rule(row: &Row) -> bool {
-    row.filled().all(|cell| cell.len() >= 3 && cell.bytes().all(|byte| b"-=_:+ ".contains(&byte)))
-}
-
-/// Whether the table proper ends above this row, provided that only [`is_footer`] rows follow.
-#[inline]
-pub(super) fn may_open_footer(row: &Row, width: usize) -> bool {
-    is_total(row) || row.follows_gap && width > 1 && is_remark(row)
-}
-
-/// A total, another summary or a remark. A row called `Average` is data unless a total precedes it.
-pub(super) fn is_footer(row: &Row) -> bool {
-    let is_summary = |label: &str| is_among(label, &["average", "mean", "median", "min", "max"]);
-    is_total(row) || is_remark(row) || is_labelled(row, is_summary)
-}
-
-#[inline]
-pub(super) fn is_total(row: &Row) -> bool {
-    is_labelled(row, is_total_label)
-}
-
-#[inline]
-pub(super) fn is_total_label(label: &str) -> bool {
-    is_among(label, &["total", "totals", "sum", "subtotal", "grand total"])
-}
-
-#[inline]
-fn is_among(label: &str, known: &[&str]) -> bool {
-    let label = label.strip_suffix(':').unwrap_or(label);
-    known.iter().any(|known| known.eq_ignore_ascii_case(label))
-}
-
-/// Whether a row is such a label and then numbers.
-#[inline]
-fn is_labelled(row: &Row, is_label: impl Fn(&str) -> bool) -> bool {
-    let mut cells = row.filled();
-    cells.next().is_some_and(is_label)
-        && cells.clone().next().is_some()
-        && cells.all(number::is_numeric)
-}
-
-fn is_remark(row: &Row) -> bool {
-    row.len() == 1 && row.is_text(0)
+    let is_drawn = |cell: &str| cell.bytes().all(|byte| b"-=_:+ ".contains(&byte));
+    let is_line =
+        |cell: &str| ["--", "==", "__", ":-", "-:"].iter().any(|part| cell.contains(part));
+    row.filled().all(|cell| is_drawn(cell) && is_line(cell))
 }

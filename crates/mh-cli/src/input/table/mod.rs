@@ -12,6 +12,7 @@
 //! ```
 
 mod columns;
+mod footer;
 mod layout;
 mod mark;
 mod number;
@@ -72,12 +73,7 @@ impl<'job> Table<'job> {
         table.align_header(&rows);
         table.settle(rows);
         if table.is_short {
-            // Keep any footer out of the preview.
-            let mut body = VecDeque::new();
-            while table.advance()? {
-                body.push_back(table.row.clone());
-            }
-            table.ahead = body;
+            table.drop_footer()?;
         }
         if table.ahead.is_empty() {
             return Err(table.error("this table has no rows under its header"));
@@ -135,14 +131,21 @@ impl<'job> Table<'job> {
         Ok((table, rows))
     }
 
-    /// R leaves out the header's cell above its row names.
+    /// R and pandas leave out the header's cell above the row names.
     fn align_header(&mut self, rows: &[Row]) {
         let Some(header) = &mut self.header else { return };
         let is_named = |(index, row): (usize, &Row)| {
-            row.len() == header.len() + 1
-                && (row.is_text(0) || row.text(0).parse() == Ok(index + 1))
+            let is_numbered =
+                row.text(0).parse().is_ok_and(|n: usize| n == index || n == index + 1);
+            row.len() == header.len() + 1 && (row.is_text(0) || is_numbered)
         };
-        if !header.text(0).is_empty() && rows.iter().enumerate().all(is_named) {
+        // In a sheet, or after a final separator, it is the last column that has no name.
+        let is_short = header.written == header.len() || self.separator == Separator::Blanks;
+        if is_short
+            && !self.input.is_workbook()
+            && !header.text(0).is_empty()
+            && rows.iter().enumerate().all(is_named)
+        {
             header.cells.insert(0, 0..0);
         }
     }
@@ -169,6 +172,22 @@ impl<'job> Table<'job> {
         self.ahead = rows.into();
         let path = self.path().to_owned();
         self.share(Context { path, header, mark, margin, ..Context::default() });
+    }
+
+    /// Takes any footer out of a preview that holds the whole table.
+    fn drop_footer(&mut self) -> Result<()> {
+        let mut body = Vec::new();
+        while self.advance()? {
+            body.push(self.row.clone());
+        }
+        if let Some((last, above)) = body.split_last()
+            && footer::is_unusual_total(last, above)
+        {
+            self.warn_of_footer(last.line);
+            body.pop();
+        }
+        self.ahead = body.into();
+        Ok(())
     }
 
     /// Keeps only these of the first `width` columns, in this order.
@@ -216,7 +235,7 @@ impl<'job> Table<'job> {
         self.is_short
     }
 
-    /// The next row of the body. One with more cells than the header is refused.
+    /// The next row of the body. It has no more cells than the table has columns.
     #[inline]
     pub(crate) fn next_row(&mut self) -> Result<Option<&Row>> {
         if let Some(error) = self.ambiguity.get() {
@@ -231,13 +250,26 @@ impl<'job> Table<'job> {
             }
         }
         if self.row.len() > self.width && !self.is_ragged {
-            let (cells, width) = (self.row.len(), self.width);
-            let cause = format!("this row has {cells} cells, but the table has {width} columns");
-            let remedy =
-                "give every column a header, and put quotes round text that holds the separator";
-            return Err(self.row.row_error(cause).remedy(remedy));
+            self.drop_side_note()?;
         }
         Ok(Some(&self.row))
+    }
+
+    /// Cuts off what stands to the right of the table, unless it may have been pushed there by a
+    /// separator within a cell, or be a column of numbers that lacks its name.
+    fn drop_side_note(&mut self) -> Result<()> {
+        let (row, width) = (&mut self.row, self.width);
+        let is_in_place = self.input.is_workbook()
+            || self.header.as_ref().is_some_and(|header| header.written == row.written);
+        if row.text(width).is_empty() || is_in_place && row.is_text(width) {
+            row.cells.truncate(width);
+            row.trim_end();
+            return Ok(());
+        }
+        let cause = format!("this row has {} cells, but the table has {width} columns", row.len());
+        let remedy =
+            "give every column a header, and put quotes round text that holds the separator";
+        Err(row.row_error(cause).remedy(remedy))
     }
 
     /// Files that were joined end to end have their header again at each seam.
@@ -252,7 +284,7 @@ impl<'job> Table<'job> {
         if !self.fetch()? {
             return Ok(false);
         }
-        if self.is_ragged || !layout::may_open_footer(&self.row, self.width) {
+        if self.is_ragged || !footer::may_open(&self.row, self.width) {
             return Ok(true);
         }
         self.look_past_footer()
@@ -260,24 +292,28 @@ impl<'job> Table<'job> {
 
     /// Whether the body goes on after the current row, which is then part of it.
     fn look_past_footer(&mut self) -> Result<bool> {
-        let (job, path) = (self.input.job(), self.path().display().to_string());
         let (first, mut later) = (self.row.clone(), Vec::new());
         while self.fetch()? {
             later.push(self.row.clone());
-            if !layout::is_footer(&self.row) || later.len() == MOST_FOOTER_ROWS {
-                if layout::is_total(&first) {
+            if !footer::continues(&self.row) || later.len() == MOST_FOOTER_ROWS {
+                if footer::is_total(&first) {
+                    let path = self.path().display();
                     let message = format!("{path} has a total among its rows, read like any other");
-                    job.warn("inner-total", message);
+                    self.input.job().warn("inner-total", message);
                 }
                 later.into_iter().rev().for_each(|row| self.ahead.push_front(row));
                 self.row = first;
                 return Ok(true);
             }
         }
-        let what = if layout::is_total(&first) { "total" } else { "note" };
-        let rest = if later.is_empty() { " was" } else { ", and all below it, were" };
-        job.warn("footer", format!("the {what} on line {} of {path}{rest} left out", first.line));
+        self.warn_of_footer(first.line);
         Ok(false)
+    }
+
+    fn warn_of_footer(&self, line: u64) {
+        let path = self.path().display();
+        let message = format!("{path} ends in a total or a note, left out from line {line} on");
+        self.input.job().warn("footer", message);
     }
 
     fn fetch(&mut self) -> Result<bool> {

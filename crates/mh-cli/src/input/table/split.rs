@@ -185,8 +185,9 @@ fn trimmed(text: &str, cell: Range<usize>) -> Range<usize> {
 /// Kept out of line, so that the test above is inlined into the loop over bytes.
 #[inline(never)]
 fn without_blanks(text: &str, cell: Range<usize>) -> Range<usize> {
-    let is_blank =
-        |next: char| next.is_whitespace() || matches!(next, '\0' | '\u{200b}' | '\u{feff}');
+    let is_blank = |next: char| {
+        next.is_whitespace() || matches!(next, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
+    };
     let from_start = text[cell.clone()].trim_start_matches(is_blank);
     let start = cell.end - from_start.len();
     start..start + from_start.trim_end_matches(is_blank).len()

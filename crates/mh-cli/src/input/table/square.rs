@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::key;
 use super::row::Context;
-use super::{Row, Table, layout};
+use super::{Row, Table, footer};
 use crate::error::{Error, Result};
 
 /// A square table being read, a row at a time.
@@ -37,6 +37,10 @@ impl<'job> Square<'job> {
         let skipped = usize::from(has_row_labels);
         let header = column_labels(&table, skipped);
         let size = header.as_ref().map_or_else(|| size_without_header(&table, skipped), Row::len);
+        if size == 0 {
+            let error = table.error("this table has no rows of numbers");
+            return Err(error.remedy("give each row a line of numbers, with no brackets"));
+        }
         if size > most {
             let cause = format!("this square table has {size} columns, past the limit of {most}");
             return Err(table.error(cause));
@@ -168,7 +172,7 @@ fn drop_stray_columns(table: &mut Table) {
     if starts_with_label || is_text.first() == Some(&true) && width > header.len() {
         return;
     }
-    let headings: HashSet<String> = header.texts().map(key).collect();
+    let headings: HashSet<String> = header.texts().map(key).filter(|key| !key.is_empty()).collect();
     let labels = (0..width).find(|&column| {
         is_text[column] && table.preview().any(|row| headings.contains(&key(row.text(column))))
     });
@@ -178,7 +182,8 @@ fn drop_stray_columns(table: &mut Table) {
         let heading = header.text(column);
         let is_index = labels > Some(column) && ["", "id", "index"].contains(&&*key(heading));
         let is_remark = is_text[column] && (column > 0 || labels.is_some());
-        (is_index || is_remark || layout::is_total_label(heading)) && !row_labels.contains(heading)
+        let is_total = column + 1 == width && footer::hints_at_total(heading);
+        (is_index || is_remark || is_total) && !row_labels.contains(heading)
     };
     let others = (0..width).filter(|&column| Some(column) != labels && !is_stray(column));
     let chosen: Vec<usize> = labels.into_iter().chain(others).collect();

@@ -66,6 +66,12 @@ fn every_way_of_saving_a_table_reads_the_same() {
         "name,value,weight\ncafé,1234.5,2\nname,value,weight\ntent,-7,0.25\n",
         "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\n\nSource: our shop\nPrices of 2020\n",
         "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\nSum:,1227.5,2.25\nMean,614,1.1\n",
+        "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\n,1227.5,2.25\n",
+        "name;value;weight\ncafé;1234,5;2\ntent;-7;0,25\nSumme (2);1227,5;2,25\n",
+        "name,value,weight,,\ncafé,1234.5,2,,50\ntent,-7,0.25,check this,\n\u{1a}",
+        "name,value,weight,\ncafé,1234.5,2,new\ntent,-7,0.25,old\n",
+        "   name  value  weight\n0  café  1234.5  2\n1  tent  -7  0.25\n",
+        "|name|value|weight|\n|:-|-:|--|\n|café|1234.5|2|\n|tent|-7|0.25|\n",
         "#,name,value,weight\n1,café,1234.5,2\n2,tent,-7,0.25\n",
     ];
     for table in tables {
@@ -100,8 +106,10 @@ fn a_long_file_is_decoded_to_its_end() {
 #[test]
 fn rows_that_only_look_like_units_or_a_footer_are_kept() {
     let table = "name,value,weight\n,(1),(2.5)\nTotal,3,4\nrope,5,6\nAverage,7,8\n";
-    let values: Vec<f64> = items(table).unwrap().iter().map(|item| item.1).collect();
-    assert_eq!(values, [-1.0, 3.0, 5.0, 7.0]);
+    let values = |table| items(table).unwrap().iter().map(|item| item.1).collect::<Vec<_>>();
+    assert_eq!(values(table), [-1.0, 3.0, 5.0, 7.0]);
+    assert_eq!(values("name,value,weight\na,1,2\nb,3,4\nc,4,6"), [1.0, 3.0, 4.0]);
+    assert_eq!(values("name,value,weight\na,1,2\nb,3,4\nAll Bran,4,5"), [1.0, 3.0, 4.0]);
 }
 
 #[test]
@@ -132,6 +140,7 @@ fn a_fault_is_named_with_its_line_and_column() {
         ("value;weight\n950;1\n1.200;2\n", "ambiguous"),
         ("value,weight\n1,2\n3,4\n5,6\n7,8,9\n", "this row has 3 cells"),
         ("value,weight\n\"1,2\n3,4\n", "never closed"),
+        ("name,value,weight,\na,1,2,9\nb,3,4,9\n", "this row has 4 cells"),
         ("value,mass\n1,2\n", "no `weight` column"),
         ("1,2\n3,4\n", "no header"),
         ("value,Weight (kg),Weight (lb)\n1,2,4.4\n", "columns 2 and 3 could both be `weight`"),
@@ -182,6 +191,9 @@ fn square_tables_may_be_labelled_on_either_side() {
         ("a b c", ",Land,City,a,b,c\n0,UK,a,0,5,7\n1,US,b,4,0,3\n2,US,c,8,2,0"),
         ("a b c", ",a,b,c,Total\na,0,5,7,12\nb,4,0,3,7\nc,8,2,0,10\nTotal,12,7,10,29"),
         ("(0,1) (1,0) (1,1)", "(0,1);(1,0);(1,1)\n0;5;7\n4;0;3\n8;2;0"),
+        ("a b c", ",a,b,c,All\na,0,5,7,12\nb,4,0,3,7\nc,8,2,0,10\nAll,12,7,10,29"),
+        ("a b c", ",,To,,\n,,a,b,c\nFrom,a,0,5,7\n,b,4,0,3\n,c,8,2,0"),
+        ("+++ +-+ ---", ",+++,+-+,---\n+++,0,5,7\n+-+,4,0,3\n---,8,2,0"),
         ("1 2 3", ",1,2,3\n1,0,5,7\n2,4,0,3\n3,8,2,0"),
         ("9 6 1", "city,9,6,1\n9,0,5,7\n6,4,0,3\n1,8,2,0"),
         ("0 1 2", "0,1,2\n0,5,7\n4,0,3\n8,2,0"),
@@ -209,6 +221,7 @@ fn a_malformed_square_table_is_refused() {
         ("1,2,3\n4,5,6", "not square"),
         ("5,2\n3,4\n5,6", "not square"),
         (",a,b,c\na,0,5,7\nb,4,0,3", "not square"),
+        ("[[1, 2],\n [3, 4]]", "no brackets"),
         (",a,a\na,1,2\na,3,4", "`a` is repeated"),
         (",a,b\na,1,2\n,3,4", "label is empty"),
         (",a,b\na,1,2\nz,3,4", "`z` is not among"),
