@@ -12,8 +12,8 @@ use super::workbook;
 use crate::error::{Error, Result};
 use crate::job::Job;
 
-/// Bytes read at a time.
-const BLOCK: usize = 1 << 20;
+/// Bytes read at a time: few enough that a block and its cells stay in a core's cache.
+const BLOCK: usize = 256 << 10;
 const LONGEST_LINE: usize = 32 << 20;
 /// The bytes that decide the encoding. Looking at them takes about a millisecond.
 const ENCODING_SAMPLE: usize = 64 << 10;
@@ -73,7 +73,7 @@ impl<'job> Input<'job> {
         Ok(input)
     }
 
-    /// Lines that are still unread, for telling formats apart: at first a megabyte, or all.
+    /// Lines that are still unread, for telling formats apart: at first a block, or all.
     pub(crate) fn head(&self) -> &str {
         &self.block[self.start..]
     }
@@ -91,7 +91,7 @@ impl<'job> Input<'job> {
         Ok(Some(&unread[..length]))
     }
 
-    /// About a megabyte of whole lines, line ends included, after the number of the first.
+    /// A block of whole lines, line ends included, after the number of the first.
     /// This is for readers that parse many lines at once.
     pub(crate) fn next_block(&mut self) -> Result<Option<(u64, &str)>> {
         if !self.has_more()? {
@@ -116,9 +116,10 @@ impl<'job> Input<'job> {
         let mut bytes = self.unfinished.take().unwrap_or_default();
         while read_more(&mut self.source, &mut bytes, &self.path)? == BLOCK {
             // A carriage return at the very end may have its line feed still to come.
-            let last_return = || memchr::memrchr(b'\r', &bytes[..bytes.len() - 1]);
-            if let Some(end) = memchr::memrchr(b'\n', &bytes).or_else(last_return) {
-                self.unfinished = Some(bytes.split_off(end + 1));
+            let new = &bytes[bytes.len() - BLOCK..];
+            let last_return = || memchr::memrchr(b'\r', &new[..BLOCK - 1]);
+            if let Some(end) = memchr::memrchr(b'\n', new).or_else(last_return) {
+                self.unfinished = Some(bytes.split_off(bytes.len() - BLOCK + end + 1));
                 break;
             }
             if bytes.len() > LONGEST_LINE {
@@ -212,7 +213,7 @@ fn into_lines(bytes: Vec<u8>, path: &Path, first_line: u64) -> Result<String> {
             .on_line(path, first_line + line_ends(valid))
             .remedy("save the file as UTF-8")
     })?;
-    if !text.starts_with('\u{feff}') && !text.contains('\r') {
+    if !text.starts_with('\u{feff}') && memchr::memchr(b'\r', text.as_bytes()).is_none() {
         return Ok(text);
     }
     let mut pieces = text.trim_start_matches('\u{feff}').split('\r');

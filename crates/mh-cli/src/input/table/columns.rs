@@ -9,7 +9,7 @@ impl Table<'_> {
     /// If two columns answer to a name, reading the rows fails.
     pub(crate) fn column(&self, names: &[&str]) -> Option<usize> {
         let header = self.header()?;
-        let renamed = self.input.job().columns();
+        let renamed = self.stream.input.job().columns();
         if let Some(written) = names.iter().find_map(|name| renamed.get(name)) {
             return self.headed(written.as_str());
         }
@@ -61,7 +61,7 @@ impl Table<'_> {
     /// What formulas call each column: its name in `[columns]`, or else its header.
     pub(crate) fn column_names(&self) -> Vec<String> {
         let mut names = self.header().unwrap_or_default().to_vec();
-        for (name, written) in self.input.job().columns().iter() {
+        for (name, written) in self.stream.input.job().columns().iter() {
             if let Some(column) = self.headed(written.as_str()) {
                 name.as_str().clone_into(&mut names[column]);
             }
@@ -70,7 +70,7 @@ impl Table<'_> {
     }
 
     pub(super) fn check_renamed_columns(&self) -> Result<()> {
-        for (_, written) in self.input.job().columns().iter() {
+        for (_, written) in self.stream.input.job().columns().iter() {
             if self.headed(written.as_str()).is_none() {
                 let cause = format!("{} has no column headed `{written}`", self.path().display());
                 let header = self.header().unwrap_or_default().iter().map(String::as_str);

@@ -2,6 +2,7 @@
 
 use super::number;
 use super::row::Row;
+use super::split::Cell;
 
 /// The header is looked for among this many rows.
 const MOST_ROWS_ABOVE: usize = 40;
@@ -128,7 +129,7 @@ fn is_edge_header(row: &Row) -> bool {
 #[inline]
 pub(super) fn is_comment(row: &Row) -> bool {
     let Some(rest) = row.text(0).strip_prefix('#') else { return row.text(0).starts_with("```") };
-    let is_spaced = row.text.trim_start().starts_with("# ") && !row.text(1).is_empty();
+    let is_spaced = row.text[row.cells[0].span().end..].starts_with(' ') && !row.text(1).is_empty();
     rest.starts_with([' ', '#'])
         || row.len() == 1 && !row.is_missing(0)
         || rest.is_empty() && is_spaced
@@ -136,9 +137,9 @@ pub(super) fn is_comment(row: &Row) -> bool {
 
 /// NumPy writes its header as a comment.
 fn uncommented(mut row: Row) -> Row {
-    let name = row.text(0).trim_start_matches(['#', ' ']).len();
-    row.cells[0].start = row.cells[0].end - name;
-    row.skip(usize::from(name == 0));
+    let name = row.text(0).trim_start_matches(['#', ' ']);
+    row.cells[0] = Cell::new(name, row.cells[0].span().end - name.len());
+    row.skip(usize::from(row.text(0).is_empty()));
     row
 }
 

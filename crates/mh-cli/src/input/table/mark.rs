@@ -2,7 +2,7 @@
 
 use super::number::{self, Mark};
 use super::row::Row;
-use super::split::Separator;
+use super::separator::Separator;
 
 /// What `1,234` and `1.234` mean in this table, going by the numbers that can be read only one way.
 pub(super) fn of_text(rows: &[Row], separator: Separator) -> Mark {

@@ -11,14 +11,18 @@
 //! }
 //! ```
 
+mod body;
 mod columns;
 mod footer;
 mod layout;
+mod leading;
 mod mark;
 mod number;
 mod row;
+mod separator;
 mod split;
 mod square;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -29,8 +33,10 @@ use std::sync::{Arc, OnceLock};
 
 use row::Context;
 pub(crate) use row::Row;
-use split::Separator;
+use separator::Separator;
+use split::Cell;
 pub(crate) use square::Square;
+use stream::Stream;
 
 use super::Input;
 use crate::error::{Error, Result};
@@ -41,12 +47,10 @@ const PREVIEW_CELLS: usize = 200_000;
 /// However long they are, it takes this many to tell a header from the body.
 const FEWEST_PREVIEW_ROWS: usize = 4;
 const MOST_COLUMNS: usize = 1_000_000;
-const MOST_FOOTER_ROWS: usize = 40;
 
 /// A table being read, a row at a time. Empty rows, comments and a footer are passed over.
 pub(crate) struct Table<'job> {
-    input: Input<'job>,
-    separator: Separator,
+    stream: Stream<'job>,
     context: Arc<Context>,
     header: Option<Row>,
     /// Rows that have been split but not handed out.
@@ -91,19 +95,12 @@ impl<'job> Table<'job> {
         Ok(table)
     }
 
-    fn start(mut input: Input<'job>) -> Result<(Self, Vec<Row>)> {
-        let separator = if input.is_workbook() {
-            Separator::Byte(b'\t')
-        } else {
-            Separator::detect(input.head())
-        };
-        if Separator::declared(input.head()).is_some() {
-            input.next_line()?;
-        }
+    fn start(input: Input<'job>) -> Result<(Self, Vec<Row>)> {
+        let mut stream = Stream::new(input)?;
         let (mut rows, mut cells) = (Vec::new(), 0);
         let mut row = Row::default();
         let is_short = loop {
-            if !separator.read(&mut input, &mut row)? {
+            if !stream.read(&mut row)? {
                 break true;
             }
             cells += row.len();
@@ -114,11 +111,10 @@ impl<'job> Table<'job> {
             }
         };
         if rows.is_empty() {
-            return Err(input.file_error("this file is empty"));
+            return Err(stream.input.file_error("this file is empty"));
         }
         let table = Self {
-            input,
-            separator,
+            stream,
             context: Arc::default(),
             header: None,
             ahead: VecDeque::new(),
@@ -140,13 +136,14 @@ impl<'job> Table<'job> {
             row.len() == header.len() + 1 && (row.is_text(0) || is_numbered)
         };
         // In a sheet, or after a final separator, it is the last column that has no name.
-        let is_short = header.written == header.len() || self.separator == Separator::Blanks;
-        if is_short
-            && !self.input.is_workbook()
+        let may_lack_corner =
+            header.written == header.len() || self.stream.separator == Separator::Blanks;
+        if may_lack_corner
+            && !self.stream.input.is_workbook()
             && !header.text(0).is_empty()
             && rows.iter().enumerate().all(is_named)
         {
-            header.cells.insert(0, 0..0);
+            header.cells.insert(0, Cell::EMPTY);
         }
     }
 
@@ -156,14 +153,14 @@ impl<'job> Table<'job> {
         let mut margin = self.header.iter().chain(&rows).map(indent).min().unwrap_or(0);
         // With no header, an empty first column may be a triangle of a square table.
         if self.header.is_none() && rows.len() < 2 + rows.first().map_or(0, Row::len) {
-            margin = if self.separator == Separator::Byte(b'|') { margin.min(1) } else { 0 };
+            margin = if self.stream.separator == Separator::Byte(b'|') { margin.min(1) } else { 0 };
         }
         self.header.iter_mut().chain(&mut rows).for_each(|row| row.skip(margin));
         let header = self.header.as_ref().map(|row| row.texts().map(str::to_owned).collect());
-        let mark = if self.input.is_workbook() {
+        let mark = if self.stream.input.is_workbook() {
             mark::of_workbook(&rows)
         } else {
-            mark::of_text(&rows, self.separator)
+            mark::of_text(&rows, self.stream.separator)
         };
         self.width = match &self.header {
             Some(header) => header.len(),
@@ -172,22 +169,6 @@ impl<'job> Table<'job> {
         self.ahead = rows.into();
         let path = self.path().to_owned();
         self.share(Context { path, header, mark, margin, ..Context::default() });
-    }
-
-    /// Takes any footer out of a preview that holds the whole table.
-    fn drop_footer(&mut self) -> Result<()> {
-        let mut body = Vec::new();
-        while self.advance()? {
-            body.push(self.row.clone());
-        }
-        if let Some((last, above)) = body.split_last()
-            && footer::is_unusual_total(last, above)
-        {
-            self.warn_of_footer(last.line);
-            body.pop();
-        }
-        self.ahead = body.into();
-        Ok(())
     }
 
     /// Keeps only these of the first `width` columns, in this order.
@@ -235,117 +216,12 @@ impl<'job> Table<'job> {
         self.is_short
     }
 
-    /// The next row of the body. It has no more cells than the table has columns.
-    #[inline]
-    pub(crate) fn next_row(&mut self) -> Result<Option<&Row>> {
-        if let Some(error) = self.ambiguity.get() {
-            return Err(error.clone());
-        }
-        loop {
-            if !self.advance()? {
-                return Ok(None);
-            }
-            if !self.repeats_header() {
-                break;
-            }
-        }
-        if self.row.len() > self.width && !self.is_ragged {
-            self.drop_side_note()?;
-        }
-        Ok(Some(&self.row))
-    }
-
-    /// Cuts off what stands to the right of the table, unless it may have been pushed there by a
-    /// separator within a cell, or be a column of numbers that lacks its name.
-    fn drop_side_note(&mut self) -> Result<()> {
-        let (row, width) = (&mut self.row, self.width);
-        let is_in_place = self.input.is_workbook()
-            || self.header.as_ref().is_some_and(|header| header.written == row.written);
-        if row.text(width).is_empty() || is_in_place && row.is_text(width) {
-            row.cells.truncate(width);
-            row.trim_end();
-            return Ok(());
-        }
-        let cause = format!("this row has {} cells, but the table has {width} columns", row.len());
-        let remedy =
-            "give every column a header, and put quotes round text that holds the separator";
-        Err(row.row_error(cause).remedy(remedy))
-    }
-
-    /// Files that were joined end to end have their header again at each seam.
-    #[inline]
-    fn repeats_header(&self) -> bool {
-        self.header.as_ref().is_some_and(|row| row.len() > 1 && row.texts().eq(self.row.texts()))
-    }
-
-    /// Moves to the next row of the body, if there is one.
-    #[inline]
-    fn advance(&mut self) -> Result<bool> {
-        if !self.fetch()? {
-            return Ok(false);
-        }
-        if self.is_ragged || !footer::may_open(&self.row, self.width) {
-            return Ok(true);
-        }
-        self.look_past_footer()
-    }
-
-    /// Whether the body goes on after the current row, which is then part of it.
-    fn look_past_footer(&mut self) -> Result<bool> {
-        let (first, mut later) = (self.row.clone(), Vec::new());
-        while self.fetch()? {
-            later.push(self.row.clone());
-            if !footer::continues(&self.row) || later.len() == MOST_FOOTER_ROWS {
-                if footer::is_total(&first) {
-                    let path = self.path().display();
-                    let message = format!("{path} has a total among its rows, read like any other");
-                    self.input.job().warn("inner-total", message);
-                }
-                later.into_iter().rev().for_each(|row| self.ahead.push_front(row));
-                self.row = first;
-                return Ok(true);
-            }
-        }
-        self.warn_of_footer(first.line);
-        Ok(false)
-    }
-
-    fn warn_of_footer(&self, line: u64) {
-        let path = self.path().display();
-        let message = format!("{path} ends in a total or a note, left out from line {line} on");
-        self.input.job().warn("footer", message);
-    }
-
-    fn fetch(&mut self) -> Result<bool> {
-        if let Some(row) = self.ahead.pop_front() {
-            self.row = row;
-            return Ok(true);
-        }
-        while self.separator.read(&mut self.input, &mut self.row)? {
-            if layout::is_comment(&self.row) || !self.is_ragged && layout::is_rule(&self.row) {
-                continue;
-            }
-            let Context { margin, ref chosen, .. } = *self.context;
-            if margin > 0 {
-                if self.row.texts().take(margin).any(|cell| !cell.is_empty()) {
-                    return Err(self.row.row_error("this row begins to the left of the table"));
-                }
-                self.row.skip(margin);
-            }
-            if !chosen.is_empty() {
-                self.row.choose(chosen, self.width);
-            }
-            return Ok(true);
-        }
-        Ok(false)
-    }
-
     /// Bad input in the table as a whole.
     pub(crate) fn error(&self, cause: impl fmt::Display) -> Error {
-        self.input.file_error(cause)
+        self.stream.input.file_error(cause)
     }
 
     pub(crate) fn path(&self) -> &Path {
-        self.input.path()
+        self.stream.input.path()
     }
 }

@@ -18,6 +18,13 @@ pub(super) enum Mark {
     Conflicting,
 }
 
+impl Mark {
+    /// Whether a number such as `1.234` is read as programs read it.
+    pub(super) fn trusts_points(self) -> bool {
+        matches!(self, Self::Point | Self::Unknown)
+    }
+}
+
 /// Why a cell is not a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -26,18 +33,7 @@ pub(super) enum Fault {
 }
 
 /// The value of a cell. It may be infinite, but is never NaN.
-#[inline]
 pub(super) fn value(cell: &str, mark: Mark) -> Result<f64, Fault> {
-    if (matches!(mark, Mark::Point | Mark::Unknown) || !cell.contains('.'))
-        && let Ok(number) = fast_float2::parse::<f64, _>(cell)
-        && !number.is_nan()
-    {
-        return Ok(number);
-    }
-    unusual_value(cell, mark)
-}
-
-fn unusual_value(cell: &str, mark: Mark) -> Result<f64, Fault> {
     // Most decimal commas need no closer look, which is several times slower.
     if let Some((whole, decimals)) = cell.split_once(',')
         && (mark == Mark::Comma || decimals.len() != 3)
@@ -73,7 +69,7 @@ pub(super) fn plain(cell: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
 
 fn decimal(text: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
     let is_plain = |text: &str| fast_float2::parse::<f64, _>(text).is_ok_and(|n| !n.is_nan());
-    if (matches!(mark, Mark::Point | Mark::Unknown) || !text.contains('.')) && is_plain(text) {
+    if (mark.trusts_points() || !text.contains('.')) && is_plain(text) {
         return Ok(text.into());
     }
     // Accountants put a negative in brackets, but `(1,2)` is more likely a pair.

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::number::{self, Fault, Mark};
+use super::split::Cell;
 use crate::error::{Error, Result};
 use crate::output::clipped;
 
@@ -43,8 +43,9 @@ impl Context {
 /// A row. Columns count from 0, and a cell past the end of the row is empty.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row {
-    pub(super) text: String,
-    pub(super) cells: Vec<Range<usize>>,
+    /// The whole block in which the row stands.
+    pub(super) text: Arc<String>,
+    pub(super) cells: Vec<Cell>,
     /// How many cells the line had, with the empty ones at its end.
     pub(super) written: usize,
     pub(super) line: u64,
@@ -61,34 +62,35 @@ impl Row {
     /// A cell as written, without quotes or blanks around it.
     #[inline]
     pub(crate) fn text(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
+        self.cells.get(column).map_or("", |cell| &self.text[cell.span()])
     }
 
     pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.cells.iter().map(|cell| &self.text[cell.clone()])
+        self.cells.iter().map(|cell| &self.text[cell.span()])
     }
 
     /// A finite number, or else an error that names the cell.
     #[inline]
     pub(crate) fn number(&self, column: usize) -> Result<f64> {
-        match number::value(self.text(column), self.context.mark) {
-            Ok(number) if number.is_finite() => Ok(number),
-            other => Err(self.not_a_number(column, other.err())),
-        }
+        let number = self.try_number(column).filter(|number| number.is_finite());
+        number.ok_or_else(|| self.not_a_number(column))
     }
 
     /// The cell's value if it has one, which may be infinite but is never NaN.
     #[inline]
     pub(crate) fn try_number(&self, column: usize) -> Option<f64> {
-        number::value(self.text(column), self.context.mark).ok()
+        let (number, mark) = (self.cells.get(column)?.number, self.context.mark);
+        if !number.is_nan() && (mark.trusts_points() || !self.text(column).contains('.')) {
+            return Some(number);
+        }
+        number::value(self.text(column), mark).ok()
     }
 
     /// A finite number with every digit as written, in a plain form: `-1234.50`, `2e-3`, `1/6`
     /// or `12.5%`.
     pub(crate) fn exact(&self, column: usize) -> Result<Cow<'_, str>> {
         self.number(column)?;
-        number::plain(self.text(column), self.context.mark)
-            .map_err(|fault| self.not_a_number(column, Some(fault)))
+        number::plain(self.text(column), self.context.mark).map_err(|_| self.not_a_number(column))
     }
 
     /// Whether the cell is empty, or says so with `-`, `NA`, `NaN` or the like.
@@ -122,9 +124,9 @@ impl Row {
     }
 
     #[cold]
-    fn not_a_number(&self, column: usize, fault: Option<Fault>) -> Error {
+    fn not_a_number(&self, column: usize) -> Error {
         let cell = clipped(self.text(column), LONGEST_QUOTED);
-        let (cause, remedy) = match fault {
+        let (cause, remedy) = match number::value(self.text(column), self.context.mark).err() {
             _ if cell.is_empty() => {
                 ("this cell is empty, but needs a number".into(), "fill it in, or delete the row")
             }
@@ -140,6 +142,12 @@ impl Row {
         self.error(column, cause).remedy(remedy)
     }
 
+    /// Such a row is surely data, which spares asking whether it is a comment or the like.
+    #[inline]
+    pub(super) fn starts_with_number(&self) -> bool {
+        self.cells.first().is_some_and(|cell| !cell.number.is_nan())
+    }
+
     /// Drops the first `count` cells.
     pub(super) fn skip(&mut self, count: usize) {
         self.cells.drain(..count.min(self.cells.len()));
@@ -148,13 +156,14 @@ impl Row {
     /// Keeps only these of the first `width` cells, in this order, and any beyond them.
     pub(super) fn choose(&mut self, columns: &[usize], width: usize) {
         let kept = columns.iter().copied().chain(width..self.len());
-        self.cells = kept.map(|column| self.cells.get(column).cloned().unwrap_or(0..0)).collect();
+        self.cells =
+            kept.map(|column| self.cells.get(column).copied().unwrap_or(Cell::EMPTY)).collect();
         self.trim_end();
     }
 
     #[inline]
     pub(super) fn trim_end(&mut self) {
-        while self.cells.pop_if(|cell| Range::is_empty(cell)).is_some() {}
+        while self.cells.pop_if(|cell| cell.span().is_empty()).is_some() {}
     }
 
     #[inline]

@@ -1,202 +1,165 @@
-//! Cuts lines into cells.
+//! Cuts a block of lines into cells, and reads the plain numbers among them on the way.
 //!
 //! A CSV library would not do: tables here may be parted by runs of blanks, may have a blank
 //! before a quote, and give a meaning to empty lines.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::number;
-use super::row::Row;
-use crate::error::{Error, Result};
-use crate::input::Input;
+use super::leading;
+use super::separator::Separator;
 
 /// A quoted cell may run over this many lines before its quote is taken to be a stray one.
-const MOST_LINES_IN_A_CELL: u64 = 100;
-/// The separator is judged on the first bytes of the first lines.
-const JUDGED_LINES: usize = 60;
-const JUDGED_BYTES: usize = 2000;
-/// Names hold blanks more often than any other separator, so blanks must win by this much.
-const HANDICAP_OF_BLANKS: f64 = 0.2;
+pub(super) const MOST_LINES_IN_A_CELL: u64 = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Separator {
-    Byte(u8),
-    Blanks,
+/// The rows of a block, the empty ones included.
+#[derive(Default)]
+pub(super) struct Batch {
+    /// The block, and after it the text of any cells that had to be unquoted.
+    pub(super) text: Arc<String>,
+    pub(super) cells: Vec<Cell>,
+    pub(super) records: Vec<Record>,
 }
 
-impl Separator {
-    /// The separator that makes the most orderly and most numeric table of these lines.
-    pub(super) fn detect(head: &str) -> Self {
-        if let Some(declared) = Self::declared(head) {
-            return declared;
+/// Where a row stands in its batch and in the file.
+pub(super) struct Record {
+    pub(super) cells: Range<usize>,
+    pub(super) line: u64,
+    pub(super) has_unclosed_quote: bool,
+}
+
+/// Where a cell stands in its batch's text. It is kept small, as copying cells is much of reading.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cell {
+    start: u32,
+    end: u32,
+    /// Its value if it is written as programs write numbers, and otherwise NaN.
+    pub(super) number: f64,
+}
+
+impl Batch {
+    pub(super) fn split(mut block: String, first_line: u64, separator: Separator) -> Self {
+        let (mut cells, mut records) = (Vec::new(), Vec::new());
+        let mut splitter = Splitter {
+            text: &block,
+            separator,
+            at: 0,
+            line: first_line,
+            unquoted: String::new(),
+            has_unclosed_quote: false,
+        };
+        while splitter.at < block.len() {
+            records.push(splitter.record(&mut cells));
         }
-        let mut lines: Vec<&str> = head
-            .lines()
-            .filter(|line| !line.trim().is_empty() && !line.starts_with("# "))
-            .take(JUDGED_LINES)
-            .collect();
-        if is_column_of_decimal_commas(&lines) {
-            return Self::Byte(b'\t');
-        }
-        // Titles come first, so the later lines say more.
-        lines.drain(..if lines.len() > 8 { lines.len() / 3 } else { 0 });
-        let candidates =
-            [b'\t', b';', b'|', b','].map(Self::Byte).into_iter().chain([Self::Blanks]);
-        let mut best = (0.0, Self::Byte(b'\t'));
-        for candidate in candidates {
-            let score = candidate.score(&lines);
-            if score > best.0 + if candidate == Self::Blanks { HANDICAP_OF_BLANKS } else { 0.0 } {
-                best = (score, candidate);
-            }
-        }
-        best.1
+        let Splitter { unquoted, .. } = splitter;
+        block.push_str(&unquoted);
+        Self { text: Arc::new(block), cells, records }
+    }
+}
+
+impl Cell {
+    pub(super) const EMPTY: Self = Self { start: 0, end: 0, number: f64::NAN };
+
+    /// The cell whose `text` begins at `start`, without the blanks around it.
+    pub(super) fn new(text: &str, start: usize) -> Self {
+        // Exports of fixed width pad with NUL, and DOS ended a file with Ctrl-Z.
+        let is_blank = |next: char| {
+            next.is_whitespace() || matches!(next, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
+        };
+        let from_start = text.trim_start_matches(is_blank);
+        let start = start + text.len() - from_start.len();
+        let trimmed = from_start.trim_end_matches(is_blank);
+        let number = fast_float2::parse(trimmed).unwrap_or(f64::NAN);
+        Self { start: start as u32, end: (start + trimmed.len()) as u32, number }
     }
 
-    /// Excel's `sep=;` on the first line.
-    pub(super) fn declared(head: &str) -> Option<Self> {
-        match head.trim_start_matches('"').as_bytes() {
-            [b's', b'e', b'p', b'=', byte, b'\n' | b'"', ..] if byte.is_ascii() => {
-                Some(Self::Byte(*byte))
-            }
-            _ => None,
-        }
+    #[inline]
+    pub(super) fn span(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
+}
 
-    /// A point each for splitting every line and for giving only numbers; half for equal widths.
-    fn score(self, lines: &[&str]) -> f64 {
-        let mut row = Row::default();
-        let mut widths = Vec::new();
-        let mut numeric = 0.0;
-        for line in lines {
-            row.text.clear();
-            row.cells.clear();
-            self.split(&line[..line.floor_char_boundary(JUDGED_BYTES)], &mut row, false);
-            if row.len() > 1 {
-                widths.push(row.len());
-                let numbers = row.filled().filter(|cell| number::is_numeric(cell)).count();
-                numeric += numbers as f64 / row.filled().count().max(1) as f64;
-            }
-        }
-        if 2 * widths.len() < lines.len().max(1) {
-            return 0.0;
-        }
-        let alike = widths.iter().map(|width| widths.iter().filter(|w| *w == width).count()).max();
-        (widths.len() as f64 + 0.5 * alike.unwrap_or(0) as f64 + numeric) / lines.len() as f64
-    }
+struct Splitter<'a> {
+    text: &'a str,
+    separator: Separator,
+    at: usize,
+    line: u64,
+    unquoted: String,
+    has_unclosed_quote: bool,
+}
 
-    /// Reads the next row that is not empty into `row`. False at the end of the file.
-    pub(super) fn read(self, input: &mut Input, row: &mut Row) -> Result<bool> {
-        row.follows_gap = false;
+impl Splitter<'_> {
+    fn record(&mut self, cells: &mut Vec<Cell>) -> Record {
+        let (first, line) = (cells.len(), self.line);
         loop {
-            row.text.clear();
-            row.cells.clear();
-            row.line = input.line() + 1;
-            let Some(line) = input.next_line()? else { return Ok(false) };
-            let mut in_quotes = self.split(line, row, false);
-            while in_quotes {
-                let has_room = input.line() - row.line < MOST_LINES_IN_A_CELL;
-                match input.next_line()? {
-                    Some(line) if has_room => in_quotes = self.split(line, row, true),
-                    _ => {
-                        return Err(Error::input("a quote opens here and is never closed")
-                            .on_line(input.path(), row.line)
-                            .remedy("close it, or delete it"));
-                    }
-                }
+            let is_in_gap = self.separator == Separator::Blanks && self.ends_cell(self.at);
+            if !is_in_gap {
+                cells.push(self.cell());
             }
-            row.written = row.cells.len();
-            row.trim_end();
-            if !row.cells.is_empty() {
-                return Ok(true);
-            }
-            row.follows_gap = true;
-        }
-    }
-
-    /// Adds a line's cells to `row`, and says whether the line ends inside quotes.
-    #[inline]
-    fn split(self, line: &str, row: &mut Row, in_quotes: bool) -> bool {
-        if in_quotes || memchr::memchr(b'"', line.as_bytes()).is_some() {
-            return self.split_quoted(line, row, in_quotes);
-        }
-        row.text.push_str(line);
-        let mut start = 0;
-        for (end, byte) in line.bytes().enumerate() {
-            if self.matches(byte) {
-                if self != Self::Blanks || start < end {
-                    row.cells.push(trimmed(line, start..end));
-                }
-                start = end + 1;
+            let ending = self.byte(self.at);
+            self.at += 1;
+            if ending == b'\n' {
+                break;
             }
         }
-        if self != Self::Blanks || start < line.len() {
-            row.cells.push(trimmed(line, start..line.len()));
-        }
-        false
+        self.line += 1;
+        Record { cells: first..cells.len(), line, has_unclosed_quote: self.has_unclosed_quote }
     }
 
-    fn split_quoted(self, line: &str, row: &mut Row, mut in_quotes: bool) -> bool {
-        let mut start = row.text.len();
-        if in_quotes {
-            start = row.cells.pop().map_or(start, |unfinished| unfinished.start);
-            row.text.push(' ');
+    /// Reading a number also finds its end, so most cells are passed over only once.
+    fn cell(&mut self) -> Cell {
+        let start = self.at;
+        if let Some((number, length)) = leading::number(&self.text.as_bytes()[start..])
+            && self.ends_cell(start + length)
+        {
+            self.at += length;
+            return Cell { start: start as u32, end: self.at as u32, number };
         }
-        let mut has_begun = in_quotes;
-        let mut characters = line.chars().peekable();
-        while let Some(next) = characters.next() {
-            match next {
-                '"' if in_quotes && characters.next_if_eq(&'"').is_some() => row.text.push('"'),
-                '"' if in_quotes => in_quotes = false,
-                '"' if !has_begun => (in_quotes, has_begun) = (true, true),
-                _ if !in_quotes && next.is_ascii() && self.matches(next as u8) => {
-                    if has_begun || self != Self::Blanks {
-                        row.cells.push(trimmed(&row.text, start..row.text.len()));
-                    }
-                    (start, has_begun) = (row.text.len(), false);
-                }
-                _ => {
-                    has_begun |= !next.is_whitespace();
-                    row.text.push(next);
-                }
+        self.at = self.end_of_cell(start);
+        let cell = Cell::new(&self.text[start..self.at], start);
+        let is_quoted = self.text[cell.span()].starts_with('"');
+        if is_quoted { self.quoted_cell(cell.span().start + 1) } else { cell }
+    }
+
+    /// The cell whose opening quote is just before `start`.
+    fn quoted_cell(&mut self, start: usize) -> Cell {
+        let (mut close, last_line) = (start, self.line + MOST_LINES_IN_A_CELL);
+        let mut is_verbatim = true;
+        while self.byte(close) != b'"' || self.byte(close + 1) == b'"' {
+            if close == self.text.len() || self.line > last_line {
+                (self.at, self.has_unclosed_quote) = (self.text.len(), true);
+                return Cell::EMPTY;
             }
+            let byte = self.byte(close);
+            is_verbatim &= !matches!(byte, b'"' | b'\n');
+            self.line += u64::from(byte == b'\n');
+            close += if byte == b'"' { 2 } else { 1 };
         }
-        row.cells.push(trimmed(&row.text, start..row.text.len()));
-        in_quotes
-    }
-
-    #[inline]
-    fn matches(self, byte: u8) -> bool {
-        match self {
-            Self::Byte(separator) => byte == separator,
-            Self::Blanks => byte == b' ' || byte == b'\t',
+        self.at = self.end_of_cell(close + 1);
+        let (inside, after) = (&self.text[start..close], &self.text[close + 1..self.at]);
+        if is_verbatim && after.is_empty() {
+            return Cell::new(inside, start);
         }
+        let text = inside.replace("\"\"", "\"").replace('\n', " ") + after;
+        let cell = Cell::new(&text, self.text.len() + self.unquoted.len());
+        self.unquoted.push_str(&text);
+        cell
     }
-}
 
-#[inline]
-fn trimmed(text: &str, cell: Range<usize>) -> Range<usize> {
-    match &text.as_bytes()[cell.clone()] {
-        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
-        [only] if only.is_ascii_graphic() => cell,
-        _ => without_blanks(text, cell),
+    fn end_of_cell(&self, mut at: usize) -> usize {
+        while !self.ends_cell(at) {
+            at += 1;
+        }
+        at
     }
-}
 
-/// Kept out of line, so that the test above is inlined into the loop over bytes.
-#[inline(never)]
-fn without_blanks(text: &str, cell: Range<usize>) -> Range<usize> {
-    let is_blank = |next: char| {
-        next.is_whitespace() || matches!(next, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
-    };
-    let from_start = text[cell.clone()].trim_start_matches(is_blank);
-    let start = cell.end - from_start.len();
-    start..start + from_start.trim_end_matches(is_blank).len()
-}
+    fn ends_cell(&self, at: usize) -> bool {
+        let byte = self.byte(at);
+        byte == b'\n' || self.separator.matches(byte)
+    }
 
-/// One header over numbers such as `1,5`, which commas would cut in two.
-fn is_column_of_decimal_commas(lines: &[&str]) -> bool {
-    let Some((header, body)) = lines.split_first() else { return false };
-    !header.contains([',', ';', '\t', '|'])
-        && !header.split(' ').all(number::is_numeric)
-        && body.iter().all(|line| !line.trim().contains(' ') && number::is_numeric(line.trim()))
+    /// The end of the text reads as the end of a line.
+    fn byte(&self, at: usize) -> u8 {
+        self.text.as_bytes().get(at).copied().unwrap_or(b'\n')
+    }
 }

@@ -68,7 +68,7 @@ fn every_way_of_saving_a_table_reads_the_same() {
         "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\nSum:,1227.5,2.25\nMean,614,1.1\n",
         "name,value,weight\ncafé,1234.5,2\ntent,-7,0.25\n,1227.5,2.25\n",
         "name;value;weight\ncafé;1234,5;2\ntent;-7;0,25\nSumme (2);1227,5;2,25\n",
-        "name,value,weight,,\ncafé,1234.5,2,,50\ntent,-7,0.25,check this,\n\u{1a}",
+        "name,value,weight,,\ncafé,1234.5,2,,50\ntent,-7,0.25,check this,\n,,,,51\n\u{1a}",
         "name,value,weight,\ncafé,1234.5,2,new\ntent,-7,0.25,old\n",
         "   name  value  weight\n0  café  1234.5  2\n1  tent  -7  0.25\n",
         "|name|value|weight|\n|:-|-:|--|\n|café|1234.5|2|\n|tent|-7|0.25|\n",
@@ -116,6 +116,14 @@ fn rows_that_only_look_like_units_or_a_footer_are_kept() {
 fn quotes_hold_separators_quotes_and_line_ends() {
     let read = items("name,value,weight\n\"a, \"\"b\"\"\nc\",1,2\n5\" nail,3,4\n").unwrap();
     assert_eq!((read[0].0.as_str(), read[1].0.as_str()), ("a, \"b\" c", "5\" nail"));
+}
+
+#[test]
+fn quoted_line_ends_survive_the_edges_of_blocks() {
+    let rows = "\"a,\nb\n\"\"c\"\"\n\nd\",1,2\n".repeat(150_000);
+    let table = format!("name,value,weight\n{rows}");
+    assert_eq!(items(&table).unwrap(), vec![("a, b \"c\"  d".into(), 1.0, 2.0); 150_000]);
+    assert!(items(table + "e,?,2").unwrap_err().to_string().contains("line 750002"));
 }
 
 #[test]
@@ -269,6 +277,17 @@ proptest! {
         let table = format!("value{separator}weight\n{}", rows.iter().map(line).collect::<String>());
         let read: Vec<_> = items(table).unwrap().iter().map(|item| (item.1 as i32, item.2)).collect();
         prop_assert_eq!(read, rows);
+    }
+
+    #[test]
+    fn the_quick_reading_of_a_number_is_the_librarys(
+        texts in prop::collection::vec("[-+]?[0-9]{0,10}(\\.[0-9]{0,10})?(e-?[0-9])?[,:/é.]", 50),
+    ) {
+        let bits = |(number, length): (f64, usize)| (number.to_bits(), length);
+        for text in texts.iter().map(|text| format!("{text:30}")) {
+            let expected = fast_float2::parse_partial(&text).ok();
+            prop_assert_eq!(leading::number(text.as_bytes()).map(bits), expected.map(bits));
+        }
     }
 
     #[test]
