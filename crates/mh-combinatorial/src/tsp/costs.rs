@@ -160,7 +160,7 @@ impl Costs {
     }
 }
 
-/// What a table's allowed entries are like, noted once because a table can be vast.
+/// What a table's entries are like, noted once because a table can be vast.
 #[derive(Clone, Debug)]
 pub(super) struct Extremes {
     lowest: f64,
@@ -168,17 +168,27 @@ pub(super) struct Extremes {
     /// The median, over the rows, of the least positive entry.
     cheap: f64,
     is_whole: bool,
+    /// Whether any leg is forbidden.
+    pub(super) forbids: bool,
 }
 
 impl Extremes {
     fn of(entries: &[f64], size: usize) -> Self {
-        let none = Self { lowest: 0.0, highest: 0.0, cheap: f64::INFINITY, is_whole: true };
+        let none = Self {
+            lowest: 0.0,
+            highest: 0.0,
+            cheap: f64::INFINITY,
+            is_whole: true,
+            forbids: false,
+        };
         let of_row = |row: &[f64]| {
-            row.iter().filter(|cost| cost.is_finite()).fold(none.clone(), |so_far, &cost| Self {
+            let start = Self { forbids: row.contains(&f64::INFINITY), ..none };
+            row.iter().filter(|cost| cost.is_finite()).fold(start, |so_far, &cost| Self {
                 lowest: so_far.lowest.min(cost),
                 highest: so_far.highest.max(cost),
                 cheap: if cost > 0.0 { so_far.cheap.min(cost) } else { so_far.cheap },
                 is_whole: so_far.is_whole && round_down(cost.abs()) == cost.abs(),
+                ..so_far
             })
         };
         let mut rows: Vec<Self> = entries.par_chunks(size).map(of_row).collect();
@@ -188,6 +198,7 @@ impl Extremes {
             highest: rows.iter().map(|row| row.highest).fold(0.0, f64::max),
             cheap: rows[size / 2].cheap,
             is_whole: rows.iter().all(|row| row.is_whole),
+            forbids: rows.iter().any(|row| row.forbids),
         }
     }
 }
@@ -224,15 +235,10 @@ pub enum Metric {
 }
 
 impl Metric {
+    /// The distance between two points. It never falls as their offset along an axis grows.
     #[inline]
     pub(super) fn between(self, a: &Point, b: &Point) -> f64 {
-        self.across([a[0] - b[0], a[1] - b[1], a[2] - b[2]])
-    }
-
-    /// The distance across an offset. It never falls as a component grows in size, so the offset
-    /// to a box bounds the distance to every point in it.
-    #[inline(always)]
-    pub(super) fn across(self, [x, y, z]: Point) -> f64 {
+        let [x, y, z] = offset(a, b);
         let square = square([x, y, z]);
         let angle = || 2.0 * (0.5 * square.sqrt()).min(1.0).asin();
         match self {
@@ -304,8 +310,13 @@ pub(super) fn farthest<'a>(
     from: &'a Point,
 ) -> &'a Point {
     // Positive floats are ordered as their bits are.
-    let reach = |point: &&Point| square(std::array::from_fn(|i| point[i] - from[i])).to_bits();
+    let reach = |point: &&Point| square(offset(point, from)).to_bits();
     points.into_iter().max_by_key(reach).unwrap_or(from)
+}
+
+#[inline]
+pub(super) fn offset(to: &Point, from: &Point) -> Point {
+    [to[0] - from[0], to[1] - from[1], to[2] - from[2]]
 }
 
 #[inline]

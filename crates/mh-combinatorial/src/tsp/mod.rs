@@ -17,7 +17,8 @@
 //! # Ok::<(), mh_combinatorial::tsp::Error>(())
 //! ```
 //!
-//! [`Problem::solve`] runs a large-step Markov chain, which optimises and is no sampler.
+//! [`Problem::solve`] crosses a population of tours and runs a large-step Markov chain from the
+//! best. It optimises, and is no sampler.
 //! [`Swap`] and [`TwoOpt`] are true samplers, which [`Problem::solve_with`] anneals.
 
 mod costs;

@@ -1,8 +1,8 @@
 //! Choosing a method, and what comes back.
 
+use mh_core::rand::seq::SliceRandom;
 use mh_core::{
-    Annealing, Audit, Choices, Driver, Effort, Generator, Kernel, MAX_AUDIT_STATES, Plan, Schedule,
-    Stopped,
+    Annealing, Audit, Driver, Effort, Generator, Kernel, MAX_AUDIT_STATES, Plan, Schedule, Stopped,
 };
 
 use super::{Error, Problem, Swap, TwoOpt, large_step};
@@ -13,7 +13,8 @@ const FEW: usize = 7;
 /// A way of moving from tour to tour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
-    /// A kick, a Lin–Kernighan descent, and then the accept rule. By far the best optimiser.
+    /// A kick, a Lin–Kernighan descent, and then the accept rule, from the best of a population
+    /// of tours. By far the best optimiser.
     #[default]
     LargeStep,
     /// Annealing with [`Swap`].
@@ -140,7 +141,7 @@ impl Problem {
         Solution { tour, length, lower_bound: Some(length), history: Vec::new(), effort }
     }
 
-    pub(super) fn anneal(
+    fn anneal(
         &self,
         kernel: &(impl Kernel<State = Vec<usize>> + Sync),
         settings: Settings,
@@ -157,7 +158,7 @@ impl Problem {
         let goal = driver.plan().goal.map(|goal| -goal);
         let shuffled = |generator: &mut Generator| {
             let mut order: Vec<usize> = (0..self.size()).collect();
-            (1..order.len()).for_each(|last| order.swap(last, generator.one_of(last + 1)));
+            order.shuffle(generator);
             self.conform(order)
         };
         let annealed =

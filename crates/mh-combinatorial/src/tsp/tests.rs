@@ -1,3 +1,4 @@
+use mh_core::rand::seq::SliceRandom;
 use mh_core::{Choices, Generator, Kernel, Plan, Stopped, stream};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -38,7 +39,7 @@ pub(super) fn random_costs(size: usize, generator: &mut Generator) -> Costs {
 pub(super) fn random_problem(size: usize, generator: &mut Generator) -> Problem {
     let costs = random_costs(size, generator);
     let mut order: Vec<usize> = (0..size).collect();
-    (1..size).for_each(|last| order.swap(last, generator.one_of(last + 1)));
+    order.shuffle(generator);
     let (open, share_fixed) = (generator.coin(0.5), [0.0, 0.0, 0.3, 0.9][generator.one_of(4)]);
     let rules = Rules {
         open,
@@ -184,7 +185,8 @@ proptest! {
 #[test]
 fn any_number_of_threads_finds_the_same_tour() {
     let problem = plane(&random_points(1_500, 1).unwrap());
-    let [one, three] = [1, 3].map(|threads| on_threads(threads, || problem.solve(&steps(200))));
+    let [one, three] = [1, 3].map(|threads| on_threads(threads, || problem.solve(&steps(800))));
+    assert!(one.effort.chains > 2 && one.effort.acceptance > 0.0, "{:?}", one.effort);
     assert_eq!(
         (&one.tour, one.lower_bound, one.effort),
         (&three.tour, three.lower_bound, three.effort)
@@ -200,6 +202,24 @@ fn the_bound_is_tight_on_far_flung_clusters() {
         scatter.map(|([x, y], centre)| [centre[0] + x / 100.0, centre[1] + y / 100.0]).collect();
     let solution = on_threads(1, || plane(&points).solve(&steps(300)));
     assert!(solution.length < 1.02 * solution.lower_bound.unwrap(), "{:?}", solution.lower_bound);
+}
+
+#[test]
+fn a_tour_is_found_where_only_legs_between_neighbours_are_allowed() {
+    const SIZE: usize = 600;
+    let (near, generator) = (plane(&random_points(SIZE, 1).unwrap()), &mut stream(1, 0));
+    let distance = |from, to| near.costs().leg(from, to);
+    let eighth = |from| {
+        let mut distances: Vec<f64> = (0..SIZE).map(|to| distance(from, to)).collect();
+        *distances.select_nth_unstable_by(8, f64::total_cmp).1
+    };
+    let reach: Vec<f64> = (0..SIZE).map(eighth).collect();
+    let cost = |leg: usize| match [leg / SIZE, leg % SIZE] {
+        [from, to] if distance(from, to) > reach[from].max(reach[to]) => INF,
+        [from, to] => distance(from, to) * (100 + generator.one_of(20)) as f64,
+    };
+    let problem = Problem::closed(Costs::table((0..SIZE * SIZE).map(cost).collect()).unwrap());
+    assert!(on_threads(1, || problem.solve(&steps(500))).length.is_finite());
 }
 
 #[test]

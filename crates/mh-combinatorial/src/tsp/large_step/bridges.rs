@@ -8,7 +8,6 @@ use super::network::Network;
 use super::one_tree::penalised;
 use super::space::{Cell, Visitor};
 use super::{Cost, NONE, Node};
-use crate::tsp::costs::Point;
 
 /// The edges of a minimum spanning tree of all but the last node that `edges` lacks.
 ///
@@ -51,7 +50,6 @@ pub(super) fn bridges(
                 part: &part,
                 sole_part: &sole_part,
                 node,
-                point: point.copied().unwrap_or_default(),
                 // A scan of every node gains nothing from a limit, and without one sees further.
                 best: (if point.is_some() { exit.0 } else { Cost::MAX }, NONE),
             };
@@ -97,16 +95,15 @@ struct Exit<'a> {
     /// For each cell, the part that all its members are in, or else `NONE`.
     sole_part: &'a [Node],
     node: Node,
-    point: Point,
     best: (Cost, Node),
 }
 
 impl Visitor for Exit<'_> {
     #[inline]
-    fn wants(&self, index: usize, cell: &Cell) -> bool {
+    fn wants(&self, index: usize, _: &Cell, square: f64) -> bool {
         let penalties = self.network.penalties[self.node as usize] + self.least_penalty[index];
         self.sole_part[index] != self.part[self.node as usize]
-            && self.network.cost_to_cell(&self.point, cell) + penalties < self.best.0
+            && self.network.may_cost_less(square, self.best.0.saturating_sub(penalties))
     }
 
     #[inline]

@@ -38,29 +38,25 @@ impl<'a> Descent<'a> {
         [anchor, mut loose]: [Node; 2],
         steps: usize,
     ) -> bool {
-        let stop = tour.stop(anchor);
-        let mut gain = stop.costs[usize::from(stop.links[1] == loose)];
+        let mut gain = tour.stop(anchor).cost_to(loose);
         if gain == LOCKED {
             return false;
         }
         let (mut mark, length) = (None, tour.length());
         self.joined.clear();
-        // Steps of five cuts cost far more, and fewer of them go as far.
-        for _ in 0..if self.cuts > 3 { steps / 4 } else { steps } {
+        for steps_left in (0..steps).rev() {
             let mut step = Step::new(self, tour, [anchor, loose]);
             let closing = step.extend::<1>(gain, 0);
             let Step { walk, best_walk, best_gain, .. } = step;
             if let Some(cuts) = closing {
-                self.exchange.follow(&walk[..2 * cuts]);
-                tour.apply(self.network, &self.exchange);
+                self.apply(tour, &walk[..2 * cuts]);
                 break;
             }
-            if best_gain == Cost::MIN {
+            if best_gain == Cost::MIN || steps_left == 0 {
                 break;
             }
             mark.get_or_insert_with(|| tour.mark());
-            self.exchange.follow(&best_walk[..2 * self.cuts]);
-            if !tour.apply(self.network, &self.exchange) {
+            if !self.apply(tour, &best_walk[..2 * self.cuts]) {
                 break;
             }
             self.joined.extend(&self.exchange.joins[..self.cuts - 1]);
@@ -73,6 +69,12 @@ impl<'a> Descent<'a> {
             None => {}
         }
         gained
+    }
+
+    fn apply(&mut self, tour: &mut Tour, walk: &[Node]) -> bool {
+        self.exchange.clear();
+        self.exchange.follow(walk, 0);
+        tour.apply(self.network, &self.exchange)
     }
 }
 

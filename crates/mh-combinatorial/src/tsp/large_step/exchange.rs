@@ -14,13 +14,34 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
-    /// Becomes the exchange that cuts and joins by turns along a closed walk.
-    pub(super) fn follow(&mut self, walk: &[Node]) {
+    pub(super) fn clear(&mut self) {
         self.cuts.clear();
-        self.cuts.extend(walk.as_chunks().0);
         self.joins.clear();
+        self.gain = 0;
+    }
+
+    /// Also cuts and joins by turns along a closed walk, which gains so much.
+    pub(super) fn follow(&mut self, walk: &[Node], gain: Cost) {
+        self.cuts.extend(walk.as_chunks().0);
         self.joins.extend(walk[1..].as_chunks().0);
         self.joins.push([walk[walk.len() - 1], walk[0]]);
+        self.gain += gain;
+    }
+
+    /// Like `follow`, but the walk may undo some of what has gone before.
+    pub(super) fn then(&mut self, [a, b, c, d]: [Node; 4], gain: Cost) {
+        let add = |[a, b]: [Node; 2], edges: &mut Vec<_>, opposites: &mut Vec<_>| match opposites
+            .iter()
+            .position(|&edge| edge == [a, b] || edge == [b, a])
+        {
+            Some(index) => _ = opposites.swap_remove(index),
+            None => edges.push([a, b]),
+        };
+        for (cut, join) in [([a, b], [b, c]), ([c, d], [d, a])] {
+            add(cut, &mut self.cuts, &mut self.joins);
+            add(join, &mut self.joins, &mut self.cuts);
+        }
+        self.gain += gain;
     }
 
     fn absorb(&mut self, other: &Self) {
@@ -28,24 +49,6 @@ impl Exchange {
         self.joins.extend(&other.joins);
         self.gain += other.gain;
     }
-}
-
-/// Makes `tour` at least as short as `other`, keeping what it can of the places where either is
-/// better (the partition crossover of Whitley, Hains and Howe). Says whether it got shorter.
-pub(super) fn merge(network: &Network, tour: &mut Tour, other: &Tour) -> bool {
-    let length = tour.length();
-    let mut parts = difference(tour, other, network.nodes(), &mut vec![false; network.size()]);
-    if other.length() < length {
-        tour.copy_from(other);
-        for part in &mut parts {
-            std::mem::swap(&mut part.cuts, &mut part.joins);
-            part.gain = -part.gain;
-        }
-    }
-    if adopt(network, tour, &parts, |gain| gain > 0) {
-        tour.lay_out();
-    }
-    tour.length() < length
 }
 
 /// Takes each part that shortens the tour on its own, and then the others, all or none, if
@@ -58,9 +61,7 @@ pub(super) fn adopt(
 ) -> bool {
     let (mut others, mut changed) = (Exchange::default(), false);
     for part in parts {
-        if tour.is_fragmented() {
-            tour.lay_out();
-        }
+        tour.tidy();
         if part.gain > 0 && tour.apply(network, part) {
             changed = true;
         } else {
@@ -89,8 +90,7 @@ pub(super) fn difference(
         while let Some(node) = pending.pop() {
             let sides = [(from, to, &mut part.cuts, 1), (to, from, &mut part.joins, -1)];
             for (this, that, edges, sign) in sides {
-                let stop = this.stop(node);
-                for (other, cost) in stop.links.into_iter().zip(stop.costs) {
+                for (other, cost) in this.stop(node).edges() {
                     if that.has_edge(node, other) {
                         continue;
                     }

@@ -7,9 +7,9 @@ use super::bridges::bridges;
 use super::network::Network;
 use super::space::{Cell, Space, Visitor};
 use super::{Cost, NONE, Node};
-use crate::tsp::costs::Point;
+use crate::tsp::costs::{Point, offset};
 
-const MOST_NEIGHBOURS: usize = 8;
+pub(super) const MOST_NEIGHBOURS: usize = 8;
 /// Nodes searched between looks at the clock.
 pub(super) const BATCH: usize = 64;
 
@@ -21,6 +21,7 @@ pub(super) struct Edge {
 }
 
 /// The result of a search for some nodes' nearest.
+#[derive(Clone)]
 pub(super) struct Neighbours {
     /// Each node with each of its neighbours.
     pub(super) pairs: Vec<[Node; 2]>,
@@ -54,6 +55,19 @@ pub(super) fn priced(network: &Network, mut pairs: Vec<[Node; 2]>) -> Vec<Edge> 
     pairs.par_sort_unstable_by_key(|&[a, b]| u64::from(a) << 32 | u64::from(b));
     pairs.dedup();
     pairs.iter().map(|&[a, b]| Edge { ends: [a, b], cost: network.plain_cost(a, b) }).collect()
+}
+
+/// Each of `nodes` with each of its `count` nearest among them. `None` if time runs out.
+pub(super) fn nearest_among(
+    network: &Network,
+    nodes: &[Node],
+    count: usize,
+    driver: &Driver,
+) -> Option<Vec<[Node; 2]>> {
+    let placed = nodes.iter().filter_map(|&node| Some((*network.point(node)?, node)));
+    let loose = nodes.iter().copied().filter(|&node| network.point(node).is_none());
+    let space = Space::new(placed.collect(), loose.collect());
+    Some(nearest(network, &space, nodes, count, false, driver)?.pairs)
 }
 
 /// The `count` nearest in `space` to each of `nodes`, and if `all_round` the nearest in each
@@ -111,19 +125,19 @@ struct Nearest<'a> {
 
 impl Visitor for Nearest<'_> {
     #[inline]
-    fn wants(&self, index: usize, cell: &Cell) -> bool {
+    fn wants(&self, index: usize, cell: &Cell, square: f64) -> bool {
         let penalties = self.network.penalties[self.node as usize] + self.least_penalty[index];
-        let least = self.network.cost_to_cell(&self.point, cell) + penalties;
-        if least < self.best[self.best.len() - 1].0 {
+        let beats = |cost: Cost| self.network.may_cost_less(square, cost.saturating_sub(penalties));
+        if beats(self.best[self.best.len() - 1].0) {
             return true;
         }
         let Some(by_direction) = &self.by_direction else { return false };
-        let [low, high] = [cell.low, cell.high].map(|corner| self.offset(&corner));
+        let [low, high] = [cell.low, cell.high].map(|corner| offset(&corner, &self.point));
         // A direction is three signs, each of which is least and greatest at some corner.
         let surely = direction(low[0] + low[1], low[0] - high[1], low[2]);
         let possibly = direction(high[0] + high[1], high[0] - low[1], high[2]);
         (surely..=possibly).any(|way| {
-            way & surely == surely && way | possibly == possibly && least < by_direction[way].0
+            way & surely == surely && way | possibly == possibly && beats(by_direction[way].0)
         })
     }
 
@@ -137,19 +151,12 @@ impl Visitor for Nearest<'_> {
         let rank = |(cost, other): (Cost, Node)| (cost, other.wrapping_sub(self.node));
         insert(self.best, (cost, other), rank);
         if let Some(point) = self.by_direction.as_ref().and(self.network.point(other)) {
-            let [x, y, z] = self.offset(point);
+            let [x, y, z] = offset(point, &self.point);
             if let Some(by_direction) = &mut self.by_direction {
                 let best = &mut by_direction[direction(x + y, x - y, z)];
                 *best = (cost, other).min(*best);
             }
         }
-    }
-}
-
-impl Nearest<'_> {
-    #[inline]
-    fn offset(&self, to: &Point) -> Point {
-        std::array::from_fn(|axis| to[axis] - self.point[axis])
     }
 }
 

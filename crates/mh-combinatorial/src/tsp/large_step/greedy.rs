@@ -2,14 +2,15 @@
 
 use mh_core::{Choices, Driver, Generator};
 
-use super::graph::{nearest, priced};
+use super::graph::{nearest_among, priced};
 use super::network::Network;
 use super::one_tree::penalised;
-use super::space::Space;
 use super::{NONE, Node};
 
-/// The share of edges passed over at random, so that each restart begins somewhere new.
-const SKIPPED: f64 = 0.01;
+/// The share of edges passed over at random, so that no two tours are alike.
+const SKIPPED: f64 = 0.1;
+/// How many other ends of paths each is offered at a time.
+const NEIGHBOURS: usize = 3;
 
 /// Takes each edge in turn unless it makes a branch or a loop, and then joins the paths that are
 /// left by their nearest ends. Returns the nodes in order, or `None` if time runs out.
@@ -19,6 +20,9 @@ pub(super) fn greedy_tour(
     generator: &mut Generator,
     driver: &Driver,
 ) -> Option<Vec<Node>> {
+    if driver.stopped().is_some() {
+        return None;
+    }
     let mut paths = Paths::new(network);
     ranked.iter().filter(|_| !generator.coin(SKIPPED)).for_each(|&edge| paths.offer(edge));
     let mut ends: Vec<Node> = network.nodes().collect();
@@ -27,10 +31,7 @@ pub(super) fn greedy_tour(
         if paths.count == 1 {
             return Some(paths.walk(ends[0]));
         }
-        let placed = ends.iter().filter_map(|&node| Some((*network.point(node)?, node)));
-        let loose = ends.iter().copied().filter(|&node| network.point(node).is_none());
-        let space = Space::new(placed.collect(), loose.collect());
-        let mut edges = priced(network, nearest(network, &space, &ends, 5, false, driver)?.pairs);
+        let mut edges = priced(network, nearest_among(network, &ends, NEIGHBOURS, driver)?);
         edges.sort_by_key(|edge| penalised(edge, &network.penalties));
         edges.iter().for_each(|edge| paths.offer(edge.ends));
     }

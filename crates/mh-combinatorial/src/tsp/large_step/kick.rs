@@ -89,7 +89,7 @@ impl Walk<'_> {
     fn strain(&self, node: Node) -> Cost {
         let stop = self.tour.stop(node);
         let onward = self.tour.place(stop).1;
-        let excess = |end: Node| (stop.costs[onward] - self.candidates.of(end)[1].cost).max(0);
+        let excess = |end: Node| self.candidates.strain(end, stop.costs[onward]).max(0);
         if stop.costs[onward] == LOCKED { -1 } else { excess(node) + excess(stop.links[onward]) }
     }
 }

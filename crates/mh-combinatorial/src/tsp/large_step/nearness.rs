@@ -11,7 +11,6 @@ use super::network::Network;
 use super::one_tree::{OneTree, penalised};
 use super::space::{Cell, Visitor};
 use super::{Cost, NONE, Node};
-use crate::tsp::costs::Point;
 
 /// α is raised by the edge's own cost over two to this power. Where many edges are alike in α, as
 /// along a gap, the short ones are the likelier.
@@ -48,18 +47,16 @@ pub(super) fn alpha_nearest<const WIDTH: usize>(
     let mut rows = vec![[Near::PADDING; WIDTH]; network.size()];
     rows.par_chunks_mut(BATCH).enumerate().try_for_each(|(batch, rows)| {
         for (best, node) in rows.iter_mut().zip((batch * BATCH) as Node..) {
-            let point = network.point(node);
             let mut search = Search {
                 network,
                 bottlenecks: &bottlenecks,
                 least_penalty: &least_penalty,
                 widest: &widest,
                 node,
-                point: point.copied().unwrap_or_default(),
                 best,
             };
             search.offer(bottlenecks.apex);
-            network.space.search(point, &mut search);
+            network.space.search(network.point(node), &mut search);
         }
         driver.stopped().is_none().then_some(())
     })?;
@@ -73,17 +70,19 @@ struct Search<'a> {
     /// For each cell, one member, and the greatest bottleneck between any two.
     widest: &'a [(Node, Cost)],
     node: Node,
-    point: Point,
     best: &'a mut [Near],
 }
 
 impl Visitor for Search<'_> {
     #[inline]
-    fn wants(&self, index: usize, cell: &Cell) -> bool {
-        let plain = self.network.cost_to_cell(&self.point, cell);
-        let cost = plain + self.network.penalties[self.node as usize] + self.least_penalty[index];
+    fn wants(&self, index: usize, _: &Cell, square: f64) -> bool {
+        let penalties = self.network.penalties[self.node as usize] + self.least_penalty[index];
         let (member, within) = self.widest[index];
-        let beats = |bottleneck| alpha(plain, cost, bottleneck) < self.worst();
+        let beats = |bottleneck: Cost| {
+            let limit = self.worst().saturating_add(bottleneck).saturating_sub(penalties);
+            self.network
+                .may_cost_less(square, limit.min(self.worst().saturating_mul(1 << COST_SHIFT)))
+        };
         beats(within) || beats(self.bottlenecks.between(self.node, member))
     }
 

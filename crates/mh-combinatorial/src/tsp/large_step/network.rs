@@ -4,14 +4,16 @@
 //! everywhere. With asymmetric costs each city becomes an arrival node and a departure node,
 //! locked together (the transformation of Jonker and Volgenant).
 
+use mh_core::Driver;
 use rayon::prelude::*;
 
-use super::space::{Cell, Space};
+use super::landmarks::Landmarks;
+use super::space::Space;
 use super::{Cost, NONE, Node};
-use crate::tsp::costs::{Point, Source, square};
+use crate::tsp::costs::{Point, Source, offset, square};
 use crate::tsp::{Metric, Problem};
 
-/// No tour costs more than this, which leaves room for penalties and sums in an `i64`.
+/// No tour costs more than twice this, which leaves room for penalties and sums in an `i64`.
 const HEADROOM: f64 = (1u64 << 56) as f64;
 /// An ordinary leg of a table is worth at least this many units, however dear the dearest is.
 const LEAST_RESOLUTION: f64 = 1024.0;
@@ -32,9 +34,12 @@ pub(super) struct Network<'a> {
     pub(super) scale: f64,
     /// Table entries are capped at this size.
     cap: f64,
-    /// The cost of a forbidden leg: more than any tour that avoids them.
+    /// The least cost of a forbidden leg: more than any tour that avoids them.
     pub(super) forbidden: Cost,
+    landmarks: Landmarks,
     is_whole: bool,
+    /// The bits that are zero in every cost of a problem in whole numbers.
+    fraction_bits: Cost,
     /// Points that cost `c` are no more than `reach[0] · c + reach[1]` apart in a straight line.
     reach: [f64; 2],
 }
@@ -74,6 +79,7 @@ impl<'a> Network<'a> {
                 .map(|term| 1.001 * term / metric.least_stretch()),
             _ => [0.0; 2],
         };
+        let is_whole = scale >= 1.0 && problem.costs().is_whole();
         let mut network = Self {
             reach,
             problem,
@@ -86,11 +92,22 @@ impl<'a> Network<'a> {
             scale,
             cap,
             forbidden: forbidden as Cost,
-            is_whole: scale >= 1.0 && problem.costs().is_whole(),
+            landmarks: Landmarks::default(),
+            is_whole,
+            fraction_bits: if is_whole { scale as Cost - 1 } else { 0 },
         };
         network.space.loose = network.nodes().filter(|&n| network.point(n).is_none()).collect();
         network.lock_required_edges();
         network
+    }
+
+    /// Makes forbidden legs cost up to twice as much, the farther apart their ends are.
+    pub(super) fn grade_forbidden_legs(&mut self, driver: &Driver) {
+        if let Source::Table { size, entries, extremes, .. } = &self.problem.costs().0
+            && extremes.forbids
+        {
+            self.landmarks = Landmarks::new(entries, *size, self.forbidden, driver);
+        }
     }
 
     fn lock_required_edges(&mut self) {
@@ -170,13 +187,22 @@ impl<'a> Network<'a> {
     #[inline(always)]
     pub(super) fn costs_less(&self, a: Node, b: Node, limit: Cost) -> bool {
         let limit = limit - self.penalties[a as usize] - self.penalties[b as usize];
-        if let (Some(a), Some(b)) = (self.point(a), self.point(b)) {
-            let reach = limit as f64 * self.reach[0] + self.reach[1];
-            if square([a[0] - b[0], a[1] - b[1], a[2] - b[2]]) > reach * reach {
-                return false;
-            }
+        if let (Some(a), Some(b)) = (self.point(a), self.point(b))
+            && !self.may_cost_less(square(offset(a, b)), limit)
+        {
+            return false;
         }
         self.plain_cost(a, b) < limit
+    }
+
+    /// Whether a plain cost can be below `limit`, between points whose distance in a straight line
+    /// has this square.
+    #[inline]
+    pub(super) fn may_cost_less(&self, square: f64, limit: Cost) -> bool {
+        // Rounding down to a cost that can occur keeps a search from visiting every tie.
+        let reach =
+            (((limit.max(1) - 1) & !self.fraction_bits) + 1) as f64 * self.reach[0] + self.reach[1];
+        (limit > 0) & (square <= reach * reach)
     }
 
     #[inline]
@@ -197,33 +223,18 @@ impl<'a> Network<'a> {
     fn entry(&self, entries: &[f64], from: usize, to: usize) -> Cost {
         let size = self.cities.len();
         match if from.max(to) < size { entries[from * size + to] } else { 0.0 } {
-            f64::INFINITY => self.forbidden,
+            f64::INFINITY => self.forbidden + self.landmarks.surcharge(from, to),
             cost => (if cost < self.cap { cost } else { self.cap } * self.scale) as Cost,
-        }
-    }
-
-    /// The least plain cost from a point to anything in a cell.
-    #[inline]
-    pub(super) fn cost_to_cell(&self, from: &Point, cell: &Cell) -> Cost {
-        match &self.layout {
-            Layout::Points { metric, .. } => {
-                (metric.across(cell.offset(from)) * self.scale) as Cost
-            }
-            _ => 0,
         }
     }
 
     /// A tour's plain cost in the problem's units, give or take rounding.
     pub(super) fn length(&self, cost: Cost) -> f64 {
-        if cost > self.forbidden / 2 && self.has_forbidden_legs() {
+        if cost > self.forbidden / 2 && !matches!(self.layout, Layout::Points { .. }) {
             f64::INFINITY
         } else {
             cost as f64 / self.scale
         }
-    }
-
-    fn has_forbidden_legs(&self) -> bool {
-        !matches!(self.layout, Layout::Points { .. })
     }
 
     /// How far above a bound a tour may be and still count as reaching it.

@@ -1,6 +1,6 @@
 //! The work before the search: a lower bound, and each node's candidates.
 
-use mh_core::Driver;
+use mh_core::{Driver, Plan};
 
 use super::ascent::Ascent;
 use super::candidates::{Candidates, POOL, WIDTH};
@@ -10,12 +10,19 @@ use super::network::Network;
 use super::one_tree::OneTree;
 use super::{Cost, assignment};
 
-/// The rest of the preparation and one descent take about as long as this many searches for
-/// neighbours. With less time than that, plain neighbours have to do.
-const LEAST_TIME: f64 = 14.0;
-/// With a clock, iterations of the ascent for each such search that there is time for. One search
-/// costs about fifteen, so this gives the ascent a tenth of the time.
-const ITERATIONS_PER_SEARCH: f64 = 1.3;
+/// The bound and α-nearness take about as long as five searches for neighbours on all threads and
+/// five on one. Without time for this many of each, plain neighbours give the shorter tour.
+const LEAST_SEARCHES: u32 = 7;
+/// If they take more than this share of the time after all, plain neighbours have to do.
+const MOST_TIME: f64 = 0.75;
+/// A search for neighbours gains from one more thread for every so many nodes.
+const NODES_PER_THREAD: usize = 3000;
+/// With fewer iterations, the candidates miss the edges between clusters.
+const LEAST_ITERATIONS: usize = 30;
+/// A stage of the ascent has about this many.
+const ITERATIONS_PER_STAGE: usize = 40;
+/// How many nearest neighbours a node gets where other edges will join them.
+const FEW_NEIGHBOURS: usize = 3;
 
 pub(super) struct Prepared {
     pub(super) candidates: Candidates,
@@ -36,18 +43,43 @@ impl Prepared {
 pub(super) fn prepare(network: &mut Network, driver: &Driver) -> Option<Prepared> {
     driver.report("bounding", None);
     assignment::set_penalties(network, driver);
+    network.grade_forbidden_legs(driver);
     let began = driver.elapsed();
-    let neighbours = neighbours(network, WIDTH, true, driver)?;
+    // Cities with coordinates also get the nearest in each direction.
+    let count = if network.point(0).is_some() { FEW_NEIGHBOURS } else { WIDTH };
+    let neighbours = neighbours(network, count, true, driver)?;
+    let search = driver.elapsed() - began;
     // Small problems can afford a tighter bound.
-    let mut iterations = (2_000_000 / network.size()).clamp(50, 500);
-    if let (Some(time), None) = (driver.plan().time, driver.plan().steps) {
-        let searches = time.saturating_sub(began).div_duration_f64(driver.elapsed() - began);
-        if searches < LEAST_TIME {
-            let candidates = Candidates::nearest(network, neighbours.pairs);
-            return Some(Prepared { candidates, bound: None, edges: None });
+    let iterations = (2_000_000 / network.size()).clamp(50, 500);
+    let (Some(time), None) = (driver.plan().time, driver.plan().steps) else {
+        return with_bound(network, neighbours, iterations, driver);
+    };
+    let threads = rayon::current_num_threads().min(1 + network.size() / NODES_PER_THREAD);
+    let (left, on_one_thread) = (time.saturating_sub(driver.elapsed()), search * threads as u32);
+    if left > LEAST_SEARCHES * (search + on_one_thread) {
+        // A dozen iterations cost about one search, so this gives the ascent a twelfth of the time.
+        let affordable = left.div_duration_f64(on_one_thread) as usize;
+        let iterations = affordable.clamp(LEAST_ITERATIONS, 3 * iterations);
+        let plan = Plan { time: Some(left.mul_f64(MOST_TIME)), ..driver.plan().clone() };
+        let prepared = with_bound(network, neighbours.clone(), iterations, &Driver::start(&plan));
+        if prepared.is_some() {
+            return prepared;
         }
-        iterations = (3 * iterations).min((searches * ITERATIONS_PER_SEARCH) as usize).max(30);
     }
+    let candidates = || Candidates::nearest(network, neighbours.pairs);
+    driver.stopped().is_none().then(|| Prepared {
+        candidates: candidates(),
+        bound: None,
+        edges: None,
+    })
+}
+
+fn with_bound(
+    network: &mut Network,
+    neighbours: Neighbours,
+    iterations: usize,
+    driver: &Driver,
+) -> Option<Prepared> {
     let edges = complete(network, neighbours, &[], driver)?;
     let (edges, bound) = ascend(network, edges, iterations, driver)?;
     let candidates = Candidates::new(&best_edges(network, &edges, driver)?);
@@ -76,14 +108,15 @@ fn ascend(
         |network: &Network, edges: &[Edge]| OneTree::new(network, edges).grow(&network.penalties);
     let mut best = (bound(network, &edges), network.penalties.clone());
     let mut ascent = Ascent::new(network, &edges);
-    let stages = (iterations / 40).clamp(2, 8);
+    let stages = (iterations / ITERATIONS_PER_STAGE).clamp(2, 8);
     // Penalties move most at first, so the early stages are the short ones.
     let start =
         |stage: usize| (iterations as f64 * (stage as f64 / stages as f64).powf(1.5)) as usize;
     for stage in 0..stages {
         driver.report("bounding", Some(start(stage) as f64 / iterations as f64));
         ascent.climb(network, &edges, start(stage)..start(stage + 1), iterations, driver);
-        edges = complete(network, neighbours(network, 3, false, driver)?, &edges, driver)?;
+        edges =
+            complete(network, neighbours(network, FEW_NEIGHBOURS, false, driver)?, &edges, driver)?;
         let reached = bound(network, &edges);
         if reached >= best.0 {
             best = (reached, network.penalties.clone());

@@ -1,7 +1,7 @@
 //! A k-d tree, so that finding a node's neighbours doesn't mean looking at every other node.
 
 use super::Node;
-use crate::tsp::costs::{Point, bounding_box, farthest, square};
+use crate::tsp::costs::{Point, bounding_box, farthest, offset, square};
 
 const LEAF_SIZE: usize = 8;
 /// Below this many points, handing half to another thread costs more than it saves.
@@ -27,8 +27,9 @@ pub(super) struct Cell {
 
 /// One search of a [`Space`].
 pub(super) trait Visitor {
-    /// Whether anything in the cell with this index could matter.
-    fn wants(&self, index: usize, cell: &Cell) -> bool;
+    /// Whether anything could matter in the cell with this index, whose distance in a straight
+    /// line has this square.
+    fn wants(&self, index: usize, cell: &Cell, square: f64) -> bool;
     fn meet(&mut self, node: Node);
 }
 
@@ -95,8 +96,8 @@ impl Space {
         if let Some(members) = self.leaf(index) {
             return members.iter().for_each(|&(_, node)| visitor.meet(node));
         }
-        for half in self.halves(index, from) {
-            if visitor.wants(half, &self.cells[half]) {
+        for (half, square) in self.halves(index, from) {
+            if visitor.wants(half, &self.cells[half], square) {
                 self.descend(half, from, visitor);
             }
         }
@@ -111,7 +112,7 @@ impl Space {
         while let Some(index) = pending.pop() {
             match self.leaf(index) {
                 Some(members) => left.extend(members),
-                None => pending.extend(self.halves(index, &here).into_iter().rev()),
+                None => pending.extend(self.halves(index, &here).iter().rev().map(|half| half.0)),
             }
             while let Some(next) = nearest(&left, &here) {
                 let (point, node) = left.swap_remove(next);
@@ -127,19 +128,19 @@ impl Space {
         (2 * index + 1 >= self.cells.len()).then(|| &self.placed[start as usize..end as usize])
     }
 
-    /// The halves of a cell, the nearer first.
-    #[inline]
-    fn halves(&self, index: usize, from: &Point) -> [usize; 2] {
-        let [first, second] = [2 * index + 1, 2 * index + 2];
-        let reach = |half: usize| square(self.cells[half].offset(from));
-        if reach(first) <= reach(second) { [first, second] } else { [second, first] }
+    /// The halves of a cell with the squares of their distances, the nearer first.
+    #[inline(always)]
+    fn halves(&self, index: usize, from: &Point) -> [(usize, f64); 2] {
+        let reach = |half: usize| (half, square(self.cells[half].offset(from)));
+        let (first, second) = (reach(2 * index + 1), reach(2 * index + 2));
+        if first.1 <= second.1 { [first, second] } else { [second, first] }
     }
 }
 
 impl Cell {
     /// The offset from a point to the nearest place in this cell.
     #[inline]
-    pub(super) fn offset(&self, from: &Point) -> Point {
+    fn offset(&self, from: &Point) -> Point {
         let larger = |a: f64, b: f64| if a > b { a } else { b };
         std::array::from_fn(|i| larger(larger(self.low[i] - from[i], from[i] - self.high[i]), 0.0))
     }
@@ -165,7 +166,7 @@ fn arrange(members: &mut [(Point, Node)], leaves: usize) {
 }
 
 fn nearest(members: &[(Point, Node)], to: &Point) -> Option<usize> {
-    let reach = |&index: &usize| square(std::array::from_fn(|i| members[index].0[i] - to[i]));
+    let reach = |&index: &usize| square(offset(&members[index].0, to));
     // Positive floats are ordered as their bits are.
     (0..members.len()).min_by_key(|index| reach(index).to_bits())
 }

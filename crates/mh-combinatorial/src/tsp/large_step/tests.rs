@@ -6,11 +6,16 @@ use mh_core::{Choices, Driver, Generator, Plan, stream};
 use petgraph::unionfind::UnionFind;
 
 use super::candidates::WIDTH;
-use super::exchange::{Exchange, merge};
+use super::crossover::Crossover;
+use super::cycles::Cycles;
+use super::exchange::Exchange;
 use super::graph::{complete, nearest, priced};
 use super::nearness::alpha_nearest;
 use super::network::Network;
 use super::one_tree::{OneTree, penalised};
+use super::optimiser::fresh_tour;
+use super::population::harvest;
+use super::prepare::prepare;
 use super::tour::Tour;
 use super::{Cost, Node};
 use crate::tsp::tests::{random_costs, random_problem};
@@ -42,7 +47,7 @@ fn an_exchange_is_made_just_when_it_gives_a_tour_and_can_be_undone() {
                 let node = generator.one_of(size) as Node;
                 walk.extend([node, tour.stop(node).links[generator.one_of(2)]]);
             }
-            exchange.follow(&walk);
+            exchange.follow(&walk, 0);
             let (mut edges, mut parts) = (edges_of(&before), UnionFind::new(size));
             let sorted = |&[a, b]: &[Node; 2]| [a.min(b), a.max(b)];
             let gives_tour = exchange.cuts.iter().all(|cut| edges.remove(&sorted(cut)))
@@ -64,20 +69,50 @@ fn an_exchange_is_made_just_when_it_gives_a_tour_and_can_be_undone() {
 }
 
 #[test]
-fn merging_keeps_the_better_part_of_each_tour() {
+fn cycles_make_up_the_difference_between_tours_and_crossing_gains_what_it_claims() {
+    let (driver, mut crossings) = (Driver::start(&Plan::default()), 0);
+    for seed in 0..60 {
+        let generator = &mut stream(seed, 0);
+        let problem = random_problem(150, generator);
+        let mut network = Network::new(&problem);
+        let candidates = prepare(&mut network, &driver).unwrap().candidates;
+        let [mut tour, donor] =
+            [(); 2].map(|()| fresh_tour(&network, &candidates, generator, &driver).unwrap());
+        let (cycles, mut all) = (Cycles::between(&tour, &donor, generator), Exchange::default());
+        (0..cycles.len()).for_each(|i| all.follow(cycles.get(i).walk, cycles.get(i).gain));
+        assert_eq!(all.gain, tour.length() - donor.length());
+        let mut copy = tour.clone();
+        copy.apply(&network, &all);
+        assert_eq!(edges_of(&copy.order()), edges_of(&donor.order()));
+
+        let before = tour.length();
+        let made = Crossover::new(&network, &candidates).cross(&mut tour, &cycles, true, |_| 0);
+        assert!(made.iter().all(|exchange| exchange.gain > 0));
+        let gain: Cost = made.iter().map(|exchange| exchange.gain).sum();
+        assert_eq!(Tour::new(&network, &tour.order()).length(), before - gain);
+        assert!(network.locked_edges().all(|[a, b]| tour.has_edge(a, b)));
+        crossings += made.len();
+    }
+    assert!(crossings > 10, "{crossings}");
+}
+
+#[test]
+fn a_harvest_keeps_the_better_part_of_each_tour() {
+    let driver = Driver::start(&Plan::default());
     let circle: Vec<_> = (0..20).map(|i| f64::from(i) * 0.31).map(|t| [t.cos(), t.sin()]).collect();
     let problem = Problem::closed(Costs::points(Metric::Euclidean, &circle).unwrap());
-    let network = Network::new(&problem);
+    let mut network = Network::new(&problem);
+    let candidates = prepare(&mut network, &driver).unwrap().candidates;
     let mut best: Vec<Node> = network.nodes().collect();
     let angle = |&node: &Node| network.point(node).map(|point| point[1].atan2(point[0])).unwrap();
     best.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
-    let [mut one, other] = [3, 12].map(|flaw| {
+    let flawed = [3, 12].map(|flaw| {
         let mut order = best.clone();
         order.swap(flaw, flaw + 1);
         Tour::new(&network, &order)
     });
-    assert!(merge(&network, &mut one, &other));
-    assert_eq!(edges_of(&one.order()), edges_of(&best));
+    let tour = harvest(&network, &candidates, flawed.into(), &mut stream(1, 0), &driver);
+    assert_eq!(edges_of(&tour.order()), edges_of(&best));
 }
 
 /// The bound is proven only if this holds, whatever the penalties.

@@ -3,6 +3,9 @@
 //! Nodes keep the slots that they had when the tour was last laid out. The slots are divided into
 //! segments, and only segments move: each knows where it now lies and which way it points.
 
+mod loops;
+
+pub(super) use self::loops::Loops;
 use super::exchange::Exchange;
 use super::network::Network;
 use super::{Cost, NONE, Node};
@@ -11,8 +14,10 @@ use super::{Cost, NONE, Node};
 pub(super) const LOCKED: Cost = Cost::MIN;
 /// Splitting a segment rewrites up to half of it, so none starts longer than this.
 const LONGEST_SEGMENT: usize = 4096;
-/// With more segments than this, moving them all costs more than laying the tour out again.
+/// With more segments than this, each exchange is slow.
 const MOST_SEGMENTS: usize = 4096;
+/// Laying out one slot takes about as long as moving this many segments.
+const MOVES_PER_SLOT: usize = 4;
 
 #[derive(Clone, Default)]
 pub(super) struct Tour {
@@ -20,6 +25,8 @@ pub(super) struct Tour {
     /// The segment that each slot is in.
     segment_of: Vec<u16>,
     segments: Vec<Segment>,
+    /// How many segments exchanges have had to move because the layout is old.
+    segments_moved: usize,
     /// The sum of the edges' plain costs.
     length: Cost,
     /// Each stop as it was before each change since the last layout.
@@ -39,6 +46,28 @@ pub(super) struct Stop {
     slot: i32,
 }
 
+impl Stop {
+    /// The side on which a neighbour lies.
+    #[inline]
+    pub(super) fn side_of(&self, neighbour: Node) -> usize {
+        usize::from(self.links[1] == neighbour)
+    }
+
+    #[inline]
+    pub(super) fn cost_to(&self, neighbour: Node) -> Cost {
+        self.costs[self.side_of(neighbour)]
+    }
+
+    /// Each neighbour, with the cost of the edge to it.
+    #[inline]
+    pub(super) fn edges(&self) -> impl Iterator<Item = (Node, Cost)> {
+        self.links.into_iter().zip(self.costs)
+    }
+}
+
+/// A node, and one of its sides.
+type End = (Node, usize);
+
 /// Slot `s`, from `first` to `last`, is at position `shift + sign · s`.
 #[derive(Clone, Copy)]
 struct Segment {
@@ -52,8 +81,8 @@ struct Segment {
 #[derive(Clone, Copy)]
 struct Gap {
     position: i32,
-    before: (Node, usize),
-    after: (Node, usize),
+    before: End,
+    after: End,
 }
 
 /// A state to return to. Marks are given back in the opposite order to that of their making.
@@ -86,7 +115,7 @@ impl Tour {
         self.stops.clone_from(&other.stops);
         self.segment_of.clone_from(&other.segment_of);
         self.segments.clone_from(&other.segments);
-        self.length = other.length;
+        (self.segments_moved, self.length) = (other.segments_moved, other.length);
         self.journal.clear();
     }
 
@@ -98,8 +127,12 @@ impl Tour {
         self.length
     }
 
-    pub(super) fn is_fragmented(&self) -> bool {
+    pub(super) fn is_shredded(&self) -> bool {
         self.segments.len() > MOST_SEGMENTS
+    }
+
+    pub(super) fn stops(&self) -> &[Stop] {
+        &self.stops
     }
 
     #[inline]
@@ -129,6 +162,14 @@ impl Tour {
         order
     }
 
+    /// Lays the tour out again if by now that saves more than it costs. It voids all marks.
+    pub(super) fn tidy(&mut self) {
+        self.journal.clear();
+        if self.is_shredded() || self.segments_moved > MOVES_PER_SLOT * self.size() {
+            self.lay_out();
+        }
+    }
+
     /// Makes slots equal positions again, which keeps the segments few. It voids all marks.
     pub(super) fn lay_out(&mut self) {
         for node in 0..self.size() {
@@ -146,6 +187,7 @@ impl Tour {
         self.journal.clear();
         self.segments.clear();
         self.segment_of.clear();
+        self.segments_moved = 0;
         for first in (0..size).step_by(LONGEST_SEGMENT) {
             let end = size.min(first + LONGEST_SEGMENT);
             self.segment_of.resize(end, self.segments.len() as u16);
@@ -192,9 +234,14 @@ impl Tour {
         }
     }
 
-    /// The nodes whose edges have been exchanged since the mark, some more than once.
-    pub(super) fn touched(&self, mark: &Mark) -> impl Iterator<Item = Node> {
-        self.journal[mark.journal..].iter().map(|entry| entry.0)
+    /// A count of the changes so far, to give to `touched`.
+    pub(super) fn changes(&self) -> usize {
+        self.journal.len()
+    }
+
+    /// The nodes whose edges have been exchanged since then, some more than once.
+    pub(super) fn touched(&self, since: usize) -> impl Iterator<Item = Node> {
+        self.journal[since..].iter().map(|entry| entry.0)
     }
 
     /// Makes the exchange if the tour has the edges to cut and the result is again one tour.
@@ -213,6 +260,7 @@ impl Tour {
         for index in 0..self.gaps.len() {
             self.split(self.gaps[index].before);
         }
+        self.segments_moved += self.segments.len() - self.size() / LONGEST_SEGMENT;
         let gaps = &self.gaps;
         if let [a, b, c] = gaps[..] {
             // Nearly every exchange has three cuts, and counting beats a binary search.
@@ -228,11 +276,11 @@ impl Tour {
     fn find_gaps(&mut self, cuts: &[[Node; 2]]) -> bool {
         self.gaps.clear();
         for &[a, b] in cuts {
-            let side = usize::from(self.stop(a).links[1] == b);
+            let side = self.stop(a).side_of(b);
             if self.stop(a).links[side] != b || self.stop(a).costs[side] == LOCKED {
                 return false;
             }
-            let ends = [(a, side), (b, usize::from(self.stop(b).links[1] == a))];
+            let ends = [(a, side), (b, self.stop(b).side_of(a))];
             let first = usize::from(self.place(self.stop(a)).1 != side);
             let (before, after) = (ends[first], ends[1 - first]);
             self.gaps.push(Gap { position: self.place(self.stop(before.0)).0, before, after });
@@ -271,26 +319,34 @@ impl Tour {
         self.moves.resize(pieces + 1, (0, 1));
         let (mut exit, mut position) = (self.gaps[0].before, self.gaps[0].position + 1);
         for _ in 1..pieces {
-            let entry = self.stop(exit.0).links[exit.1];
-            let reached = self.place(self.stop(entry)).0;
-            let piece = self.gaps.partition_point(|gap| gap.position < reached);
-            if piece == 0 || piece == pieces {
+            let (piece, is_forwards);
+            (piece, is_forwards, exit) = self.cross_piece(exit);
+            if piece == 0 {
                 return false;
             }
-            let (opening, closing) = (self.gaps[piece - 1], self.gaps[piece]);
-            let (head, side) = opening.after;
-            (exit, self.moves[piece]) = if entry == head && self.stop(head).links[side] == exit.0 {
-                (closing.before, (position - opening.position - 1, 1))
-            } else {
-                (opening.after, (position + closing.position, -1))
-            };
-            position += closing.position - opening.position;
+            let (opening, closing) = (self.gaps[piece - 1].position, self.gaps[piece].position);
+            self.moves[piece] =
+                if is_forwards { (position - opening - 1, 1) } else { (position + closing, -1) };
+            position += closing - opening;
         }
         true
     }
 
+    /// Follows a new link into a piece, and goes through it. Returns the gap at which that piece
+    /// ends, whether the way through is forwards, and the way out.
+    #[inline]
+    fn cross_piece(&self, (from, side): End) -> (usize, bool, End) {
+        let entry = self.stop(from).links[side];
+        let reached = self.place(self.stop(entry)).0;
+        let passed = self.gaps.partition_point(|gap| gap.position < reached);
+        let piece = if passed == self.gaps.len() { 0 } else { passed };
+        let head = self.gaps[piece.checked_sub(1).unwrap_or(self.gaps.len() - 1)].after;
+        let is_forwards = entry == head.0 && self.stop(entry).links[head.1] == from;
+        (piece, is_forwards, if is_forwards { self.gaps[piece].before } else { head })
+    }
+
     /// Ends a segment on the given side of a node. The shorter part becomes a new segment.
-    fn split(&mut self, (node, side): (Node, usize)) {
+    fn split(&mut self, (node, side): End) {
         let slot = self.stop(node).slot;
         let index = self.segment_of[slot as usize] as usize;
         let (whole, upper_first) = (self.segments[index], slot + side as i32);
