@@ -34,6 +34,13 @@ pub(crate) struct Details {
     pub(crate) columns: Columns,
 }
 
+impl Details {
+    /// A city's name, or else its number.
+    pub(crate) fn name(&self, city: usize) -> String {
+        self.names.get(city).cloned().unwrap_or_else(|| (city + 1).to_string())
+    }
+}
+
 /// A table's other columns, to be written out again beside the tour.
 #[derive(Default)]
 pub(crate) struct Columns {
@@ -151,7 +158,7 @@ fn cost_table(job: &Job, table: Table) -> Result<Cities> {
     let path = table.path().to_owned();
     let mut square = Square::read(table, MAX_TABLE)?;
     let size = square.size();
-    let mut entries = vec![0.0; size * size];
+    let mut entries = blank_table(size)?;
     // For the triangles below and above the diagonal.
     let (mut is_empty, mut is_zero) = ([true; 2], [true; 2]);
     while let Some((from, row)) = square.next_row()? {
@@ -181,4 +188,15 @@ fn cost_table(job: &Job, table: Table) -> Result<Cities> {
     let costs = Costs::table(entries).map_err(|fault| Error::input(fault).in_file(&path))?;
     let details = Details { names: square.into_labels().unwrap_or_default(), ..Details::default() };
     Ok(Cities { costs, fixed: Vec::new(), details })
+}
+
+/// Zeros for the costs between so many cities, if the machine has room for them.
+pub(super) fn blank_table(size: usize) -> Result<Vec<f64>> {
+    // Zeroed memory costs nothing until it is written to, but asking for it can't fail gently.
+    if Vec::<f64>::new().try_reserve_exact(size * size).is_err() {
+        let (cities, megabytes) = (digits::count(size), digits::count(8 * size * size / 1_000_000));
+        let cause = format!("the costs between {cities} cities need {megabytes} MB of memory");
+        return Err(Error::failure(cause).remedy("allow more memory, or give coordinates"));
+    }
+    Ok(vec![0.0; size * size])
 }

@@ -31,11 +31,11 @@ pub(super) fn outcome(
             |&city: &usize| route.details.names.get(city).map_or((city + 1).into(), Json::from);
         outcome.field("tour", tour.iter().map(name).collect::<Json>());
     }
-    outcome.field("lower_bound", *lower_bound).fact("route", route.in_words());
+    outcome.field("lower_bound", *lower_bound);
     if let Some(bound) = lower_bound.filter(|_| length.is_finite()) {
         outcome.fact("lower bound", route.gap(bound));
     }
-    outcome.effort(effort).warnings(route.forbidden_legs());
+    outcome.fact("route", route.in_words()).effort(effort).warnings(route.forbidden_legs());
     if job.wants_files() {
         for plot in route.map().into_iter().chain(route.progress(job.seconds())) {
             outcome.plot(plot);
@@ -169,12 +169,12 @@ impl Route {
 
     fn progress(&self, seconds: f64) -> Option<Plot> {
         let Solution { history, length, lower_bound, .. } = &self.solution;
-        // The first rough tours would squash all that follows into the axis.
-        let near = |point: &&[f64; 2]| point[1] - length <= 0.1 * length.abs();
-        let mut points: Vec<[f64; 2]> = history.iter().filter(near).copied().collect();
-        if points.len() < 3 {
-            points = history.iter().filter(|point| point[1].is_finite()).copied().collect();
-        }
+        // The first entry is a rough tour, which would squash all that follows into the axis.
+        let searched = history.iter().skip(usize::from(history.len() > 1)).copied();
+        let (near, far): (Vec<_>, Vec<_>) = searched
+            .filter(|point| point[1].is_finite())
+            .partition(|point| point[1] - length <= 0.1 * length.abs());
+        let mut points = if near.len() < 3 { [far, near].concat() } else { near };
         points.extend(points.last().map(|last| [seconds, last[1]]));
         let mut series = vec![Series::steps("best length", &points)];
         series.extend(
@@ -182,14 +182,8 @@ impl Route {
                 .filter(|bound| bound.is_finite())
                 .map(|bound| Series::level("lower bound", bound)),
         );
-        let (x, y) = (Axis::linear("seconds"), Axis::linear("length"));
+        let (x, y) = (Axis::log("seconds"), Axis::linear("length"));
         (points.len() > 1).then(|| Plot::lines("Length against time", x, y, series))
-    }
-}
-
-impl Details {
-    pub(super) fn name(&self, city: usize) -> String {
-        self.names.get(city).cloned().unwrap_or_else(|| (city + 1).to_string())
     }
 }
 

@@ -81,7 +81,7 @@ enum Method {
     /// The same as `large-step`.
     #[default]
     Auto,
-    /// A kick, a Lin–Kernighan descent, and then the accept rule.
+    /// Cross a population of tours; then kick the best, descend, and accept or reject.
     LargeStep,
     /// Anneal by swapping two cities.
     Swap,

@@ -27,18 +27,14 @@ impl Layout {
         (0..size).map(|row| self.columns(row, size).len()).sum()
     }
 
-    /// The whole table, from those numbers.
-    pub(super) fn unfold(self, numbers: Vec<f64>, size: usize) -> Vec<f64> {
-        if matches!(self, Self::Full) {
-            return numbers;
-        }
-        let mut table = vec![0.0; size * size];
-        let cells =
-            (0..size).flat_map(|row| self.columns(row, size).map(move |column| (row, column)));
-        for ((row, column), cost) in cells.zip(numbers) {
-            (table[row * size + column], table[column * size + row]) = (cost, cost);
-        }
-        table
+    /// For each number listed, its place in the table and that of its copy, which may be the same.
+    pub(super) fn places(self, size: usize) -> impl Iterator<Item = [usize; 2]> {
+        let places = move |row: usize, column: usize| match self {
+            Self::Full => [row * size + column; 2],
+            _ => [row * size + column, column * size + row],
+        };
+        (0..size)
+            .flat_map(move |row| self.columns(row, size).map(move |column| places(row, column)))
     }
 
     fn columns(self, row: usize, size: usize) -> std::ops::Range<usize> {

@@ -8,7 +8,7 @@ use mh_combinatorial::tsp::{Costs, MAX_POINTS, MAX_TABLE, Metric};
 
 use self::layout::{LAYOUTS, Layout};
 use super::Input;
-use super::cities::{Cities, Details};
+use super::cities::{Cities, Details, blank_table};
 use crate::error::{Error, Result};
 use crate::output::digits;
 
@@ -194,18 +194,21 @@ impl Reader<'_> {
                 self.input.error(format!("{section} needs an EDGE_WEIGHT_FORMAT before it"));
             return Err(error.remedy("add one, such as FULL_MATRIX"));
         };
-        let (mut stream, wanted) = (Vec::new(), layout.count(size));
-        while stream.len() <= wanted && self.next_numbers()? {
-            stream.extend(&self.numbers);
+        let (mut table, mut places) = (blank_table(size)?, layout.places(size));
+        let (mut found, wanted) = (0, layout.count(size));
+        while found <= wanted && self.next_numbers()? {
+            found += self.numbers.len();
+            for (&cost, [place, copy]) in self.numbers.iter().zip(&mut places) {
+                (table[place], table[copy]) = (cost, cost);
+            }
         }
-        if stream.len() != wanted {
-            let found =
-                if stream.len() < wanted { stream.len().to_string() } else { "more".into() };
+        if found != wanted {
+            let found = if found < wanted { found.to_string() } else { "more".into() };
             let cause =
                 format!("{section} needs {wanted} numbers for DIMENSION {size}, but has {found}");
             return Err(self.input.error(cause).remedy("check DIMENSION and EDGE_WEIGHT_FORMAT"));
         }
-        Ok(layout.unfold(stream, size))
+        Ok(table)
     }
 
     fn fixed_edges(&mut self, section: &str) -> Result<()> {
