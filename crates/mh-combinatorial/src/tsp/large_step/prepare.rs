@@ -8,7 +8,7 @@ use super::graph::{Edge, Neighbours, complete, nearest};
 use super::nearness::{Near, alpha_nearest};
 use super::network::Network;
 use super::one_tree::OneTree;
-use super::{Cost, assignment};
+use super::{Cost, MOST_NODES_HELD, assignment};
 
 /// The bound and α-nearness take about as long as five searches for neighbours on all threads and
 /// five on one. Without time for this many of each, plain neighbours give the shorter tour.
@@ -33,9 +33,10 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    /// A wider choice of candidates, unless time is or was too short.
+    /// A wider choice of candidates, unless time is or was too short, or it would take much memory.
     pub(super) fn pool(&self, network: &Network, driver: &Driver) -> Option<Vec<[Near; POOL]>> {
-        best_edges(network, self.edges.as_ref()?, driver)
+        let edges = self.edges.as_ref().filter(|_| network.size() * POOL <= MOST_NODES_HELD)?;
+        best_edges(network, edges, driver)
     }
 }
 
