@@ -58,9 +58,8 @@ impl<'s> Ensemble<'s> {
         let mut blocks: Vec<Block> = blocks.collect();
         if is_warm && driver.plan().warmup.is_none() {
             let advance = |block: &mut Block, steps| (0..steps).for_each(|_| _ = block.step());
-            driver.count_warm_up(
-                driver.rounds(&mut blocks, SHORT_WARM_UP, advance).0 * starts.len() as u64,
-            );
+            let (steps, _) = driver.rounds(&mut blocks, SHORT_WARM_UP, advance);
+            driver.count_warm_up(steps * starts.len() as u64);
         } else {
             driver.warm_up(&mut blocks, &quantities);
         }
@@ -123,12 +122,7 @@ impl<'s> Ensemble<'s> {
             run.warnings.retain(|warning| warning.code != "time-limit");
         }
         self.warnings.extend(warning);
-        if self.is_pressed_against_a_bound(&run) {
-            let message = "The density piles up closer to a bound than floating point can \
-                           tell apart, so some of its mass was left out. Sample the logarithm \
-                           of the distance from that bound, or use a prior that falls away there.";
-            self.warnings.push(Warning::fault("at-bound", message));
-        }
+        self.warnings.extend(self.crowding(&run));
         if run.effort.acceptance == 0.0 && run.trusted() {
             let message =
                 "No proposal was ever accepted. Try a smaller scale, or the default method.";
@@ -177,11 +171,15 @@ impl<'s> Ensemble<'s> {
         run
     }
 
-    /// Whether mass that matters may lie nearer to a bound than floating point can come. If the
-    /// chains often come nearly that close, about as much again lies beyond.
-    fn is_pressed_against_a_bound(&self, run: &Run) -> bool {
+    /// A fault if mass that matters may lie nearer to a bound than floating point can come. When
+    /// the chains often come nearly that close, about half as much again lies beyond.
+    fn crowding(&self, run: &Run) -> Option<Warning> {
         let crowded: u64 = self.blocks.iter().map(|block| block.crowded_steps).sum();
-        could_bias(crowded as f64 / self.steps() as f64 / 2.0, run)
+        let message = "The density piles up closer to a bound than floating point can tell apart, \
+                       so some of its mass was left out. Sample the logarithm of the distance from \
+                       that bound, or use a prior that falls away there.";
+        let is_biased = could_bias(0.5 * crowded as f64 / self.steps() as f64, run);
+        is_biased.then(|| Warning::fault("at-bound", message))
     }
 
     fn check_defined(&mut self) -> Result<(), Error> {

@@ -105,7 +105,9 @@ fn sample(planner: Planner, proposal: &Proposal, funnels: usize) -> Result<Run, 
         let start: Vec<_> = funnel.fixed_point().map(|it| has_start.then_some(it)).collect();
         let planner = Planner::new(&density, &bounds, &start, setup.driver);
         // An error would name points in coordinates that the caller has never seen.
-        if let Ok(run) = planner.and_then(|planner| sample(planner, proposal, funnels - 1)) {
+        if let Ok(mut run) = planner.and_then(|planner| sample(planner, proposal, funnels - 1)) {
+            let warning = density.warning(&run);
+            run.warnings.splice(..0, warning);
             return Ok(run);
         }
     }

@@ -264,6 +264,20 @@ fn funnels_are_straightened_whatever_their_scale_and_spine() {
 }
 
 #[test]
+fn a_neck_with_infinite_mass_is_not_trusted() {
+    // Effects about a mean, with a prior on their width that is flat in its logarithm.
+    let log_density = |x: &[f64]| {
+        let term = |(effect, datum): (&f64, f64)| {
+            -0.5 * (((effect - x[1]) / x[0].exp()).powi(2) + (effect - datum).powi(2)) - x[0]
+        };
+        x[2..].iter().zip([1.0, 2.0, -1.0, 0.5]).map(term).sum::<f64>()
+    };
+    let plan = Plan { steps: Some(200), ..Plan::default() };
+    let run = Sampler::new(6, log_density).plan(plan).run().unwrap();
+    assert_eq!((run.trusted(), run.warnings[0].code), (false, "at-bound"));
+}
+
+#[test]
 fn walls_on_every_variable_slow_the_chains_only_a_little() {
     let orthant = |x: &[f64]| x.iter().map(|&x| if x > 0.0 { -0.5 * x * x } else { -INF }).sum();
     let plan = Plan { steps: Some(1500), ..Plan::default() };

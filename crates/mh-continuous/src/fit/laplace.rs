@@ -119,7 +119,7 @@ impl Ray {
     }
 
     /// Fails if the ray ended only because floating point gave out.
-    fn check_that_it_ends(&self, survey: &Survey, summit: &Summit) -> Result<(), Error> {
+    fn check_that_it_ends(&self, survey: &mut Survey, summit: &Summit) -> Result<(), Error> {
         let (multiple, value) = self.high;
         if multiple < 0.9 * self.next && self.next < 1e250 {
             return Ok(());
@@ -130,7 +130,8 @@ impl Ray {
         let beyond = bounds.point(&self.at(summit, 1.2 * multiple));
         for (coordinate, reached) in point.iter().enumerate() {
             if reached.abs() > FARTHEST {
-                return Err(Error::Improper { coordinate });
+                let is_neck = bounds.is_bounded(coordinate) && falls_elsewhere(survey, coordinate)?;
+                return Err(if is_neck { Error::NoMode } else { Error::Improper { coordinate } });
             }
             if bounds.touches(coordinate, &beyond) {
                 // The neck of a funnel rises without end too, yet holds next to no mass.
@@ -140,4 +141,16 @@ impl Ray {
         }
         Ok(())
     }
+}
+
+/// Whether the density, from a random point, falls steeply as a logarithmic coordinate grows. If a
+/// ray stayed high all the same, it ran up a neck, as when a concentration squeezes other variables.
+fn falls_elsewhere(survey: &mut Survey, coordinate: usize) -> Result<bool, Error> {
+    const FAR: f64 = 20.0;
+    const STEEP: f64 = 1000.0;
+    let near = survey.normals(survey.dimension());
+    let mut far = near.clone();
+    far[coordinate] = FAR;
+    let heights = survey.values(&[near, far])?;
+    Ok(heights[1] < heights[0] - STEEP)
 }

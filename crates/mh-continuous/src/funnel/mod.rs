@@ -7,14 +7,22 @@
 
 mod find;
 
-use mh_core::Quantity;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use mh_core::{Quantity, Run, Warning};
 use mh_lanes::{Lanes, row_by_row, vectorised};
 use nalgebra::{DMatrix, DVector};
 
 pub(crate) use self::find::find;
-use crate::rows::{add_product, add_scaled, combine};
+use crate::ensemble::could_bias;
+use crate::rows::{add_product, add_scaled, combine, mask};
 use crate::survey::Point;
 use crate::{Density, Evaluator, Unconstrained};
+
+/// The neck is cut off where the log of its width has fallen to `DEEPEST`, since rounding would soon
+/// swamp the effects' differences. Chains that go `DEEP` show that this leaves mass out.
+const DEEPEST: f64 = -20.0;
+const DEEP: f64 = -14.0;
 
 /// Coordinates whose distance from a flat, the *spine*, is proportional to a power of a scale.
 pub(crate) struct Funnel {
@@ -33,8 +41,8 @@ pub(crate) struct Funnel {
 
 impl Funnel {
     /// The density of coordinates in which the effects keep the same width at every scale.
-    pub(crate) fn straighten<'a>(&'a self, target: Unconstrained<'a>) -> impl Density + 'a {
-        Straightened { funnel: self, target }
+    pub(crate) fn straighten<'a>(&'a self, target: Unconstrained<'a>) -> Straightened<'a> {
+        Straightened { funnel: self, target, deep_steps: AtomicU64::new(0) }
     }
 
     /// A typical point that has the same coordinates before and after straightening.
@@ -79,26 +87,46 @@ impl Funnel {
     }
 }
 
-struct Straightened<'a> {
+/// A density with one funnel straightened.
+pub(crate) struct Straightened<'a> {
     funnel: &'a Funnel,
     target: Unconstrained<'a>,
+    /// How many steps, over all chains, ended [`DEEP`] in the neck.
+    deep_steps: AtomicU64,
 }
 
-impl<'a> Straightened<'a> {
-    /// Evaluates `inner` at the bent points, and then lets `finish` change its values.
-    fn bent(
-        &self,
-        mut inner: Evaluator<'a>,
-        finish: fn(&Funnel, &Lanes, &mut [Lanes], &mut [Lanes]),
-    ) -> Evaluator<'a> {
-        let funnel = self.funnel;
-        let mut offsets = vec![Lanes::ZERO; funnel.effects.len()];
+impl Straightened<'_> {
+    /// A fault if the chains of `run` were often near the end of the neck.
+    pub(crate) fn warning(&self, run: &Run) -> Option<Warning> {
+        let deep_steps = self.deep_steps.load(Ordering::Relaxed);
+        let message = "A scale that governs other variables piles up closer to 0 than floating \
+                       point can follow, so the density's total may be infinite. Give the scale a \
+                       prior that falls away there, or is flat.";
+        let is_biased = could_bias(deep_steps as f64 / run.effort.total_steps as f64, run);
+        is_biased.then(|| Warning::fault("at-bound", message))
+    }
+
+    /// Evaluates `inner` at the bent points. Then `finish` is given the log of the widening, the
+    /// offsets from the spine, the number of active lanes, and the values to change.
+    fn bent<'s>(
+        &'s self,
+        mut inner: Evaluator<'s>,
+        finish: impl Fn(&Lanes, &mut [Lanes], usize, &mut [Lanes]) + Send + 's,
+    ) -> Evaluator<'s> {
+        let mut offsets = vec![Lanes::ZERO; self.funnel.effects.len()];
         let mut points = vec![Lanes::ZERO; self.dimension()];
         Box::new(move |straight, active, values| {
-            let log_factor = funnel.bend(straight, &mut offsets, &mut points);
+            let log_factor = self.funnel.bend(straight, &mut offsets, &mut points);
             inner(&points, active, values);
-            finish(funnel, &log_factor, &mut offsets, values);
+            finish(&log_factor, &mut offsets, active, values);
         })
+    }
+
+    /// The log density of straightened points, from that of the bent ones.
+    fn with_jacobian(&self, log_density: &Lanes, log_factor: &Lanes) -> Lanes {
+        let is_beyond = mask(|lane| log_factor[lane] < DEEPEST);
+        let log_density = *log_density + *log_factor * self.funnel.rank();
+        is_beyond.select(&Lanes::splat(f64::NEG_INFINITY), &log_density)
     }
 }
 
@@ -108,15 +136,15 @@ impl Density for Straightened<'_> {
     }
 
     fn log_density(&self) -> Evaluator<'_> {
-        self.bent(self.target.values(), |funnel, log_factor, _, values| {
-            values[0] += *log_factor * funnel.rank();
+        self.bent(self.target.values(), |log_factor, _, _, values| {
+            values[0] = self.with_jacobian(&values[0], log_factor);
         })
     }
 
     fn gradient(&self) -> Option<Evaluator<'_>> {
-        Some(self.bent(self.target.exact_slopes()?, |funnel, log_factor, offsets, values| {
-            values[0] += *log_factor * funnel.rank();
-            funnel.pull_back(log_factor, offsets, &mut values[1..]);
+        Some(self.bent(self.target.exact_slopes()?, |log_factor, offsets, _, values| {
+            values[0] = self.with_jacobian(&values[0], log_factor);
+            self.funnel.pull_back(log_factor, offsets, &mut values[1..]);
         }))
     }
 
@@ -125,7 +153,12 @@ impl Density for Straightened<'_> {
     }
 
     fn quantities(&self) -> Evaluator<'_> {
-        self.bent(self.target.report(), |_, _, _, _| {})
+        self.bent(self.target.report(), |log_factor, _, active, _| {
+            let deep = log_factor[..active].iter().filter(|&&factor| factor < DEEP).count();
+            if deep > 0 {
+                self.deep_steps.fetch_add(deep as u64, Ordering::Relaxed);
+            }
+        })
     }
 
     fn cost(&self) -> usize {
