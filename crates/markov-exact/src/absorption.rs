@@ -4,6 +4,7 @@ use crate::chain::cached;
 use crate::eliminate::{Fundamental, Tree};
 use crate::iterate::{Direction, Equations, Patience};
 use crate::limits::check_dense;
+use crate::number::add_scaled;
 use crate::table::Table;
 use crate::{Chain, Convergence, DMatrix, DVector, Error, Number};
 
@@ -51,6 +52,8 @@ pub(crate) struct Solver<T: Number> {
 
 #[derive(Debug)]
 enum Method<T: Number> {
+    /// The region's states, each after all that it leads to.
+    Substitution(Vec<usize>),
     Elimination(Fundamental<T>),
     WideElimination(Fundamental<T::Wide>),
     Iteration(Equations),
@@ -119,6 +122,7 @@ impl<T: Number> Chain<T> {
 
     fn solver(&self) -> Result<&Solver<T>, Error> {
         cached(&self.solver, || {
+            self.classify()?;
             let region = self.transient_region();
             let steps =
                 Table::column(region.states.iter().map(|&state| self.duration(state)).collect());
@@ -128,6 +132,9 @@ impl<T: Number> Chain<T> {
             let iterate = |patience| {
                 try_method(Method::Iteration(Equations::new(&region, Direction::Outflow)), patience)
             };
+            if let Some(order) = self.structure().acyclic_order() {
+                return try_method(Method::Substitution(order), Patience::LONG);
+            }
             if region.suits_iteration() {
                 let solver = iterate(Patience::BRIEF)?;
                 if solver.times.1.is_some_and(|convergence| convergence.converged) {
@@ -155,6 +162,7 @@ impl<T: Number> Chain<T> {
         patience: Patience,
     ) -> Result<Totals<T>, Error> {
         match method {
+            Method::Substitution(order) => Ok((self.substitute(order, costs)?, None)),
             Method::Elimination(fundamental) => {
                 Ok((fundamental.total_costs(costs, &self.limits)?, None))
             }
@@ -179,6 +187,25 @@ impl<T: Number> Chain<T> {
         }
     }
 
+    fn substitute(&self, order: &[usize], costs: &Table<T>) -> Result<Table<T>, Error> {
+        let region = self.transient_region();
+        let (mut totals, mut total) = (costs.clone(), vec![T::zero(); costs.columns]);
+        for (turn, &from) in order.iter().enumerate() {
+            let leaving = region.row(from).fold(T::zero(), |sum, (_, chance)| sum + chance);
+            total.swap_with_slice(&mut totals[from]);
+            total.iter_mut().for_each(|cost| *cost /= &leaving);
+            for (to, chance) in region.row(from).filter(|(to, _)| *to < region.len()) {
+                add_scaled(&mut total, &(chance.clone() / &leaving), &totals[to]);
+            }
+            if T::EXACT || costs.columns > T::PANEL {
+                self.limits.check_all(&total)?;
+            }
+            self.limits.check_now_and_then(turn)?;
+            total.swap_with_slice(&mut totals[from]);
+        }
+        Ok(totals)
+    }
+
     /// How long a step from a state takes: the hub takes no time.
     fn duration(&self, state: usize) -> T {
         T::from_count(u64::from(state < self.states()))
@@ -193,9 +220,13 @@ impl<T: Number> Chain<T> {
         if columns == 1 {
             return Ok(Some((Table::column(vec![T::one(); rows]), None)));
         }
+        let first = |class: usize| classes.members[class][0];
         let entering = Table::from_rows(rows, columns, |place, row: &mut [T]| {
             for (to, chance) in self.moves.row(classes.transient[place]) {
-                if let Ok(column) = classes.closed.binary_search(&(classes.class_of[to] as usize)) {
+                let wanted = first(classes.class_of[to] as usize);
+                if let Ok(column) =
+                    classes.closed.binary_search_by_key(&wanted, |&class| first(class))
+                {
                     row[column] += chance;
                 }
             }

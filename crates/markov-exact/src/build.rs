@@ -54,14 +54,16 @@ impl<T: Number> Chain<T> {
         }
         let (states, width) = (self.states().saturating_mul(other.states()), other.states());
         check_size(states, self.moves.count().saturating_mul(other.moves.count()))?;
-        self.limits.check()?;
+        let mut progress = Ok(());
         let moves = Moves::from_rows(states, |state| {
-            self.moves.row(state / width).flat_map(move |(ours, first)| {
+            progress = progress.clone().and_then(|()| self.limits.check_now_and_then(state));
+            let ours = progress.is_ok().then(|| self.moves.row(state / width));
+            ours.into_iter().flatten().flat_map(move |(ours, first)| {
                 let pair = move |(theirs, second)| (ours * width + theirs, first.clone() * second);
                 other.moves.row(state % width).map(pair)
             })
         });
-        Ok(Self::unchecked(moves, false, self.limits.clone()))
+        progress.map(|()| Self::unchecked(moves, false, self.limits.clone()))
     }
 
     /// The same chain, except that it never leaves any of `targets`.

@@ -35,6 +35,7 @@ mod moves;
 mod number;
 mod passage;
 mod region;
+mod search;
 mod spectrum;
 mod stationary;
 mod steps;

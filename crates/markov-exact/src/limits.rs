@@ -24,6 +24,12 @@ impl Limits {
         if self.stop.as_ref().is_some_and(|stop| stop()) { Err(Error::Stopped) } else { Ok(()) }
     }
 
+    /// For each `turn` of a loop whose turns take nanoseconds.
+    #[inline]
+    pub(crate) fn check_now_and_then(&self, turn: usize) -> Result<(), Error> {
+        if (turn + 1).is_multiple_of(1 << 14) { self.check() } else { Ok(()) }
+    }
+
     /// Checks the clock, and the length of every one of `values`.
     pub(crate) fn check_all<T: Arithmetic>(&self, values: &[T]) -> Result<(), Error> {
         self.check()?;

@@ -66,6 +66,7 @@ impl<T: Number> Chain<T> {
 
     fn long_run(&self) -> Result<&LongRun<T>, Error> {
         cached(&self.long_run, || {
+            self.classify()?;
             let mut long_run = LongRun { distributions: Vec::new(), all_balanced: true };
             for class in self.closed_regions() {
                 self.limits.check()?;

@@ -94,6 +94,8 @@ fn long_fractions_are_given_up_at_the_limit() {
 fn a_stop_is_heeded() {
     let ring =
         weighted(5000, (0..5000).map(|state| (state, (state + 1) % 5000, 1.0))).with_stop(|| true);
+    assert_eq!(ring.classify().unwrap_err(), Error::Stopped);
+    assert_eq!(ring.joint(&weighted(4, [])).unwrap_err(), Error::Stopped);
     assert_eq!(ring.stationary().unwrap_err(), Error::Stopped);
     assert_eq!(ring.diameter().unwrap_err(), Error::Stopped);
 }

@@ -178,6 +178,19 @@ fn a_long_fair_game_is_solved_exactly() {
 }
 
 #[test]
+fn a_chain_that_never_returns_needs_no_elimination() {
+    // Each step adds 1 to one of three counters that has not yet reached the top.
+    let (side, steps) = (50, [1, 50, 2500]);
+    let moves = (0..side * side * side).flat_map(|from| {
+        let open = steps.into_iter().filter(move |step| from / step % side < side - 1);
+        open.map(move |step| (from, from + step, step as f64))
+    });
+    let absorption = weighted(side * side * side, moves).absorption().unwrap();
+    assert_close(absorption.time[0], 147.0, 1e-13);
+    assert!(absorption.time_variance[0] < 1e-20 && absorption.convergence.is_none());
+}
+
+#[test]
 fn a_long_ring_needs_neither_recursion_nor_a_step_at_a_time() {
     let states = 100_000;
     let ring = assert_balanced(

@@ -86,7 +86,7 @@ type Question<'a, T, A> = &'a dyn Fn(&Chain<T>) -> Result<A, Failure>;
 impl Examiner<'_> {
     fn long_run(&mut self) -> Result<()> {
         let subject = &self.problem.chain;
-        self.answers.stationary = self.stationary(subject)?;
+        self.answers.stationary = self.stationary(subject, "the stationary distribution")?;
         if self.answers.stationary.is_some() {
             self.answers.reversible =
                 ask!(self, subject, "reversibility", |chain| chain.is_reversible()?);
@@ -96,14 +96,14 @@ impl Examiner<'_> {
             self.answers.absorption = self.note_convergence(found);
         }
         for part in &self.problem.parts {
-            let stationary = self.stationary(part)?;
+            let stationary = self.stationary(part, "the long run of the parts")?;
             self.answers.parts.push(stationary);
         }
         Ok(())
     }
 
-    fn stationary(&mut self, subject: &Subject) -> Result<Option<Rows>> {
-        let found = ask!(self, subject, "the stationary distribution", |chain| {
+    fn stationary(&mut self, subject: &Subject, what: &'static str) -> Result<Option<Rows>> {
+        let found = ask!(self, subject, what, |chain| {
             let classes = chain.stationary()?.iter();
             let convergence =
                 classes.clone().map(|class| class.convergence).fold(None, Convergence::worst);

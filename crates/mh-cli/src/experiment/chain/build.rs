@@ -129,12 +129,16 @@ fn build<'a, T: Entry>(
     if !to.is_empty() {
         chain = chain.absorbing_at(&to).map_err(refuse)?;
     }
+    let chain = Subject::new(names, chain);
+    if chain.names.len() > SMALL {
+        chain.float.classify().map_err(refuse)?;
+    }
     Ok(Problem {
         config,
         job,
         driver,
         is_built: !parts.is_empty() || damping.is_some() || target.is_some() || !to.is_empty(),
-        chain: Subject::new(names, chain),
+        chain,
         parts: zip(part_names, parts).map(|(names, part)| Subject::new(names, part)).collect(),
         proposal,
         to,
