@@ -4,6 +4,8 @@
 //! The unknowns are relative corrections to a positive guess, so small entries count as much as
 //! large ones.
 
+use std::iter::zip;
+
 use super::sweep::Extremes;
 use super::{Convergence, Equations, scramble};
 use crate::limits::Limits;
@@ -116,12 +118,13 @@ impl Refinement<'_> {
     /// the guess would take nothing away, so their mean is added to make the equations regular.
     fn apply(&mut self, multiples: &Vector, image: &mut Vector) -> Result<(), Error> {
         self.count_sweep()?;
-        image.zip_zip_apply(multiples, &self.guess, |value, times, guess| *value = times * guess);
-        self.equations.sweep(image.as_mut_slice(), 0.0);
-        let mean = sum(multiples.as_slice()) / multiples.len() as f64;
-        image.zip_zip_apply(multiples, &self.guess, |value, times, guess| {
-            *value = times - *value / guess + mean;
-        });
+        let (image, multiples) = (image.as_mut_slice(), multiples.as_slice());
+        let scales = zip(multiples, self.guess.as_slice());
+        zip(&mut *image, scales.clone()).for_each(|(value, (times, guess))| *value = times * guess);
+        self.equations.sweep(image, 0.0);
+        let mean = sum(multiples) / multiples.len() as f64;
+        zip(image, scales)
+            .for_each(|(value, (times, guess))| *value = times - *value / guess + mean);
         Ok(())
     }
 }

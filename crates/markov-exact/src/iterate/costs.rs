@@ -69,10 +69,7 @@ impl Equations {
     /// What one sweep from zero collects of `sources`.
     fn first_round(&self, sources: &[f64]) -> Vec<f64> {
         let mut values = vec![0.0; self.len()];
-        self.sweep_and(&mut values, LAZY, |states, new, _| {
-            add_scaled(new, &(1.0 - LAZY), &sources[states]);
-            Extremes::EMPTY
-        });
+        self.sweep_and(&mut values, LAZY, Some(sources), |_, _, _| Extremes::EMPTY);
         values
     }
 }

@@ -20,9 +20,7 @@ const LONGEST_BLOCK: usize = 1 << 16;
 #[derive(Debug)]
 pub(crate) struct Equations {
     direction: Direction,
-    /// `tiles[a][b]` holds the moves from block `a` to block `b`. Both ends of a tile fit in the
-    /// cache, which makes a sweep twice as quick as it is row by row.
-    tiles: Vec<Vec<Vec<Move>>>,
+    blocks: Vec<Block>,
     block_length: usize,
     /// The chance of leaving each state in one step.
     leaving: Vec<f64>,
@@ -37,48 +35,74 @@ pub(crate) enum Direction {
     Outflow,
 }
 
-/// A move between places in two blocks. Sweeps wait on memory, so it has no padding.
+impl Direction {
+    /// Turns the ends of a move into its input and output, or back again.
+    fn orient<End>(self, from: End, to: End) -> (End, End) {
+        match self {
+            Direction::Inflow => (from, to),
+            Direction::Outflow => (to, from),
+        }
+    }
+}
+
+/// The moves out of a run of states.
+#[derive(Debug)]
+struct Block {
+    /// The moves to each block. Both ends of such a tile fit in the cache, which makes a sweep
+    /// twice as quick as it is row by row.
+    tiles: Vec<Vec<Term>>,
+    /// Those within this block whose input comes before their output, and so can be a new value.
+    onward: Vec<Term>,
+}
+
+/// `weight` times the value at one place in a block, in the equation at a place in another. Terms
+/// are kept in order of `input`. Sweeps wait on memory, so there is no padding.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, packed(4))]
-struct Move {
-    from: u16,
-    to: u16,
+struct Term {
+    input: u16,
+    output: u16,
     weight: f64,
 }
 
-/// Gives a block's tiles, and its states' chances of leaving.
-type Tiling<'a> = &'a (dyn Fn(&Range<usize>) -> (Vec<Vec<Move>>, Vec<f64>) + Sync);
+/// Gives a block, and its states' chances of leaving.
+type Tiling<'a> = &'a (dyn Fn(&Range<usize>) -> (Block, Vec<f64>) + Sync);
 
 impl Equations {
     pub(crate) fn new<T: Number>(region: &Region<'_, T>, direction: Direction) -> Self {
         let states = region.len();
         let block_length = states.div_ceil(2 * STAGES).min(LONGEST_BLOCK);
-        let blocks: Vec<_> = spans(states, block_length).collect();
-        let room = region.count() / blocks.len().pow(2) * 5 / 4;
-        let tile = |block: &Range<usize>| {
-            let mut tiles: Vec<_> = blocks.iter().map(|_| Vec::with_capacity(room)).collect();
-            let mut leaving = Vec::with_capacity(block.len());
-            for (state, from) in zip(block.clone(), 0..=u16::MAX) {
-                let total: f64 = region.row(state).map(|(_, chance)| chance.to_f64()).sum();
-                for (to, chance) in region.row(state).filter(|(to, _)| *to < states) {
-                    let (tile, to) = (&mut tiles[to / block_length], (to % block_length) as u16);
-                    tile.push(Move { from, to, weight: chance.to_f64() / total });
+        let runs: Vec<_> = spans(states, block_length).collect();
+        let room = region.count() / runs.len().pow(2) * 5 / 4;
+        let tile = |run: &Range<usize>| {
+            let mut tiles: Vec<_> = runs.iter().map(|_| Vec::with_capacity(room)).collect();
+            let (mut onward, mut leaving) = (Vec::new(), Vec::with_capacity(run.len()));
+            for (from, here) in zip(run.clone(), 0..=u16::MAX) {
+                let total: f64 = region.row(from).map(|(_, chance)| chance.to_f64()).sum();
+                for (to, chance) in region.row(from).filter(|(to, _)| *to < states) {
+                    let (input, output) = direction.orient(here, (to % block_length) as u16);
+                    let is_onward = run.contains(&to) && input < output;
+                    let terms = if is_onward { &mut onward } else { &mut tiles[to / block_length] };
+                    terms.push(Term { input, output, weight: chance.to_f64() / total });
                 }
                 leaving.push(total);
             }
-            if let Direction::Outflow = direction {
-                // The values then stream in, and only the sums, which are cached, jump about.
-                tiles.iter_mut().for_each(|tile| sort_by_target(tile));
-            }
-            (tiles, leaving)
+            (Block { tiles, onward }, leaving)
         };
-        Self::from_blocks(direction, &blocks, &tile)
+        Self::from_runs(direction, &runs, &tile)
     }
 
-    /// Apart from `new`, so that rayon is compiled once and not for each kind of number.
-    fn from_blocks(direction: Direction, blocks: &[Range<usize>], tile: Tiling<'_>) -> Self {
-        let (tiles, leaving): (_, Vec<_>) = blocks.par_iter().map(tile).unzip();
-        Self { direction, tiles, block_length: blocks[0].len(), leaving: leaving.concat() }
+    /// Apart from `new`, so that it is compiled once and not for each kind of number.
+    fn from_runs(direction: Direction, runs: &[Range<usize>], tile: Tiling<'_>) -> Self {
+        let sorted = |(mut block, leaving): (Block, _)| {
+            if let Direction::Outflow = direction {
+                let lists = block.tiles.iter_mut().chain([&mut block.onward]);
+                lists.for_each(|terms| terms.sort_unstable_by_key(|term| term.input));
+            }
+            (block, leaving)
+        };
+        let (blocks, leaving): (_, Vec<_>) = runs.par_iter().map(tile).map(sorted).unzip();
+        Self { direction, blocks, block_length: runs[0].len(), leaving: leaving.concat() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -94,35 +118,27 @@ impl Equations {
     pub(super) fn sums(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; values.len()];
         let blocks = sums.par_chunks_mut(self.block_length).enumerate();
-        blocks.for_each(|(block, sums)| self.write_sums(block, values, sums));
+        blocks.for_each(|(block, sums)| {
+            self.add_tiles(block, values, sums);
+            add_terms(&self.blocks[block].onward, &values[block * self.block_length..], sums);
+        });
         sums
     }
 
-    fn write_sums(&self, block: usize, values: &[f64], sums: &mut [f64]) {
-        sums.fill(0.0);
+    fn add_tiles(&self, block: usize, values: &[f64], sums: &mut [f64]) {
         for (other, values) in values.chunks(self.block_length).enumerate() {
-            match self.direction {
-                Direction::Inflow => {
-                    for &Move { from, to, weight } in &self.tiles[other][block] {
-                        sums[usize::from(to)] += weight * values[usize::from(from)];
-                    }
-                }
-                Direction::Outflow => {
-                    for &Move { from, to, weight } in &self.tiles[block][other] {
-                        sums[usize::from(from)] += weight * values[usize::from(to)];
-                    }
-                }
-            }
+            let (from, to) = self.direction.orient(other, block);
+            add_terms(&self.blocks[from].tiles[to], values, sums);
         }
     }
 
     /// Updates every value, keeping the share `lazy` of the old one.
     pub(super) fn sweep(&self, values: &mut [f64], lazy: f64) {
-        self.sweep_and(values, lazy, |_, _, _| Extremes::EMPTY);
+        self.sweep_and(values, lazy, None, |_, _, _| Extremes::EMPTY);
     }
 
-    /// Sweeps, and shows `visit` each block's states, new values and old values. Merges what it
-    /// makes of them.
+    /// Sweeps, with `sources` added to the equations. Merges what `measure` makes of each block's
+    /// states, new values and old values.
     ///
     /// A stage's blocks are updated in parallel from the values before it, so threads don't change
     /// the numbers.
@@ -130,7 +146,8 @@ impl Equations {
         &self,
         values: &mut [f64],
         lazy: f64,
-        visit: impl Fn(Range<usize>, &mut [f64], &[f64]) -> Extremes + Sync,
+        sources: Option<&[f64]>,
+        measure: impl Fn(Range<usize>, &[f64], &[f64]) -> Extremes + Sync,
     ) -> Extremes {
         let stage_length = values.len().div_ceil(STAGES).next_multiple_of(self.block_length);
         let mut updated = vec![0.0; stage_length];
@@ -140,12 +157,21 @@ impl Equations {
                 let first = stage.start + task * self.block_length;
                 let states = first..first + new.len();
                 let old = &values[states.clone()];
-                self.write_sums(first / self.block_length, values, new);
+                match sources {
+                    Some(sources) => new.copy_from_slice(&sources[states.clone()]),
+                    None => new.fill(0.0),
+                }
+                self.add_tiles(first / self.block_length, values, new);
+                for &Term { input, output, weight } in
+                    &self.blocks[first / self.block_length].onward
+                {
+                    new[usize::from(output)] += weight * new[usize::from(input)];
+                }
                 if lazy > 0.0 {
                     zip(&mut *new, old)
                         .for_each(|(new, old)| *new = lazy * old + (1.0 - lazy) * *new);
                 }
-                visit(states, new, old)
+                measure(states, new, old)
             };
             let updated = &mut updated[..stage.len()];
             let tasks = updated.par_chunks_mut(self.block_length).enumerate();
@@ -158,8 +184,10 @@ impl Equations {
     }
 }
 
-fn sort_by_target(tile: &mut [Move]) {
-    tile.sort_unstable_by_key(|entry| entry.to);
+fn add_terms(terms: &[Term], values: &[f64], sums: &mut [f64]) {
+    for &Term { input, output, weight } in terms {
+        sums[usize::from(output)] += weight * values[usize::from(input)];
+    }
 }
 
 /// The least and greatest of some non-negative numbers.
