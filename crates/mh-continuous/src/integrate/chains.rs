@@ -3,10 +3,9 @@
 use mh_core::{Batches, Chains, Driver, Plan, Quantity, Run, Tally, Warning};
 use mh_lanes::{Lanes, WIDTH};
 
+use super::domain::Domain;
 use super::outcome::{Integrated, Method, faults};
-use super::race::Race;
-use super::task::Task;
-use super::{Integrand, Tolerance};
+use super::{DEFAULT_RTOL, Integral, Integrand, Tolerance};
 use crate::chains::{Block, State};
 use crate::error::check_length;
 use crate::proposal::Redraw;
@@ -17,6 +16,8 @@ const DISAGREEMENT: f64 = 5.0;
 
 /// The chains that count their proposals take over from the warm-up with streams from here up.
 const COUNTING_STREAMS: u64 = 1 << 44;
+
+const RATIO: &str = "integrand / density";
 
 /// A density `g` for chains to sample, so that the integral of `f` is `∫|g|` times the mean of
 /// `f / |g|`. Where `g` is negative, its absolute value is sampled and `f` keeps the sign.
@@ -58,16 +59,6 @@ impl<'a> Sampling<'a> {
     }
 }
 
-/// An integral that has been checked and is ready to sample.
-pub(super) struct Problem<'a> {
-    pub(super) integrand: &'a dyn Integrand,
-    pub(super) bounds: &'a Bounds,
-    pub(super) start: &'a [Option<f64>],
-    pub(super) lead: Option<Vec<f64>>,
-    pub(super) tolerance: Tolerance,
-    pub(super) driver: &'a Driver,
-}
-
 /// The integral of the density, as far as it is known before the chains run.
 #[derive(Clone, Copy)]
 struct Normaliser {
@@ -77,126 +68,105 @@ struct Normaliser {
     is_counted: bool,
 }
 
-impl Problem<'_> {
-    pub(super) fn sample(&self, sampling: Sampling) -> Result<Integrated, Error> {
-        let Sampling { density, normaliser, proposal } = sampling;
-        check_length("the density", self.bounds.dimension(), density.dimension())?;
-        let is_counted = matches!(proposal, Proposal::Uniform) && !self.bounds.is_ordered();
-        let (normaliser, doubts) = match normaliser {
-            Some(value) if !(value > 0.0 && value.is_finite()) => {
-                return Err(Error::BadNormaliser(value));
-            }
-            Some(value) => {
-                (Normaliser { log_value: value.ln(), relative_se: 0.0, is_counted: false }, None)
-            }
-            None => {
-                let total = self.by_default(&density, if is_counted { 10.0 } else { 0.25 })?;
-                let relative_se = if is_counted { 0.0 } else { total.relative_se };
-                (
-                    Normaliser { log_value: total.log_abs_value, relative_se, is_counted },
-                    Some(total),
-                )
-            }
-        };
+impl Integral<'_> {
+    /// Estimates the integral by Markov chains on a given density. That converges far more slowly
+    /// than [`run`](Self::run), which is also called, to check that the chains miss nothing.
+    ///
+    /// # Errors
+    /// As for `run`, and if the density can't be sampled.
+    pub fn sample(&self, sampling: Sampling) -> Result<Integrated, Error> {
+        let (driver, bounds) = (Driver::start(&self.plan), self.bounds()?);
+        check_length("the density", bounds.dimension(), sampling.density.dimension())?;
+        let tolerance = Tolerance::new(self.rtol, self.atol, &self.plan)?;
+        let (normaliser, mut warnings) = self.normaliser(&sampling)?;
         // Chains can't see where their density is zero, nor that its normaliser is wrong.
-        let check = self.by_default(self.integrand, 1.0)?;
+        let check = self.by_default(self.integrand.as_ref(), 1.0)?;
         let log_unit = if check.log_mass.is_finite() { check.log_mass } else { 0.0 };
 
-        let ratio = Ratio {
-            integrand: self.integrand,
-            density,
-            log_factor: normaliser.log_value - log_unit,
+        let (integrand, density) = (self.integrand.as_ref(), sampling.density);
+        let ratio = Ratio { integrand, density, log_factor: normaliser.log_value - log_unit };
+        let sampler = Sampler::from_density(&ratio).bounds(bounds.clone());
+        let sampler = sampler.start(self.start.iter().copied()).proposal(sampling.proposal);
+        let chains = match sampler.warm_up(&driver) {
+            Err(Error::Stopped) => return Ok(Integrated::nothing(&driver)),
+            chains => chains?,
         };
-
-        let shortfall = |batches: &Batches| {
+        let shortfall = tolerance.is_target().then_some(|batches: &Batches| {
             let (value, se, coverage) = normaliser.apply(batches);
-
-            let wanted = self.tolerance.half_width(value, coverage * se, 1.0, log_unit);
-            (coverage * se / wanted).powi(2)
+            (coverage * se / tolerance.half_width(value, coverage * se, 1.0, log_unit)).powi(2)
+        });
+        let run = if normaliser.is_counted {
+            let mut blocks =
+                Counting::blocks(&ratio, bounds, &chains.points(), normaliser, &driver);
+            let quantities = [RATIO, "density at proposals"].map(Quantity::derived);
+            match shortfall {
+                Some(shortfall) => driver.sample_until(&mut blocks, &quantities, shortfall),
+                None => driver.sample(&mut blocks, &quantities),
+            }
+        } else if let Some(shortfall) = shortfall {
+            chains.sample_until(shortfall)?
+        } else {
+            chains.sample()?
         };
-        let run = match self.run(&ratio, proposal, normaliser, shortfall) {
-            Err(Error::Stopped) => return Ok(Integrated::nothing(self.driver)),
-            run => run?,
-        };
+        warnings.extend(grave_warnings(&check));
+        Ok(conclude(run, normaliser, &check, log_unit, warnings))
+    }
 
-        let (value, se, coverage) = normaliser.apply(&run.batches);
-        let mut result = Integrated::new(value, se, coverage, log_unit);
-        result.warnings.clone_from(&run.warnings);
-        for other in doubts.iter().chain([&check]) {
-            let is_grave = |warning: &&Warning| ["diverges", "all-zero"].contains(&warning.code);
-            result.warnings.extend(other.warnings.iter().filter(is_grave).cloned());
+    /// The density's integral, and any reason to think that it has none.
+    fn normaliser(&self, sampling: &Sampling) -> Result<(Normaliser, Vec<Warning>), Error> {
+        if let Some(value) = sampling.normaliser {
+            let known = Normaliser { log_value: value.ln(), relative_se: 0.0, is_counted: false };
+            let is_sound = known.log_value.is_finite();
+            return is_sound.then_some((known, Vec::new())).ok_or(Error::BadNormaliser(value));
         }
-        let expected = check.value.signum() * (check.log_abs_value - log_unit).exp();
-        let noise = se.hypot(expected * check.relative_se);
-        if check.trusted() && (value - expected).abs() > DISAGREEMENT * noise {
-            result.warnings.push(faults::chains_miss(check.value));
-        }
-        let evaluations = run.effort.total_steps + check.evaluations;
-
-        Ok(Integrated {
-            evaluations,
-            method: Method::Chains,
-            stopped: run.effort.stopped,
-            run: Some(run),
-            ..result
-        })
+        let is_counted =
+            matches!(sampling.proposal, Proposal::Uniform) && !self.bounds()?.is_ordered();
+        let total = self.by_default(&sampling.density, if is_counted { 10.0 } else { 0.25 })?;
+        let relative_se = if is_counted { 0.0 } else { total.relative_se };
+        let normaliser = Normaliser { log_value: total.log_abs_value, relative_se, is_counted };
+        Ok((normaliser, grave_warnings(&total).collect()))
     }
 
     /// The default method's estimate, to `looseness` times the tolerance and in a part of the time.
     fn by_default(&self, integrand: &dyn Integrand, looseness: f64) -> Result<Integrated, Error> {
-        let plan = self.driver.plan();
-        let time = Some(plan.time_limit().unwrap_or(Plan::DEFAULT_TIME_LIMIT) / 8);
-        let driver = Driver::start(&Plan { time, steps: None, ..plan.clone() });
-        let asked = if self.tolerance.relative > 0.0 {
-            self.tolerance.relative
-        } else {
-            super::DEFAULT_RTOL
-        };
+        let time = Some(self.plan.time_limit().unwrap_or(Plan::DEFAULT_TIME_LIMIT) / 8);
+        let asked = self.rtol.filter(|&rtol| rtol > 0.0).unwrap_or(DEFAULT_RTOL);
         let tolerance = Tolerance { relative: looseness * asked, absolute: 0.0 };
-        Race::new(Task::new(integrand, self.bounds, &driver), tolerance, self.lead.clone()).run()
+        self.run_on(integrand, tolerance, &Plan { time, steps: None, ..self.plan.clone() })
     }
+}
 
-    fn run(
-        &self,
-        ratio: &Ratio,
-        proposal: Proposal,
-        normaliser: Normaliser,
-        shortfall: impl Fn(&Batches) -> f64,
-    ) -> Result<Run, Error> {
-        let sampler = Sampler::from_density(ratio).bounds(self.bounds.clone());
-        let sampler = sampler.start(self.start.iter().copied()).proposal(proposal);
-        let chains = sampler.warm_up(self.driver)?;
-        match (normaliser.is_counted, self.tolerance.is_target()) {
-            (false, true) => chains.sample_until(shortfall),
-            (false, false) => chains.sample(),
-            (true, has_target) => {
-                let mut blocks = self.counting(ratio, &chains.points(), normaliser.log_value);
-                let quantities =
-                    [ratio.reported().remove(0), Quantity::derived("density at proposals")];
-                Ok(match has_target {
-                    true => self.driver.sample_until(&mut blocks, &quantities, shortfall),
-                    false => self.driver.sample(&mut blocks, &quantities),
-                })
-            }
-        }
+/// The chains' estimate, held against the default method's `check`.
+fn conclude(
+    run: Run,
+    normaliser: Normaliser,
+    check: &Integrated,
+    log_unit: f64,
+    mut warnings: Vec<Warning>,
+) -> Integrated {
+    let (value, se, coverage) = normaliser.apply(&run.batches);
+    let expected = check.value.signum() * (check.log_abs_value - log_unit).exp();
+    let noise = se.hypot(expected * check.relative_se);
+    if check.trusted() && (value - expected).abs() > DISAGREEMENT * noise {
+        warnings.push(faults::chains_miss(check.value));
     }
+    Integrated {
+        evaluations: run.effort.total_steps + check.evaluations,
+        method: Method::Chains,
+        stopped: run.effort.stopped,
+        warnings: [run.warnings.clone(), warnings].concat(),
+        run: Some(run),
+        ..Integrated::new(value, se, coverage, log_unit)
+    }
+}
 
-    fn counting<'r>(
-        &'r self,
-        ratio: &'r Ratio,
-        starts: &[Vec<f64>],
-        log_unit: f64,
-    ) -> Vec<Counting<'r>> {
-        let ends = self.bounds.lower().iter().zip(self.bounds.upper());
-        let log_factor = ends.map(|(low, high)| (high - low).ln()).sum::<f64>() - log_unit;
-        let block = |(starts, first)| {
-            let state = State::new(ratio.log_density(), starts, self.driver.plan().seed, first);
-            let block =
-                Block::new(state, Box::new(Redraw::new(self.bounds)), ratio.quantities(), 1);
-            Counting { block, ratio: ratio.quantities(), log_factor }
-        };
-        starts.chunks(WIDTH).zip((COUNTING_STREAMS..).step_by(WIDTH)).map(block).collect()
-    }
+/// The warnings that are about the function, and so hold for any method.
+fn grave_warnings(result: &Integrated) -> impl Iterator<Item = Warning> {
+    result
+        .warnings
+        .iter()
+        .filter(|warning| ["diverges", "all-zero"].contains(&warning.code))
+        .cloned()
 }
 
 impl Normaliser {
@@ -238,7 +208,7 @@ impl Density for Ratio<'_> {
     }
 
     fn reported(&self) -> Vec<Quantity> {
-        vec![Quantity::derived("integrand / density")]
+        vec![Quantity::derived(RATIO)]
     }
 
     fn quantities(&self) -> Evaluator<'_> {
@@ -262,6 +232,24 @@ struct Counting<'a> {
     block: Block<'a>,
     ratio: Evaluator<'a>,
     log_factor: f64,
+}
+
+impl<'a> Counting<'a> {
+    fn blocks(
+        ratio: &'a Ratio,
+        bounds: &'a Bounds,
+        starts: &[Vec<f64>],
+        normaliser: Normaliser,
+        driver: &Driver,
+    ) -> Vec<Self> {
+        let log_factor = Domain::new(bounds).log_volume().unwrap_or(0.0) - normaliser.log_value;
+        let block = |(starts, first)| {
+            let state = State::new(ratio.log_density(), starts, driver.plan().seed, first);
+            let block = Block::new(state, Box::new(Redraw::new(bounds)), ratio.quantities(), 1);
+            Self { block, ratio: ratio.quantities(), log_factor }
+        };
+        starts.chunks(WIDTH).zip((COUNTING_STREAMS..).step_by(WIDTH)).map(block).collect()
+    }
 }
 
 impl Chains for Counting<'_> {

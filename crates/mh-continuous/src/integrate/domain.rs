@@ -7,19 +7,19 @@ use crate::Bounds;
 /// No point goes further out than this, or closer than its reciprocal to an end at zero.
 const REACH: f64 = 1e100;
 
-/// The rim begins here, where sixth powers still fit in a double. What lies in the rim stands in
-/// for what lies beyond it, unseen, and is counted as error.
-const RIM: f64 = 1e50;
+/// Past this, where sixth powers leave a double's range, a point is *unresolved*. The mass there
+/// stands in for what lies out of reach, and is counted as error.
+const RESOLVED: f64 = 1e50;
 
-/// At an end other than zero, the rim is this many doubles wide.
-const RIM_STEPS: f64 = 16.0;
+/// A point is also unresolved within this many doubles of an end other than zero.
+const UNRESOLVED_DOUBLES: f64 = 16.0;
 
 pub(super) struct Domain<'a> {
     pub(super) bounds: &'a Bounds,
     spans: Vec<Span>,
 }
 
-/// One coordinate's range: all that is ever evaluated, and the part of that inside the rim.
+/// One coordinate's range: all that is ever evaluated, and the part that is resolved.
 struct Span {
     outer: [f64; 2],
     inner: [f64; 2],
@@ -32,7 +32,7 @@ impl<'a> Domain<'a> {
             let within = |reach, steps| {
                 [inside(low, high, reach, steps), -inside(-high, -low, reach, steps)]
             };
-            Span { outer: within(REACH, 1.0), inner: within(RIM, RIM_STEPS) }
+            Span { outer: within(REACH, 1.0), inner: within(RESOLVED, UNRESOLVED_DOUBLES) }
         });
         Self { bounds, spans: spans.collect() }
     }
@@ -59,17 +59,17 @@ impl<'a> Domain<'a> {
     }
 
     /// Maps unconstrained points into the range. Returns the log of the Jacobian, which is `-inf`
-    /// for a point out of reach, and a one for each point in the rim.
+    /// for a point out of reach, and a one for each unresolved point.
     pub(super) fn constrain(&self, free: &[Lanes], points: &mut [Lanes]) -> (Lanes, Lanes) {
         let mut log_jacobian = self.bounds.constrain(free, points);
-        let mut at_rim = Lanes::ZERO;
+        let mut unresolved = Lanes::ZERO;
         vectorised!(|_| {
             for (span, coordinate) in self.spans.iter().zip(points) {
                 let confined = span.confine(coordinate);
                 for lane in 0..WIDTH {
                     let x = coordinate[lane];
                     let is_inner = (x >= span.inner[0]) & (x <= span.inner[1]);
-                    at_rim[lane] = if is_inner { at_rim[lane] } else { 1.0 };
+                    unresolved[lane] = if is_inner { unresolved[lane] } else { 1.0 };
                     let is_reached = x == confined[lane];
                     log_jacobian[lane] =
                         if is_reached { log_jacobian[lane] } else { -f64::INFINITY };
@@ -77,7 +77,7 @@ impl<'a> Domain<'a> {
                 *coordinate = confined;
             }
         });
-        (log_jacobian, at_rim)
+        (log_jacobian, unresolved)
     }
 }
 

@@ -22,7 +22,13 @@ pub trait Integrand: Density {
 
 impl Integrand for crate::Closure<'_> {}
 
-impl Integrand for &dyn Density {}
+impl Integrand for dyn Density + '_ {}
+
+impl<I: Integrand + ?Sized> Integrand for &I {
+    fn signed(&self) -> Evaluator<'_> {
+        I::signed(self)
+    }
+}
 
 /// A plain function that gives the integrand's own value.
 pub(super) struct Plain<'a> {
@@ -56,20 +62,5 @@ impl Integrand for Plain<'_> {
             function(points, active, &mut values[1..]);
             values[0] = values[1].map(f64::abs).ln();
         })
-    }
-}
-
-/// An integrand that is made here, or lent by the caller.
-pub(super) enum Held<'a> {
-    Owned(Box<dyn Integrand + 'a>),
-    Lent(&'a dyn Integrand),
-}
-
-impl Held<'_> {
-    pub(super) fn get(&self) -> &dyn Integrand {
-        match self {
-            Self::Owned(integrand) => integrand.as_ref(),
-            Self::Lent(integrand) => *integrand,
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! Quasi-random points of the unit cube, randomised independently in each lane.
 
-use mh_core::{rand::Rng, stream};
+use mh_core::Generator;
+use mh_core::rand::Rng;
 use mh_lanes::{Lanes, vectorised};
 
 use super::generator::{SEARCHED, SEARCHED_BITS};
@@ -13,12 +14,10 @@ pub(super) const MAX_POINTS: u64 = 1 << 32;
 /// Each lane shifts the lattice at random, so the lanes' means are independent and unbiased.
 /// The points are then folded by the tent map, which makes a smooth integrand periodic and lets
 /// the error fall as the square of the number of points (Hickernell's result).
-#[derive(Clone)]
 pub(super) struct Lattice {
     axes: Vec<Axis>,
 }
 
-#[derive(Clone)]
 struct Axis {
     multiplier: u32,
     shift: Lanes,
@@ -29,9 +28,7 @@ struct Axis {
 }
 
 impl Lattice {
-    /// A fresh randomisation, decided by `seed` and `serial`.
-    pub(super) fn new(dimension: usize, seed: u64, serial: u64) -> Self {
-        let mut generator = stream(seed, serial);
+    pub(super) fn new(dimension: usize, mut generator: Generator) -> Self {
         let largest_bend = 0.1 / (dimension as f64).sqrt();
         let axes = (0..dimension).map(|coordinate| {
             // An odd multiple of 2^-52, so that no point lands on a face of the cube.
@@ -73,7 +70,7 @@ mod tests {
     use mh_lanes::WIDTH;
 
     fn means(dimension: usize, points: u64, function: impl Fn(&[Lanes]) -> Lanes) -> Lanes {
-        let lattice = Lattice::new(dimension, 1, 0);
+        let lattice = Lattice::new(dimension, mh_core::stream(1, 0));
         let mut cube = vec![Lanes::ZERO; dimension];
         let mut total = Lanes::ZERO;
         for index in 0..points {

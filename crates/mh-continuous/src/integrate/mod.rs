@@ -13,53 +13,64 @@
 //! # Ok::<(), mh_continuous::Error>(())
 //! ```
 //!
-//! The default method is importance sampling with a randomly shifted lattice. Each of the 32
-//! lanes has its own shift, and the spread between the lanes gives the error bar. Several ways to
-//! lay the lattice over the range race to the target, and each checks the others for missed mass.
+//! # The default method
+//!
+//! It is randomised quasi-Monte Carlo. A *transform* maps the unit cube onto the range, a lattice
+//! rule averages over the cube, and each of the 32 lanes shifts the lattice at random, so that the
+//! spread between lanes gives the error bar. No one transform suits every integrand, so a
+//! *portfolio* of estimators shares the work, and each checks the others for missed mass. In up to
+//! three dimensions, adaptive cubature takes over wherever it converges.
+//!
+//! | step | where |
+//! | --- | --- |
+//! | choose which estimator gets more points, when to add one, and when to stop | `portfolio` |
+//! | judge each estimate against the target and the others | `assessment` |
+//! | add up one lattice rule for each part of a transform | `estimator`, `rule`, `lattice`, `sums` |
+//! | or subdivide the cube | `cubature` |
+//! | map the cube onto the range | `transform`, `domain` |
+//! | … by a mixture on the integrand's modes | `modes`, `importance`, `distributions` |
+//! | … and by a learnt map of each axis | `vegas` |
+//! | tell whether the integral exists | `divergence` |
+//!
+//! `chains` is apart from all that: it holds the textbook estimators of [`Integral::sample`].
 
-// From the top down: a `race` of `rule`s, ranked by `standing`. A rule adds up `stratum`s, each of
-// which sends a `lattice` through a `warp` and a `cover` into the `domain`, and keeps `sums`.
-// A fitted cover comes from `peaks`, with help from `polish`, `mirror` and `pole`.
+mod assessment;
 mod chains;
-mod cover;
+mod cubature;
+mod distributions;
+mod divergence;
 mod domain;
+mod estimator;
 mod generator;
+mod importance;
 mod integrand;
 mod lattice;
-mod mirror;
+mod modes;
 mod outcome;
-mod peaks;
-mod pole;
-mod polish;
-mod race;
+mod portfolio;
+mod problem;
 mod rule;
-mod shape;
-mod standing;
-mod stratum;
 mod sums;
-mod task;
-mod tolerance;
-mod undefined;
-mod warp;
+mod transform;
+mod vegas;
 
 use mh_core::{Driver, Plan};
 
-use self::chains::Problem;
 pub use self::chains::Sampling;
 pub use self::integrand::Integrand;
-use self::integrand::{Held, Plain};
+use self::integrand::Plain;
 pub use self::outcome::{Integrated, Method, Milestone};
-use self::race::Race;
-use self::task::Task;
-pub use self::tolerance::DEFAULT_RTOL;
-use self::tolerance::Tolerance;
+use self::problem::{Problem, Tolerance};
 use crate::error::check_length;
 use crate::{Bounds, Closure, Error, Function};
+
+/// The relative precision that is aimed for when nothing else is asked.
+pub const DEFAULT_RTOL: f64 = 1e-4;
 
 /// An integral to be estimated, and how.
 #[must_use]
 pub struct Integral<'a> {
-    integrand: Held<'a>,
+    integrand: Box<dyn Integrand + 'a>,
     bounds: Result<Bounds, Error>,
     rtol: Option<f64>,
     atol: Option<f64>,
@@ -77,7 +88,7 @@ impl<'a> Integral<'a> {
         let bounds = Bounds::new(ranges);
         let dimension = bounds.as_ref().map_or(0, Bounds::dimension);
         let plain = Plain { dimension, function: Function::scalar(function) };
-        Self::of(Held::Owned(Box::new(plain)), bounds)
+        Self::of(plain, bounds)
     }
 
     /// The integral of `exp(log_function)`. Prefer this form where it applies: a logarithm doesn't
@@ -88,12 +99,12 @@ impl<'a> Integral<'a> {
     ) -> Self {
         let bounds = Bounds::new(ranges);
         let dimension = bounds.as_ref().map_or(0, Bounds::dimension);
-        Self::of(Held::Owned(Box::new(Closure::new(dimension, log_function))), bounds)
+        Self::of(Closure::new(dimension, log_function), bounds)
     }
 
     /// The integral of a function that works in lanes.
-    pub fn from_integrand(integrand: &'a dyn Integrand, bounds: Bounds) -> Self {
-        Self::of(Held::Lent(integrand), Ok(bounds))
+    pub fn from_integrand(integrand: impl Integrand + 'a, bounds: Bounds) -> Self {
+        Self::of(integrand, Ok(bounds))
     }
 
     /// Stops once the half-width of the 95% interval is within this share of the value. A value
@@ -126,44 +137,35 @@ impl<'a> Integral<'a> {
     /// If the ranges, start or tolerances make no sense, or the integrand is NaN where that
     /// matters. An integral that diverges is no error: its result is untrusted.
     pub fn run(&self) -> Result<Integrated, Error> {
-        let driver = Driver::start(&self.plan);
-        let Problem { integrand, bounds, tolerance, lead, .. } = self.checked(&driver)?;
-        Race::new(Task::new(integrand, bounds, &driver), tolerance, lead).run()
-    }
-
-    /// Estimates the integral by Markov chains on a given density. That converges far more slowly
-    /// than [`run`](Self::run), which is also called, to check that the chains miss nothing.
-    ///
-    /// # Errors
-    /// As for `run`, and if the density can't be sampled.
-    pub fn sample(&self, sampling: Sampling) -> Result<Integrated, Error> {
-        self.checked(&Driver::start(&self.plan))?.sample(sampling)
-    }
-
-    fn checked<'s>(&'s self, driver: &'s Driver) -> Result<Problem<'s>, Error> {
-        let (integrand, bounds) =
-            (self.integrand.get(), self.bounds.as_ref().map_err(Error::clone)?);
-        check_length("the bounds", integrand.dimension(), bounds.dimension())?;
-        if bounds.dimension() == 0 {
-            return Err(Error::NoVariables);
-        }
         let tolerance = Tolerance::new(self.rtol, self.atol, &self.plan)?;
-        Ok(Problem {
-            integrand,
-            bounds,
-            start: &self.start,
-            lead: self.lead(bounds)?,
-            tolerance,
-            driver,
-        })
+        self.run_on(self.integrand.as_ref(), tolerance, &self.plan)
     }
 
-    fn of(integrand: Held<'a>, bounds: Result<Bounds, Error>) -> Self {
-        Self { integrand, bounds, rtol: None, atol: None, start: Vec::new(), plan: Plan::default() }
+    fn of(integrand: impl Integrand + 'a, bounds: Result<Bounds, Error>) -> Self {
+        let (integrand, plan) = (Box::new(integrand), Plan::default());
+        Self { integrand, bounds, rtol: None, atol: None, start: Vec::new(), plan }
     }
 
-    /// The start, with the middle of its range for each coordinate that isn't given.
-    fn lead(&self, bounds: &Bounds) -> Result<Option<Vec<f64>>, Error> {
+    /// The default method, for any integrand on this range.
+    fn run_on(
+        &self,
+        integrand: &dyn Integrand,
+        tolerance: Tolerance,
+        plan: &Plan,
+    ) -> Result<Integrated, Error> {
+        let (bounds, driver) = (self.bounds()?, Driver::start(plan));
+        let problem = Problem::new(integrand, bounds, tolerance, &driver);
+        portfolio::integrate(&problem, self.free_start(bounds)?)
+    }
+
+    fn bounds(&self) -> Result<&Bounds, Error> {
+        let bounds = self.bounds.as_ref().map_err(Error::clone)?;
+        check_length("the bounds", self.integrand.dimension(), bounds.dimension())?;
+        if bounds.dimension() == 0 { Err(Error::NoVariables) } else { Ok(bounds) }
+    }
+
+    /// The start in free coordinates, with the middle of its range for any that isn't given.
+    fn free_start(&self, bounds: &Bounds) -> Result<Option<Vec<f64>>, Error> {
         if self.start.iter().all(Option::is_none) {
             return Ok(None);
         }
@@ -171,9 +173,10 @@ impl<'a> Integral<'a> {
         let middle = bounds.point(&vec![0.0; bounds.dimension()]);
         let point: Vec<_> =
             self.start.iter().zip(middle).map(|(given, middle)| given.unwrap_or(middle)).collect();
-        match bounds.unconstrain(&point).iter().position(|free| free.is_nan()) {
+        let free = bounds.unconstrain(&point);
+        match free.iter().position(|free| free.is_nan()) {
             Some(coordinate) => Err(Error::StartOutOfBounds { coordinate }),
-            None => Ok(Some(point)),
+            None => Ok(Some(free)),
         }
     }
 }

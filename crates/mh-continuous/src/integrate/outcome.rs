@@ -1,5 +1,7 @@
 //! What an integration gives back.
 
+use std::fmt;
+
 use mh_core::{Driver, Run, Stopped, Warning};
 
 /// An integral and its error bar.
@@ -41,14 +43,31 @@ pub struct Integrated {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// A lattice over the finite box.
-    Even,
+    /// Adaptive cubature, whose error bar is a bound and not a statistical one.
+    Cubature,
+    /// A lattice spread evenly over the finite box.
+    Uniform,
     /// A lattice that crowds towards the ends of each range, however far off they are.
-    Tapered,
-    /// Lattices on the integrand's fitted peaks.
-    Fitted,
+    DoubleExponential,
+    /// Lattices on a mixture that is fitted to the integrand's modes.
+    Mixture,
+    /// A lattice that follows the integrand's profile along each axis.
+    Product,
     /// Markov chains on a given density.
     Chains,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Cubature => "adaptive cubature",
+            Self::Uniform => "a lattice over the box",
+            Self::DoubleExponential => "a lattice that crowds towards the ends",
+            Self::Mixture => "lattices on the integrand's peaks",
+            Self::Product => "a lattice fitted along each axis",
+            Self::Chains => "chains on the density",
+        })
+    }
 }
 
 /// The best estimate at one moment of the run.
@@ -71,11 +90,11 @@ impl Integrated {
     /// The result of a run that was stopped before it had any estimate.
     pub(super) fn nothing(driver: &Driver) -> Self {
         let stopped = driver.stopped().unwrap_or(Stopped::Time);
-        Self {
-            stopped,
-            warnings: vec![faults::no_estimate()],
-            ..Self::new(f64::NAN, f64::NAN, f64::NAN, 0.0)
-        }
+        Self { stopped, warnings: vec![faults::no_estimate()], ..Self::unknown() }
+    }
+
+    pub(super) fn unknown() -> Self {
+        Self::new(f64::NAN, f64::NAN, f64::NAN, 0.0)
     }
 
     /// An estimate given in units of `exp(log_unit)`, whose interval reaches `coverage` standard
@@ -89,7 +108,7 @@ impl Integrated {
             log_abs_value: value.abs().ln() + log_unit,
             relative_se: se / value.abs(),
             evaluations: 0,
-            method: Method::Even,
+            method: Method::Uniform,
             stopped: Stopped::Precision,
             warnings: Vec::new(),
             history: Vec::new(),
@@ -122,6 +141,15 @@ pub(super) mod faults {
             "The integrand doesn't fade towards an end of its range, so the integral probably \
              diverges, or converges only by cancelling. If it does converge, change the variable \
              so that it fades faster.",
+        )
+    }
+
+    pub(crate) fn endless_ridge() -> Warning {
+        Warning::fault(
+            "diverges",
+            "The integrand has a ridge that never ends, or a funnel that narrows without end, so \
+             the integral may diverge. Bound the variables, or write a hierarchical model in its \
+             non-centred form.",
         )
     }
 

@@ -5,7 +5,7 @@ use mh_lanes::{Lanes, vectorised};
 /// How many of the largest weights are kept, to judge the tail by.
 const KEPT: usize = 512;
 
-/// The tail's shape is read from this many of them.
+/// The tail index is read from this many of them.
 const TOP: usize = 64;
 
 /// One point's weight in each lane: `factor * exp(log_size)`.
@@ -13,8 +13,8 @@ pub(super) struct Weights {
     pub(super) log_size: Lanes,
     /// Carries the sign, and is of moderate size.
     pub(super) factor: Lanes,
-    /// One where the point lies at the rim of what doubles can resolve, and otherwise zero.
-    pub(super) at_rim: Lanes,
+    /// One where the point is too near an end for doubles to resolve, and otherwise zero.
+    pub(super) unresolved: Lanes,
 }
 
 /// Sums for each lane, in units of `exp(log_unit)`.
@@ -25,7 +25,7 @@ pub(super) struct Sums {
     pub(super) signed: Lanes,
     pub(super) absolute: Lanes,
     pub(super) squared: Lanes,
-    pub(super) at_rim: Lanes,
+    pub(super) unresolved: Lanes,
     /// The log sizes above `threshold`, in no order.
     largest: Vec<f64>,
     threshold: f64,
@@ -33,8 +33,8 @@ pub(super) struct Sums {
 
 /// What the largest weights look like.
 pub(super) struct Tail {
-    /// Hill's estimate of the Pareto shape, which is 1 or more where the mean doesn't exist.
-    pub(super) shape: f64,
+    /// Hill's estimate of the tail index, which is 1 or more where the mean doesn't exist.
+    pub(super) index: f64,
     /// How far the largest weight stands above the other large ones, in the sums' unit.
     pub(super) excess: f64,
 }
@@ -46,7 +46,7 @@ impl Sums {
             signed: Lanes::ZERO,
             absolute: Lanes::ZERO,
             squared: Lanes::ZERO,
-            at_rim: Lanes::ZERO,
+            unresolved: Lanes::ZERO,
             largest: Vec::new(),
             threshold: f64::NEG_INFINITY,
         }
@@ -72,7 +72,7 @@ impl Sums {
             self.signed += signed;
             self.absolute += absolute;
             self.squared += signed * signed;
-            self.at_rim += absolute * weights.at_rim;
+            self.unresolved += absolute * weights.unresolved;
         });
         record
     }
@@ -84,7 +84,7 @@ impl Sums {
         self.signed += other.signed;
         self.absolute += other.absolute;
         self.squared += other.squared;
-        self.at_rim += other.at_rim;
+        self.unresolved += other.unresolved;
         self.largest.extend(other.largest);
         self.trim();
     }
@@ -93,14 +93,14 @@ impl Sums {
     pub(super) fn tail(&self) -> Tail {
         let mut largest = self.largest.clone();
         if largest.len() <= TOP {
-            return Tail { shape: f64::INFINITY, excess: f64::from(!largest.is_empty()) };
+            return Tail { index: f64::INFINITY, excess: f64::from(!largest.is_empty()) };
         }
         let base = (self.threshold - self.log_unit).exp();
         let excess = |log_size: f64| ((log_size - self.log_unit).exp() - base).max(1e-300);
         let (top, cut, _) = largest.select_nth_unstable_by(TOP, |a, b| b.total_cmp(a));
         let cut = excess(*cut);
-        let shape = top.iter().map(|&size| (excess(size) / cut).ln()).sum::<f64>() / TOP as f64;
-        Tail { shape, excess: 1.0 - base }
+        let index = top.iter().map(|&size| (excess(size) / cut).ln()).sum::<f64>() / TOP as f64;
+        Tail { index, excess: 1.0 - base }
     }
 
     fn note_largest(&mut self, log_sizes: &Lanes) -> Option<usize> {
@@ -128,7 +128,7 @@ impl Sums {
         self.signed *= shrink;
         self.absolute *= shrink;
         self.squared *= shrink * shrink;
-        self.at_rim *= shrink;
+        self.unresolved *= shrink;
         self.log_unit = log_unit;
     }
 }
@@ -144,7 +144,7 @@ mod tests {
             let log_size =
                 Lanes::from_fn(|lane| log_weight(((lane * 256 + row) as f64 + 0.5) / 8192.0));
             let mut part = sums.sequel();
-            part.add(&Weights { log_size, factor: Lanes::splat(1.0), at_rim: Lanes::ZERO });
+            part.add(&Weights { log_size, factor: Lanes::splat(1.0), unresolved: Lanes::ZERO });
             sums.merge(part);
         }
         sums
@@ -159,8 +159,8 @@ mod tests {
 
     #[test]
     fn a_pole_shows_in_the_tail_even_on_top_of_a_constant() {
-        assert!(sums_of(|u| (1e6 + 1.0 / u).ln()).tail().shape > 1.0);
-        assert!(sums_of(|u| -0.3 * u.ln()).tail().shape < 0.6);
-        assert!(sums_of(|u| u).tail().shape < 0.1);
+        assert!(sums_of(|u| (1e6 + 1.0 / u).ln()).tail().index > 1.0);
+        assert!(sums_of(|u| -0.3 * u.ln()).tail().index < 0.6);
+        assert!(sums_of(|u| u).tail().index < 0.1);
     }
 }

@@ -2,7 +2,7 @@
 
 mod evidence;
 
-use mh_continuous::integrate::{Integral, Integrand, Integrated, Method, Sampling};
+use mh_continuous::integrate::{Integral, Integrand, Integrated, Sampling};
 use mh_continuous::{Density, Evaluator};
 use mh_core::Warning;
 use mh_formula::Program;
@@ -168,14 +168,8 @@ fn describe(job: &Job, result: Integrated) -> Outcome {
         let [low, high] = [low, high].map(|end| digits::rounded(end, se));
         outcome.fact("95% interval", format!("{low} to {high}"));
     }
-    let method = match result.method {
-        Method::Even => "a lattice over the box",
-        Method::Tapered => "a lattice that crowds towards the ends",
-        Method::Fitted => "lattices on the integrand's peaks",
-        _ => "chains on the density",
-    };
     if !value.is_nan() {
-        outcome.fact("evaluations", format!("{}, by {method}", digits::count(result.evaluations)));
+        outcome.fact("evaluations", format!("{}, by {}", digits::count(result.evaluations), result.method));
     }
     outcome.field("value", value).field("se", se).field("low", low).field("high", high);
     outcome.field("log_abs_value", log_abs_value).field("relative_se", relative_se);

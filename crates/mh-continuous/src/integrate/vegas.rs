@@ -3,29 +3,28 @@
 //! The idea is that of Lepage's VEGAS, one map for each axis. Ours is a smooth spline, because the
 //! jumps of a piecewise linear map would cost a lattice rule its fast convergence.
 
+use std::ops::Range;
+
 use mh_lanes::{Lanes, WIDTH, vectorised};
+
+use super::problem::{Halt, Problem};
+use super::transform::{CubeIntegrand, Transform};
+use crate::rows::splat;
+
+const MOST_ROUNDS: usize = 12;
 
 const MOST_SMOOTHINGS: usize = 16;
 
+/// A bin that looks empty keeps at least this much of an even share of the points.
+const LEAST_SHARE: f64 = 1e-3;
+
 /// One increasing spline for each axis.
 #[derive(Clone)]
-pub(super) struct Warp {
+pub(super) struct Vegas {
     axes: Vec<Spline>,
 }
 
-/// The weight that fell in each of equal bins along each axis.
-pub(super) struct Histogram {
-    axes: Vec<Vec<f64>>,
-    total: f64,
-    total_square: f64,
-}
-
-impl Warp {
-    /// The warp that moves nothing.
-    pub(super) fn identity(dimension: usize) -> Self {
-        Self { axes: vec![Spline::through(&[0.0, 1.0]); dimension] }
-    }
-
+impl Vegas {
     /// Moves the points, and returns the log of the Jacobian.
     pub(super) fn apply(&self, cube: &mut [Lanes]) -> Lanes {
         vectorised!(|math| {
@@ -45,45 +44,119 @@ impl Warp {
         })
     }
 
-    /// The warp that gives each of the histogram's bins a share of the points in proportion to its
-    /// weight in `histogram`, raised to `power`.
-    pub(super) fn refined(&self, histogram: &Histogram, power: f64) -> Self {
-        // The relative variance that a piece's weight would show by chance alone.
-        let noise =
-            histogram.axes[0].len() as f64 * histogram.total_square / histogram.total.powi(2);
-        let axes = self.axes.iter().zip(&histogram.axes);
-        let refined = axes.map(|(spline, weights)| spline.refined(&shares(weights, noise, power)));
-        Self { axes: refined.collect() }
+    /// Gives each of an axis's equal bins its share of the points, on top of any earlier map.
+    fn refine(transform: &mut Transform, shares: &[Vec<f64>]) {
+        let identity = || Self { axes: vec![Spline::through(&[0.0, 1.0]); shares.len()] };
+        let vegas = transform.vegas.get_or_insert_with(identity);
+        for (spline, shares) in vegas.axes.iter_mut().zip(shares) {
+            *spline = spline.refined(shares);
+        }
     }
 }
 
-impl Histogram {
-    /// As many bins as `points` points can fill without their noise adding up over the axes.
-    pub(super) fn new(dimension: usize, points: f64) -> Self {
-        let bins = ((points / (2.0 * dimension as f64)) as usize).clamp(64, 512);
-        Self { axes: vec![vec![0.0; bins]; dimension], total: 0.0, total_square: 0.0 }
+/// Adapts a transform to rounds of `points` points in each lane, while that pays.
+pub(super) fn train(problem: &Problem, transform: &mut Transform, points: u64) -> Result<(), Halt> {
+    let mut before = 0.0;
+    for _ in 0..MOST_ROUNDS {
+        let effective = train_once(problem, transform, points)?;
+        let is_good = effective > 0.5 * (points * WIDTH as u64) as f64;
+        if is_good || effective <= 1.3 * before {
+            break;
+        }
+        before = effective;
     }
+    Ok(())
+}
 
-    /// Adds points of the cube, as they were before the warp.
-    pub(super) fn add(&mut self, cube: &[Lanes], weights: &Lanes) {
-        for (bins, coordinate) in self.axes.iter_mut().zip(cube) {
-            for (u, weight) in coordinate.iter().zip(weights.iter()) {
-                let bin = piece_of(*u, bins.len());
-                bins[bin] += weight;
+/// Adapts a transform to the integrand's profile along each axis through a point of the cube.
+///
+/// Where the integrand is nearly a product of one factor for each axis, this is free of the noise
+/// that makes [`train`] slow in many dimensions.
+pub(super) fn fit_profiles(
+    problem: &Problem,
+    transform: &mut Transform,
+    through: &[f64],
+    bins: usize,
+) -> Result<(), Halt> {
+    let centre = splat(through);
+    let profile = |integrand: &mut CubeIntegrand, axis: usize| {
+        let block = |first: usize| {
+            integrand.cube.copy_from_slice(&centre);
+            integrand.cube[axis] = Lanes::from_fn(|lane| (first + lane) as f64 + 0.5) / bins as f64;
+            Ok(integrand.evaluate()?.log_size)
+        };
+        let log_sizes = (0..bins).step_by(WIDTH).map(block).collect::<Result<Vec<_>, _>>()?;
+        let mut weights = smoothed(Lanes::flatten(&raised(&log_sizes, 1.0)));
+        let least = LEAST_SHARE * weights.iter().sum::<f64>().max(1.0) / bins as f64;
+        weights.iter_mut().for_each(|weight| *weight = weight.max(least));
+        Ok(weights)
+    };
+    let shares = transform.for_each(problem, (0..through.len()).collect(), bins, profile)?;
+    Vegas::refine(transform, &shares);
+    Ok(())
+}
+
+/// One round of [`train`]. Returns how many of its points were effective.
+fn train_once(problem: &Problem, transform: &mut Transform, points: u64) -> Result<f64, Halt> {
+    let (lattice, dimension) = (problem.fresh_lattice(), problem.dimension());
+    let evaluate = |integrand: &mut CubeIntegrand, indices: Range<u64>| {
+        let at = |index| {
+            lattice.point(index, &mut integrand.cube);
+            Ok(integrand.evaluate()?.log_size)
+        };
+        indices.map(at).collect::<Result<Vec<_>, _>>()
+    };
+    let log_sizes = transform.in_chunks(problem, 0..points, evaluate)?.concat();
+    let effective = |power| effective_count(&raised(&log_sizes, power));
+    let nonzero = Lanes::flatten(&log_sizes).iter().filter(|size| size.is_finite()).count();
+    if nonzero == 0 {
+        return Ok(0.0);
+    }
+    // Squared weights minimise the variance. When a few points hold nearly all of those, a lower
+    // power takes a shorter step that more points agree on.
+    let enough = (points as f64).min(effective(1e-9) / 2.0);
+    let mut powers = (-30..=1).rev().map(|halvings| 2.0_f64.powi(halvings));
+    let power = powers.find(|&power| effective(power) >= enough).unwrap_or(1e-9);
+
+    // As many bins as the points can fill without their noise adding up over the axes.
+    let count = effective(power);
+    let bins = (count as usize / (2 * dimension)).clamp(64, 512);
+    let (mut histograms, mut cube) =
+        (vec![vec![0.0; bins]; dimension], vec![Lanes::ZERO; dimension]);
+    for (index, weights) in (0..).zip(raised(&log_sizes, power)) {
+        lattice.point(index, &mut cube);
+        for (histogram, coordinate) in histograms.iter_mut().zip(&cube) {
+            for (&u, weight) in coordinate.iter().zip(weights.iter()) {
+                histogram[piece_of(u, bins)] += weight;
             }
         }
-        self.total += weights.iter().sum::<f64>();
-        self.total_square += weights.iter().map(|weight| weight * weight).sum::<f64>();
     }
+    let damped =
+        |histogram: &Vec<f64>| shares(histogram, bins as f64 / count, 1.0 / power.max(1.0));
+    Vegas::refine(transform, &histograms.iter().map(damped).collect::<Vec<_>>());
+    Ok(effective(1.0))
 }
 
-/// Turns one axis's weights into shares, relative to an even share, with the noise damped.
-fn shares(weights: &[f64], mut noise: f64, power: f64) -> Vec<f64> {
-    let bins = weights.len() as f64;
+/// The sizes to a power, scaled so that the largest is 1.
+fn raised(log_sizes: &[Lanes], power: f64) -> Vec<Lanes> {
+    let largest = Lanes::flatten(log_sizes).iter().copied().fold(f64::MIN, f64::max);
+    log_sizes.iter().map(|&size| ((size - largest) * power).exp()).collect()
+}
+
+/// Kish's effective number of weights.
+fn effective_count(weights: &[Lanes]) -> f64 {
+    let add = |(total, squared), &weight: &Lanes| (total + weight, squared + weight * weight);
+    let (total, squared) = weights.iter().fold((Lanes::ZERO, Lanes::ZERO), add);
+    total.iter().sum::<f64>().powi(2) / squared.iter().sum::<f64>()
+}
+
+/// Turns a histogram into shares, to a power. `noise` is a bin's relative variance by chance alone.
+fn shares(histogram: &[f64], mut noise: f64, power: f64) -> Vec<f64> {
+    let bins = histogram.len() as f64;
     // A bin that looks empty may only have been unlucky.
-    let least = (noise / 2.0).clamp(1e-3, 0.1);
-    let mean = weights.iter().sum::<f64>() / bins;
-    let mut shares: Vec<f64> = weights.iter().map(|weight| weight / mean).collect();
+    let least = (noise / 2.0).clamp(LEAST_SHARE, 0.1);
+    let mean = histogram.iter().sum::<f64>() / bins;
+    let mut shares: Vec<f64> = histogram.iter().map(|weight| weight / mean).collect();
     for _ in 0..MOST_SMOOTHINGS {
         let smooth = smoothed(&shares);
         let removed: f64 = shares.iter().zip(&smooth).map(|(old, new)| (old - new).powi(2)).sum();
@@ -202,7 +275,7 @@ mod tests {
             shares in prop::array::uniform32(0.05..30.0),
             u in 0.001..0.999_f64,
         ) {
-            let spline = Warp::identity(1).axes[0].refined(&shares).refined(&shares);
+            let spline = Spline::through(&[0.0, 1.0]).refined(&shares).refined(&shares);
             let step = 1e-8;
             let mut moved = Lanes::from_fn(|lane| u + step * lane as f64);
             let slopes = spline.apply(&mut moved);

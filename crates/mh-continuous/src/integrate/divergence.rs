@@ -1,0 +1,260 @@
+//! Telling whether the integral exists.
+//!
+//! Sums alone can't settle this. Doubles cut off every singularity and every tail somewhere, so a
+//! rule that resolves them well enough converges, even to an integral that doesn't exist.
+
+use mh_core::rand::RngExt;
+use mh_lanes::{Lanes, WIDTH};
+use nalgebra::{DMatrix, DVector};
+
+use super::lattice::Lattice;
+use super::outcome::faults;
+use super::problem::{Halt, Problem};
+use crate::rows::{pack, point_in, quantile, splat};
+use crate::undefined::harmful_nan;
+use crate::{Component, Density, Evaluator, Unconstrained};
+
+/// A singularity with this tail index is taken to have no integral. The true limit is 1, but the
+/// measure is only good to a few percent.
+const DIVERGENT: f64 = 0.92;
+
+/// No more points than this are followed up at a time.
+const MOST_FOLLOWED: usize = 8;
+
+/// A climb that is still rising with steps this short has found a singularity.
+const SHORTEST_STEP: f64 = 1e-14;
+
+const MOST_STEPS: u64 = 200;
+
+/// How many factors of e lead to the unresolved part of a range: at an end that is finite and not
+/// zero, and at any other.
+const DEPTHS: [f64; 2] = [34.0, 117.0];
+
+/// A point inside the range, in free coordinates, near which the integrand grows without bound.
+pub(super) struct Singularity {
+    place: Vec<f64>,
+    /// That of the integrand's values nearby.
+    tail_index: f64,
+    /// The integrand goes as the distance to the minus this.
+    power: f64,
+}
+
+/// The singularities that climbs from `starts` end at, if all are integrable.
+pub(super) fn singularities(
+    problem: &Problem,
+    starts: &[Vec<f64>],
+) -> Result<Vec<Singularity>, Halt> {
+    let unconstrained = Unconstrained::new(problem.integrand, problem.domain.bounds);
+    let mut probe = Probe {
+        problem,
+        log_density: unconstrained.log_density(),
+        lattice: problem.fresh_lattice(),
+        points: vec![Lanes::ZERO; problem.dimension()],
+    };
+    let mut found: Vec<Singularity> = Vec::new();
+    for start in starts.iter().take(MOST_FOLLOWED) {
+        if !found.iter().any(|known| known.is_at(start)) {
+            let is_new = |it: &Singularity| !found.iter().any(|known| known.is_at(&it.place));
+            found.extend(probe.singularity_near(start).filter(is_new));
+        }
+    }
+    if found.iter().any(|it| it.tail_index >= DIVERGENT) {
+        return Err(Halt::Diverges(faults::infinite()));
+    }
+    let lost = |it: &Singularity| (16.0 * f64::EPSILON).powf(it.codimension() - it.power);
+    if let Some(most) = found.iter().map(lost).reduce(f64::max) {
+        problem.lost_at_singularities.get_or_init(|| most);
+    }
+    Ok(found)
+}
+
+/// Fails if the mass doesn't fade along some ray towards a corner, an edge or infinity.
+///
+/// Lattices seldom go far out along several axes at once, which is where `1 / (x² + y²)` diverges.
+pub(super) fn check_corners(problem: &Problem, log_mass: f64) -> Result<(), Halt> {
+    let (mut generator, mut log_density) =
+        (problem.fresh_stream(), problem.integrand.log_density());
+    let mut uniform = |low: f64, high: f64| Lanes::from_fn(|_| generator.random_range(low..high));
+    for depth in DEPTHS.repeat(4) {
+        // Each lane has its own chances that an axis falls, stays or rises.
+        let (falls, stays) = (uniform(-0.5, 1.2), uniform(-0.2, 1.5));
+        let mut axis = |_| {
+            let luck = uniform(0.0, 1.0);
+            let way = |at: usize| f64::from(luck[at] > stays[at]) - f64::from(luck[at] < falls[at]);
+            (uniform(-1.0, 1.0), Lanes::from_fn(way))
+        };
+        let rays: Vec<_> = (0..problem.dimension()).map(&mut axis).collect();
+        let [(near, _), (far, unresolved)] =
+            [depth - 10.0, depth].map(|depth| along(problem, &mut log_density, &rays, depth));
+        // Rounding can leave a level trace where two terms cancel.
+        let is_level = |at: usize| far[at] > (near[at] - 0.5).max(log_mass - 20.0);
+        if (0..WIDTH).any(|at| unresolved[at] > 0.0 && far[at].is_finite() && is_level(at)) {
+            return Err(Halt::Diverges(faults::unbounded()));
+        }
+    }
+    Ok(())
+}
+
+/// The log density on a logarithmic scale, at a depth along rays of an origin and a direction for
+/// each axis; and a mask of the points that are unresolved.
+fn along(
+    problem: &Problem,
+    log_density: &mut Evaluator,
+    rays: &[(Lanes, Lanes)],
+    depth: f64,
+) -> (Lanes, Lanes) {
+    let mut free: Vec<_> = rays.iter().map(|&(origin, way)| origin + way * depth).collect();
+    let (mut points, mut log_scale, mut heights) = (free.clone(), Lanes::ZERO, [Lanes::ZERO]);
+    // A bounded axis's free coordinate is a logarithm already.
+    for axis in (0..free.len()).filter(|&axis| !problem.domain.bounds.is_bounded(axis)) {
+        log_scale += free[axis].map(f64::abs);
+        free[axis] = free[axis].exp() - (-free[axis]).exp();
+    }
+    let (log_jacobian, unresolved) = problem.domain.constrain(&free, &mut points);
+    log_density(&points, WIDTH, &mut heights);
+    problem.count_evaluations(WIDTH as u64);
+    (heights[0] + log_jacobian + log_scale, unresolved)
+}
+
+/// Fails unless the integrand fades on the way to `points`, where it has no value, from the
+/// `heaviest` point or the middle of the range.
+///
+/// `x^3 / (exp(x) - 1)` has none in doubles near either end of its range, yet nothing is lost by
+/// taking it as zero there. That isn't so for `sqrt(x)` on `-1..1`.
+pub(super) fn check_undefined(
+    problem: &Problem,
+    points: &[Vec<f64>],
+    heaviest: Option<Vec<f64>>,
+) -> Result<(), Halt> {
+    let bounds = problem.domain.bounds;
+    // A path need go no further than this to show whether the integrand fades.
+    let near =
+        |free: Vec<f64>| -> Vec<f64> { free.iter().map(|it| it.clamp(-1e25, 1e25)).collect() };
+    let unconstrained = Unconstrained::new(problem.integrand, bounds);
+    let mut log_density = unconstrained.log_density();
+    let mut candidates: Vec<_> = heaviest.map(near).into_iter().collect();
+    candidates.push(vec![0.0; bounds.dimension()]);
+    let mut heights = [Lanes::ZERO];
+    log_density(&pack(&candidates), WIDTH, &mut heights);
+    let is_middle_higher = heights[0][1].is_finite() && heights[0][1] > heights[0][0];
+    let typical = &candidates[usize::from(is_middle_higher)];
+
+    let mut finite_or_nan: Evaluator = Box::new(move |points, active, values| {
+        log_density(points, active, values);
+        // `1 / (1 - cos x cos y cos z)` has fallen by little more than 12 nats where cancellation
+        // makes it infinite, so falls count for more than in sampling.
+        values[0] = values[0].map(|log| if log == f64::INFINITY { f64::NAN } else { 1.3 * log });
+    });
+    for point in points.iter().step_by(points.len().div_ceil(MOST_FOLLOWED)) {
+        if harmful_nan(&mut finite_or_nan, typical, &near(bounds.unconstrain(point))).is_some() {
+            let mut values = [Lanes::ZERO; 2];
+            problem.integrand.signed()(&splat(point), 1, &mut values);
+            if values[0][0].is_nan() {
+                return Err(Halt::Undefined(point.clone()));
+            }
+            // A point may land right on a singularity that is known to be integrable.
+            if problem.lost_at_singularities.get().is_none() {
+                return Err(Halt::Diverges(faults::infinite()));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Singularity {
+    /// A bump about it, if it is a single point.
+    pub(super) fn neighbourhood(&self) -> Option<Component> {
+        let centre = DVector::from_column_slice(&self.place);
+        let is_point = self.codimension() > centre.len() as f64 - 0.5;
+        is_point.then(|| {
+            Component::new(1.0, centre.clone(), &DMatrix::from_diagonal(&centre.map(size)))
+        })
+    }
+
+    /// In how many directions the integrand falls away from it.
+    fn codimension(&self) -> f64 {
+        (self.power / self.tail_index).max(1.0)
+    }
+
+    /// Whether `free` is here, as nearly as a fit can tell.
+    pub(super) fn is_at(&self, free: &[f64]) -> bool {
+        self.place.iter().zip(free).all(|(own, other)| (own - other).abs() < 1e-3 * size(*own))
+    }
+}
+
+/// The scale of a free coordinate's rounding errors.
+fn size(free: f64) -> f64 {
+    free.abs().max(1.0)
+}
+
+struct Probe<'a> {
+    problem: &'a Problem<'a>,
+    log_density: Evaluator<'a>,
+    lattice: Lattice,
+    points: Vec<Lanes>,
+}
+
+impl Probe<'_> {
+    fn singularity_near(&mut self, start: &[f64]) -> Option<Singularity> {
+        let place = self.climb(start.to_vec())?;
+        let [(height, tail_index), (outer_height, outer_index)] =
+            [1e-8, 1e-6].map(|radius| self.measure(&place, radius));
+        let power = (height - outer_height) / 100.0_f64.ln();
+        // A power law looks the same at every scale, and a very narrow peak doesn't.
+        let is_power_law = tail_index > 0.01 && (0.5..2.0).contains(&(outer_index / tail_index));
+        is_power_law.then_some(Singularity { place, tail_index, power })
+    }
+
+    /// A random search, whose lanes try steps of many lengths. It needs no slopes, and a
+    /// singularity has none worth following.
+    fn climb(&mut self, mut place: Vec<f64>) -> Option<Vec<f64>> {
+        let mut height = self.around(&place, &Lanes::ZERO, 0)[0];
+        let (mut step, mut step_at_last_rise) = (1e-2, 1e-2);
+        for index in 0..MOST_STEPS {
+            if height == f64::INFINITY || step < SHORTEST_STEP {
+                return Some(place);
+            }
+            if step < 1e-5 * step_at_last_rise || self.problem.poll().is_err() {
+                return None;
+            }
+            let steps = Lanes::from_fn(|lane| step * (lane as f64 / 6.0 - 3.0).exp2());
+            let heights = self.around(&place, &steps, index);
+            let higher = (0..WIDTH).filter(|&lane| heights[lane] > height);
+            match higher.max_by(|&one, &other| heights[one].total_cmp(&heights[other])) {
+                Some(lane) => {
+                    step = steps[lane].min(1.0);
+                    if heights[lane] > height + 1e-4 {
+                        step_at_last_rise = step;
+                    }
+                    (place, height) = (point_in(&self.points, lane), heights[lane]);
+                }
+                None => step /= 16.0,
+            }
+        }
+        None
+    }
+
+    /// The log density that one nearby point in 16 exceeds, and the tail index that the one in 128
+    /// then implies.
+    fn measure(&mut self, place: &[f64], radius: f64) -> (f64, f64) {
+        let radii = Lanes::splat(radius);
+        let mut heights: Vec<f64> =
+            (0..512).flat_map(|index| self.around(place, &radii, index).0).collect();
+        heights.retain(|height| height.is_finite());
+        let exceeded_by = |one_in: f64| quantile(heights.iter().copied(), 1.0 - 1.0 / one_in);
+        let height = exceeded_by(16.0);
+        (height, (exceeded_by(128.0) - height) / 8.0_f64.ln())
+    }
+
+    /// The log density at a point of each lane's box about `place`.
+    fn around(&mut self, place: &[f64], radii: &Lanes, index: u64) -> Lanes {
+        self.lattice.point(index, &mut self.points);
+        for (coordinate, &centre) in self.points.iter_mut().zip(place) {
+            *coordinate = (*coordinate * 2.0 - 1.0) * *radii * size(centre) + centre;
+        }
+        let mut heights = [Lanes::ZERO];
+        (self.log_density)(&self.points, WIDTH, &mut heights);
+        self.problem.count_evaluations(WIDTH as u64);
+        heights[0]
+    }
+}

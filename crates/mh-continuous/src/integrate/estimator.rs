@@ -1,0 +1,191 @@
+//! One way to estimate the whole integral: lattice rules whose integrals add up to it.
+
+use std::sync::Arc;
+
+use mh_lanes::{Lanes, WIDTH};
+
+use super::assessment::{Estimate, HEAVY_TAIL};
+use super::importance::Importance;
+use super::lattice::MAX_POINTS;
+use super::problem::{Halt, Problem};
+use super::rule::Rule;
+use super::sums::Sums;
+use super::transform::{Map, Transform};
+use super::{Method, vegas};
+
+/// No rule of several starts with fewer points in each lane.
+const FEWEST_POINTS: u64 = 16;
+
+/// Past this tail index, the largest weight stands in for the larger ones that are still to come.
+const UNSEEN_TAIL: f64 = 0.2;
+
+/// A lane this many times further from the median than most has met something that they haven't.
+const OUTLIER: f64 = 10.0;
+
+/// If profiles along the axes make points this efficient, finer profiles will do better still.
+const NEARLY_A_PRODUCT: f64 = 0.3;
+
+/// A VEGAS map with more bins than this would fall out of the cache.
+const MOST_BINS: usize = 4096;
+
+pub(super) struct Estimator {
+    pub(super) method: Method,
+    pub(super) rules: Vec<Rule>,
+    pub(super) estimate: Estimate,
+    /// The work that had been done in all when a VEGAS map was last trained for it or from it.
+    pub(super) trained_at: f64,
+    /// Which rules hold the estimate back, and get more points next.
+    lagging: Vec<bool>,
+}
+
+impl Estimator {
+    /// Takes about `points` points in each lane, shared among the transforms.
+    pub(super) fn new(
+        problem: &Problem,
+        method: Method,
+        transforms: Vec<Transform>,
+        points: u64,
+    ) -> Result<Self, Halt> {
+        let mut rules: Vec<_> = transforms.into_iter().map(|it| Rule::new(problem, it)).collect();
+        for rule in &mut rules {
+            let due = ((rule.share() * points as f64) as u64).next_power_of_two();
+            rule.extend(problem, due.max(FEWEST_POINTS.min(points)))?;
+        }
+        let (estimate, lagging) = combine(&rules);
+        Ok(Self { method, rules, estimate, trained_at: 0.0, lagging })
+    }
+
+    /// A transform for each part of an importance density.
+    pub(super) fn transforms_of(importance: Importance) -> Vec<Transform> {
+        let shared = Arc::new(importance);
+        shared.parts().map(|part| Transform::new(Map::Importance(shared.clone(), part))).collect()
+    }
+
+    /// Its transforms, with better VEGAS maps for those that lag.
+    pub(super) fn trained(&self, problem: &Problem) -> Result<Vec<Transform>, Halt> {
+        let points = self.training_points(problem);
+        let mut transforms: Vec<_> = self.rules.iter().map(|rule| rule.transform.clone()).collect();
+        for (transform, _) in transforms.iter_mut().zip(&self.lagging).filter(|(_, lags)| **lags) {
+            if self.method == Method::Product && self.estimate.efficiency > NEARLY_A_PRODUCT {
+                let bins = (8 * points as usize).min(MOST_BINS);
+                vegas::fit_profiles(problem, transform, &vec![0.5; problem.dimension()], bins)?;
+            } else {
+                vegas::train(problem, transform, points)?;
+            }
+        }
+        Ok(transforms)
+    }
+
+    /// Roughly the work of that, which takes about four rounds.
+    pub(super) fn training_price(&self, problem: &Problem) -> f64 {
+        4.0 * self.work(problem) * self.training_points(problem) as f64 / self.points() as f64
+    }
+
+    /// The points in each lane for a round of training.
+    fn training_points(&self, problem: &Problem) -> u64 {
+        let fewest = (8 * problem.dimension() as u64).clamp(64, 1024);
+        (self.points() / 16).clamp(fewest, 1 << 15).next_power_of_two()
+    }
+
+    /// Doubles the points of the rules that lag, or of `all`.
+    pub(super) fn grow(&mut self, problem: &Problem, all: bool) -> Result<(), Halt> {
+        let mut chosen = self.rules.iter_mut().zip(&self.lagging).filter(|(_, lags)| all || **lags);
+        let outcome = chosen.try_for_each(|(rule, _)| rule.extend(problem, 2 * rule.points));
+        (self.estimate, self.lagging) = combine(&self.rules);
+        outcome
+    }
+
+    pub(super) fn can_grow(&self) -> bool {
+        self.rules.iter().all(|rule| rule.points < MAX_POINTS)
+    }
+
+    /// The points summed in each lane.
+    pub(super) fn points(&self) -> u64 {
+        self.rules.iter().map(|rule| rule.points).sum()
+    }
+
+    /// Roughly how many arithmetic operations the sums took.
+    pub(super) fn work(&self, problem: &Problem) -> f64 {
+        let work = |rule: &Rule| rule.points as f64 * (WIDTH * rule.transform.cost(problem)) as f64;
+        self.rules.iter().map(work).sum()
+    }
+}
+
+/// What the rules add up to, and which of them should get more points.
+fn combine(rules: &[Rule]) -> (Estimate, Vec<bool>) {
+    let log_unit = rules.iter().map(|rule| rule.sums.log_unit).fold(f64::MIN, f64::max);
+    let total = |sum: fn(&Sums) -> Lanes, power: i32| {
+        let parts = rules.iter().map(|rule| sum(&rule.sums) * rule.scale(log_unit).powi(power));
+        parts.fold(Lanes::ZERO, |total, part| total + part)
+    };
+    let (values, masses) = (total(|sums| sums.signed, 1), total(|sums| sums.absolute, 1));
+    let ((value, se), (mass, mass_se)) = (mean_and_se(&values), mean_and_se(&masses));
+    let points = rules.iter().map(|rule| rule.points as f64).sum::<f64>();
+    let squared = mean_and_se(&total(|sums| sums.squared, 2)).0;
+
+    let negligible = (0.1 * se).max(1e-7 * mass);
+    let budget: Vec<_> = rules.iter().map(|it| Errors::of(it, log_unit, negligible)).collect();
+    let best_gain = budget.iter().map(|errors| errors.gain).fold(0.0, f64::max);
+    let lags = |(rule, errors): (&Rule, &Errors)| {
+        // A rule that has seen nothing yet may only have had too few points.
+        let is_starved = (rule.points as f64) < rule.share() * points / 8.0;
+        is_starved || errors.tail_index > HEAVY_TAIL || errors.gain >= best_gain / 4.0
+    };
+    let unseen = budget.iter().map(|errors| errors.unseen).fold(0.0, f64::hypot);
+    let estimate = Estimate {
+        log_unit,
+        value,
+        se: se.hypot(unseen),
+        mass,
+        mass_se: mass_se.hypot(unseen),
+        median_mass: median(masses),
+        unresolved: mean_and_se(&total(|sums| sums.unresolved, 1)).0,
+        points: points * WIDTH as f64,
+        efficiency: mass * mass / (squared * points).max(f64::MIN_POSITIVE),
+        tail_index: budget.iter().map(|errors| errors.tail_index).fold(0.0, f64::max),
+        has_outlier: has_outlier(&values, 1e-12 * mass),
+    };
+    (estimate, rules.iter().zip(&budget).map(lags).collect())
+}
+
+/// What one rule adds to its estimator's error.
+struct Errors {
+    /// The error from rare points that no lane has met yet, which the lanes' spread leaves out.
+    unseen: f64,
+    /// Its variance for each of its points: what more points would gain.
+    gain: f64,
+    /// That of its weights, or zero if even the largest is negligible.
+    tail_index: f64,
+}
+
+impl Errors {
+    fn of(rule: &Rule, log_unit: f64, negligible: f64) -> Self {
+        let (tail, scale) = (rule.sums.tail(), rule.scale(log_unit));
+        let largest = tail.excess * scale / WIDTH as f64;
+        let tail_index = if largest > negligible { tail.index } else { 0.0 };
+        let in_tail = largest * (4.0 * (tail_index - UNSEEN_TAIL)).clamp(0.0, 1.5);
+
+        let mass = mean_and_se(&rule.sums.absolute).0 * scale;
+        let one_point = mass / (rule.points * WIDTH as u64) as f64;
+        let unseen = in_tail.hypot(if rule.may_miss_hole() { 2.0 * one_point } else { 0.0 });
+        let error = unseen.hypot(mean_and_se(&rule.sums.signed).1 * scale);
+        Self { unseen, gain: error * error / rule.points as f64, tail_index }
+    }
+}
+
+fn has_outlier(values: &Lanes, rounding: f64) -> bool {
+    let deviations = (*values - median(*values)).map(f64::abs);
+    let limit = OUTLIER * median(deviations) + rounding;
+    deviations.any(|deviation| deviation > limit)
+}
+
+fn median(mut lanes: Lanes) -> f64 {
+    *lanes.select_nth_unstable_by(WIDTH / 2, f64::total_cmp).1
+}
+
+fn mean_and_se(lanes: &Lanes) -> (f64, f64) {
+    let count = WIDTH as f64;
+    let mean = lanes.iter().sum::<f64>() / count;
+    let scatter: f64 = lanes.iter().map(|value| (value - mean).powi(2)).sum();
+    (mean, (scatter / (count * (count - 1.0))).sqrt())
+}

@@ -1,0 +1,196 @@
+//! An importance density on the free coordinates, made of parts that are integrated apart.
+
+use std::f64::consts::TAU;
+use std::iter::once;
+
+use mh_lanes::{Lanes, vectorised};
+
+use super::distributions::{Distribution, stretch, unstretch};
+use crate::rows::splat;
+use crate::{Bounds, Component};
+
+/// The share of the part that knows nothing of the modes, and so can meet what the fit missed.
+const DEFENSIVE_SHARE: f64 = 0.03;
+
+/// The share of all the singular points together. The defensive part then takes as much.
+const SINGULAR_SHARE: f64 = 0.3;
+
+/// Where bumps overlap, each takes a share in proportion to this power of its density.
+const POWER: f64 = 3.0;
+
+/// A mixture whose parts each integrate a share of the integrand, as in Veach's multiple
+/// importance sampling. The shares vary smoothly, and add up to one at every point.
+///
+/// Between modes they follow his power heuristic. Plain proportion would give a broad mode a sliver
+/// of a narrow one that its own points never meet: a bias that no error bar would show.
+pub(super) struct Importance {
+    /// With the bounds' own map, these thin out doubly exponentially towards every end of the
+    /// range. That tames singular ends and slow tails alike, as in Takahasi and Mori's rules.
+    defensive: Vec<Distribution>,
+    defensive_share: f64,
+    /// The modes, then the singular points, each weighted by its share.
+    bumps: Vec<Component>,
+    modes: usize,
+    tail_share: f64,
+    /// At each bump's centre, the result of [`log_densities`](Self::log_densities).
+    at_centres: Vec<Vec<f64>>,
+}
+
+/// A part, and the number of its bump.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Defensive,
+    /// Nearly normal, on a mode.
+    Core(usize),
+    /// Its heavy-tailed twin.
+    Tail(usize),
+    /// Log-uniform, about a singular point.
+    Singular(usize),
+}
+
+impl Importance {
+    /// The defensive part alone.
+    pub(super) fn double_exponential(bounds: &Bounds) -> Self {
+        Self::new(bounds, &[], 0.0, &[])
+    }
+
+    /// The defensive part, a core and a tail on each mode, and a part on each singular point.
+    pub(super) fn new(
+        bounds: &Bounds,
+        modes: &[Component],
+        tail_share: f64,
+        singular: &[Component],
+    ) -> Self {
+        let dimension = bounds.dimension();
+        let along = |axis| match bounds.is_bounded(axis) {
+            true => Distribution::NearCauchy,
+            false => Distribution::SinhCauchy,
+        };
+        let left =
+            if singular.is_empty() { 1.0 - DEFENSIVE_SHARE } else { 1.0 - 2.0 * SINGULAR_SHARE };
+        // A core wider than its mode makes the weights fade towards the cube's faces, which
+        // lattices like. In many dimensions that would waste most points.
+        let widening = 1.0 + 1.5 / (dimension as f64).powf(1.5);
+        let bumps =
+            [rescaled(modes, left, widening), rescaled(singular, SINGULAR_SHARE, 1.0)].concat();
+        let mixture = Self {
+            defensive: (0..dimension).map(along).collect(),
+            defensive_share: 1.0 - bumps.iter().map(|bump| bump.weight).sum::<f64>(),
+            bumps,
+            modes: modes.len(),
+            tail_share,
+            at_centres: Vec::new(),
+        };
+        let mut scratch = vec![Lanes::ZERO; dimension];
+        let at_centre = |bump: &Component| {
+            let centre = splat(bump.mean.as_slice());
+            mixture.log_densities(&centre, &mut scratch).map(|log| log[0]).collect()
+        };
+        Self { at_centres: mixture.bumps.iter().map(at_centre).collect(), ..mixture }
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+        let on_modes = (0..self.modes).flat_map(|bump| [Part::Core(bump), Part::Tail(bump)]);
+        let singular = (self.modes..self.bumps.len()).map(Part::Singular);
+        once(Part::Defensive).chain(on_modes).chain(singular)
+    }
+
+    pub(super) fn has_one_bump(&self) -> bool {
+        self.bumps.len() == 1
+    }
+
+    pub(super) fn share(&self, part: Part) -> f64 {
+        match part {
+            Part::Defensive => self.defensive_share,
+            Part::Core(bump) => self.bumps[bump].weight * (1.0 - self.tail_share),
+            Part::Tail(bump) => self.bumps[bump].weight * self.tail_share,
+            Part::Singular(bump) => self.bumps[bump].weight,
+        }
+    }
+
+    /// Maps `cube` to draws from one part. Returns the log of the part's share of the integrand
+    /// there, over its density. The cube is overwritten.
+    pub(super) fn draw(&self, part: Part, cube: &mut [Lanes], free: &mut [Lanes]) -> Lanes {
+        for (axis, shares) in cube.iter_mut().enumerate() {
+            *shares = match part {
+                Part::Defensive => self.defensive[axis],
+                Part::Core(_) | Part::Tail(_) => Distribution::NearNormal,
+                Part::Singular(_) => Distribution::LogUniform,
+            }
+            .quantile(shares);
+        }
+        if let Part::Tail(_) = part {
+            stretch(cube);
+        }
+        match part.row().checked_sub(1).map(|bump| &self.bumps[bump]) {
+            Some(bump) => vectorised!(|math| for (axis, free) in free.iter_mut().enumerate() {
+                *free = bump.offset(math, axis, cube) + bump.mean[axis];
+            }),
+            None => free.copy_from_slice(cube),
+        }
+        let mut own = Lanes::ZERO;
+        let powers = self.log_densities(free, cube).enumerate().map(|(row, log_density)| {
+            if row == part.row() {
+                own = log_density;
+            }
+            log_density * POWER
+        });
+        let total = powers.reduce(|total, power| total.log_add_exp(&power)).unwrap_or_default();
+        own * (POWER - 1.0) - total + self.share(part).ln()
+    }
+
+    /// Roughly the share of a part's points that fall where the narrowest bump within it takes
+    /// over. That leaves a hole in the part's integrand. It is one if there is no such bump.
+    pub(super) fn hole(&self, part: Part) -> f64 {
+        let own = part.row();
+        let edge = match part {
+            Part::Defensive => f64::NEG_INFINITY,
+            // A bump's draws seldom fall further below its top than this.
+            _ => self.at_centres[own - 1][own] - self.defensive.len() as f64 - 6.0,
+        };
+        let within = self.at_centres.iter().zip(1..).filter(|(logs, _)| logs[own] >= edge);
+        within.map(|(logs, other)| (logs[own] - logs[other]).exp()).fold(1.0, f64::min)
+    }
+
+    /// The log of what the defensive part adds to the mixture, and then of what each bump does.
+    fn log_densities(&self, free: &[Lanes], scratch: &mut [Lanes]) -> impl Iterator<Item = Lanes> {
+        let (mut defensive, mut rest) = (Lanes::splat(self.defensive_share.ln()), free);
+        for alike in self.defensive.chunk_by(Distribution::eq) {
+            let (coordinates, later) = rest.split_at(alike.len());
+            defensive += alike[0].log_density(coordinates);
+            rest = later;
+        }
+        let on_bumps = self.bumps.iter().enumerate().map(move |(number, bump)| {
+            vectorised!(|math| bump.standardise(math, free, scratch));
+            let log_volume = bump.log_width() - 0.5 * free.len() as f64 * TAU.ln();
+            let log_height = bump.weight.ln() - log_volume;
+            if number >= self.modes {
+                return Distribution::LogUniform.log_density(scratch) + log_height;
+            }
+            let core = Distribution::NearNormal.log_density(scratch) + (-self.tail_share).ln_1p();
+            let log_jacobian = unstretch(scratch) + self.tail_share.ln();
+            let tail = Distribution::NearNormal.log_density(scratch) + log_jacobian;
+            core.log_add_exp(&tail) + log_height
+        });
+        once(defensive).chain(on_bumps)
+    }
+}
+
+impl Part {
+    /// Its place in [`Importance::log_densities`].
+    fn row(self) -> usize {
+        match self {
+            Self::Defensive => 0,
+            Self::Core(bump) | Self::Tail(bump) | Self::Singular(bump) => bump + 1,
+        }
+    }
+}
+
+/// The bumps, made wider, with weights that add up to `share`.
+fn rescaled(bumps: &[Component], share: f64, widening: f64) -> Vec<Component> {
+    let total: f64 = bumps.iter().map(|bump| bump.weight).sum();
+    let rescale = |bump: &Component| {
+        Component::new(share * bump.weight / total, bump.mean.clone(), &(bump.factor() * widening))
+    };
+    bumps.iter().map(rescale).collect()
+}

@@ -1,0 +1,235 @@
+//! Where the integrand's mass lies: the modes of the sampler's fit, improved where it is poor.
+//!
+//! A sampler can fall back on other moves and wander into a mode that it missed. An integral can't.
+
+use mh_core::rand::{Rng, RngExt};
+use mh_core::{Driver, Plan};
+use nalgebra::{DMatrix, DVector};
+
+use super::divergence::{Singularity, singularities};
+use super::importance::Importance;
+use super::outcome::faults;
+use super::problem::{Halt, Problem};
+use crate::fit::Trial;
+use crate::survey::{Point, Survey};
+use crate::{Component, Error, Fit, Mixture, Proposal, Sampler, Unconstrained};
+
+/// A fit is left alone if this share of its draws are effective.
+const GOOD_ENOUGH: f64 = 0.2;
+
+/// In more variables than this, EM learns slowly from weighted draws, and chains do better.
+const MOST_FOR_EM: usize = 16;
+
+/// The draws in each round of EM, and the most rounds.
+const BATCH: usize = 1 << 13;
+const MOST_ROUNDS: usize = 16;
+
+/// Each point costs a density for every mode, so only this many for each axis are kept.
+const MODES_PER_AXIS: usize = 16;
+
+/// A mode this many times longer than it is wide is a level ridge, cut short only by rounding.
+const ENDLESS: f64 = 1e8;
+
+/// The most mirror images that are tried.
+const MOST_IMAGES: usize = 2048;
+
+/// An image counts if it is at most this many nats below its original, and as many from the rest.
+const IMAGE_MARGIN: f64 = 4.0;
+
+/// An importance density on the modes, if there are any. The search also climbs from `hints`.
+///
+/// An integrand that defeats the fit is left to the other estimators, which find out for
+/// themselves whether it is undefined or diverges, unless they are `all_lost` too.
+pub(super) fn importance(
+    problem: &Problem,
+    hints: Vec<Point>,
+    all_lost: bool,
+) -> Result<Option<Importance>, Halt> {
+    let (bounds, seed) = (problem.domain.bounds, problem.fresh_stream().next_u64());
+    let mut survey =
+        Survey::new(Unconstrained::new(problem.integrand, bounds), problem.driver, seed);
+    let fit = fit(problem, &mut survey, hints.clone());
+    problem.count_evaluations(survey.evaluations);
+    let (mut modes, efficiency) = match fit {
+        Err(Error::Improper { .. }) if all_lost => return Err(Halt::Diverges(faults::unbounded())),
+        fit => fit.unwrap_or_default(),
+    };
+    let centres = modes.iter().map(|mode| mode.mean.as_slice().to_vec());
+    let singular = singularities(problem, &hints.into_iter().chain(centres).collect::<Vec<_>>())?;
+    modes.retain(|mode| !singular.iter().any(|it| it.is_at(mode.mean.as_slice())));
+    if singular.is_empty() && modes.iter().any(is_endless) {
+        return Err(Halt::Diverges(faults::endless_ridge()));
+    }
+    let points: Vec<_> = singular.iter().filter_map(Singularity::neighbourhood).collect();
+    // The worse the fit, the more is left to the heavy tails.
+    let tail_share = (0.4 * (1.0 - efficiency)).clamp(0.02, 0.25);
+    let is_empty = modes.is_empty() && points.is_empty();
+    Ok((!is_empty).then(|| Importance::new(bounds, &modes, tail_share, &points)))
+}
+
+/// The modes, heaviest first, and the effective share of draws from them.
+fn fit(
+    problem: &Problem,
+    survey: &mut Survey,
+    hints: Vec<Point>,
+) -> Result<(Vec<Component>, f64), Error> {
+    let mut trial = Fit::from_survey(survey, hints)?.trial;
+    if trial.efficiency() < GOOD_ENOUGH {
+        trial = improved(problem, survey, trial)?;
+    }
+    let mut modes = trial.mixture.components().to_vec();
+    if modes.len() > 1 {
+        add_mirror_images(problem, survey, &mut modes)?;
+    }
+    modes.sort_by(|one, other| other.weight.total_cmp(&one.weight));
+    modes.truncate(MODES_PER_AXIS * problem.dimension());
+    Ok((modes, trial.efficiency()))
+}
+
+fn is_endless(mode: &Component) -> bool {
+    let factor = mode.factor();
+    let thinness = |axis: usize| factor.row(axis).amax() / factor[(axis, axis)].abs();
+    (0..factor.nrows()).any(|axis| thinness(axis) > ENDLESS)
+}
+
+fn improved(problem: &Problem, survey: &mut Survey, mut best: Trial) -> Result<Trial, Error> {
+    // Where a condition cuts off many of the fit's draws, it would stop Hamiltonian chains too.
+    let has_gradient = problem.integrand.gradient().is_some();
+    if problem.dimension() > MOST_FOR_EM && has_gradient && !best.meets_a_wall() {
+        if let Ok(Some(mixture)) = from_chains(problem, problem.fresh_stream().next_u64()) {
+            best = better(best, Trial::new(survey, mixture, BATCH)?);
+        }
+        return Ok(best);
+    }
+    // The edge of a condition stops each climb at a different place, though there is one mode.
+    let modes = best.mixture.components().len();
+    if modes > 1 {
+        let single = by_em(survey, merged(best.mixture.components()))?;
+        best = better(best, single);
+    }
+    if best.mixture.components().len() == modes { by_em(survey, best.mixture) } else { Ok(best) }
+}
+
+/// A rival with one mode may seem efficient only because it has lost the others.
+fn better(holder: Trial, rival: Trial) -> Trial {
+    let gain = rival.log_mass() - holder.log_mass();
+    let is_sound = rival.efficiency() > holder.efficiency().max(0.01);
+    if (is_sound && gain > -0.3) || (gain > 1.0 && holder.mixture.components().len() == 1) {
+        rival
+    } else {
+        holder
+    }
+}
+
+/// One mode with the mean and covariance of Hamiltonian chains' draws. In a hierarchical model the
+/// mode, where the fit begins, lies far from them.
+fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
+    let (bounds, dimension) = (problem.domain.bounds, problem.dimension());
+    let plan = problem.driver.plan();
+    let time = plan.time_limit().map(|limit| limit.saturating_sub(problem.driver.elapsed()) / 2);
+    let driver = Driver::start(&Plan {
+        seed,
+        time,
+        ess: Some(1.0),
+        interrupt: plan.interrupt.clone(),
+        ..Plan::default()
+    });
+    let sampler = Sampler::from_density(problem.integrand)
+        .bounds(bounds.clone())
+        .proposal(Proposal::Hamiltonian);
+    let mut chains = sampler.warm_up(&driver)?;
+    let mut draws = Vec::new();
+    // The noise of a covariance costs efficiency as the square of the dimension over the draws.
+    while draws.len() < (2 * dimension.pow(2)).clamp(4096, 1 << 15) && driver.stopped().is_none() {
+        chains.step();
+        draws.extend(
+            chains.points().iter().map(|point| DVector::from_vec(bounds.unconstrain(point))),
+        );
+    }
+    problem.count_evaluations(draws.len() as u64);
+    let count = draws.len() as f64;
+    Ok((draws.len() > 2 * dimension).then(|| {
+        let mean = draws.iter().sum::<DVector<f64>>() / count;
+        draws.iter_mut().for_each(|draw| *draw = (&*draw - &mean) / count.sqrt());
+        single(mean, &draws)
+    }))
+}
+
+/// More patient refitting than the sampler's, with larger batches.
+fn by_em(survey: &mut Survey, mixture: Mixture) -> Result<Trial, Error> {
+    let mut latest = Trial::new(survey, mixture, BATCH)?;
+    let (mut best, mut stale) = (latest.clone(), 0);
+    for _ in 0..MOST_ROUNDS.min(128 / best.mixture.components().len()) {
+        latest = Trial::new(survey, latest.refitted(), BATCH)?;
+        stale = if latest.efficiency() > 1.15 * best.efficiency() { 0 } else { stale + 1 };
+        if latest.efficiency() >= 0.8 * best.efficiency() {
+            best = latest.clone();
+        }
+        if stale == 3 || best.efficiency() > 2.0 * GOOD_ENOUGH {
+            break;
+        }
+    }
+    Ok(best)
+}
+
+/// One mode with the mean and covariance of them all.
+fn merged(modes: &[Component]) -> Mixture {
+    let mean: DVector<f64> = modes.iter().map(|mode| &mode.mean * mode.weight).sum();
+    let mut axes = Vec::new();
+    for mode in modes {
+        axes.extend(mode.factor().column_iter().map(|axis| axis * mode.weight.sqrt()));
+        axes.push((&mode.mean - &mean) * mode.weight.sqrt());
+    }
+    single(mean, &axes)
+}
+
+/// The mode whose covariance is the sum of the squares of `axes`.
+fn single(mean: DVector<f64>, axes: &[DVector<f64>]) -> Mixture {
+    Mixture::new(vec![Component::new(1.0, mean, &DMatrix::from_columns(axes))], 0.1)
+}
+
+/// Adds the images of modes, under a swap of two coordinates or a change of one's sign, where the
+/// integrand is high and no mode is known.
+///
+/// Many modes are usually owed to a symmetry, as when any three of five parts may fail. Random
+/// starts then find most of them, and the estimate would fall short by the rest.
+fn add_mirror_images(
+    problem: &Problem,
+    survey: &mut Survey,
+    modes: &mut Vec<Component>,
+) -> Result<(), Error> {
+    let (dimension, mut generator) = (problem.dimension(), problem.fresh_stream());
+    let mut pick = |count: usize| generator.random_range(..count);
+    let tries = MOST_IMAGES.min(4 * modes.len() * dimension * dimension);
+    let mirrors: Vec<_> =
+        (0..tries).map(|_| (pick(modes.len()), [pick(dimension), pick(dimension)])).collect();
+    let images: Vec<Point> =
+        mirrors.iter().map(|&(mode, axes)| reflected(modes[mode].mean.as_slice(), axes)).collect();
+    let centres: Vec<Point> = modes.iter().map(|mode| mode.mean.as_slice().to_vec()).collect();
+    let (tops, heights) = (survey.values(&centres)?, survey.values(&images)?);
+
+    for (((original, axes), image), height) in mirrors.into_iter().zip(images).zip(heights) {
+        let centre = DVector::from_vec(image);
+        let is_apart = |mode: &Component| mode.squared_distance(&centre) > 2.0 * IMAGE_MARGIN;
+        if (-IMAGE_MARGIN..f64::INFINITY).contains(&(height - tops[original]))
+            && modes.len() < MODES_PER_AXIS * dimension
+            && modes.iter().all(is_apart)
+        {
+            let factor = modes[original].factor();
+            let columns = factor.as_slice().chunks(dimension).flat_map(|it| reflected(it, axes));
+            let factor = DMatrix::from_iterator(dimension, dimension, columns);
+            modes.push(Component::new(modes[original].weight, centre, &factor));
+        }
+    }
+    Ok(())
+}
+
+/// Swaps two coordinates, or negates one that is named twice.
+fn reflected(point: &[f64], [one, other]: [usize; 2]) -> Point {
+    let mut image = point.to_vec();
+    image.swap(one, other);
+    if one == other {
+        image[one] = -image[one];
+    }
+    image
+}

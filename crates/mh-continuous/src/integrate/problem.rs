@@ -1,0 +1,112 @@
+//! What all the parts of one integration share.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use mh_core::{Driver, Generator, Plan, Stopped, Warning, stream};
+
+use super::domain::Domain;
+use super::lattice::Lattice;
+use super::{DEFAULT_RTOL, Integrand};
+use crate::{Bounds, Error};
+
+/// Our random streams start here, clear of those that chains and the fit use.
+const FIRST_STREAM: u64 = 1 << 48;
+
+pub(super) struct Problem<'a> {
+    pub(super) integrand: &'a dyn Integrand,
+    pub(super) domain: Domain<'a>,
+    pub(super) tolerance: Tolerance,
+    pub(super) driver: &'a Driver,
+    /// Once integrable singularities are known, roughly the share of the mass that lies closer to
+    /// them than doubles go.
+    pub(super) lost_at_singularities: OnceLock<f64>,
+    streams: AtomicU64,
+    evaluations: AtomicU64,
+}
+
+/// Bounds on the half-width of the 95% interval. Meeting either is enough, and zero is no bound.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    pub(super) relative: f64,
+    pub(super) absolute: f64,
+}
+
+/// Why summing can't go on.
+pub(super) enum Halt {
+    Stopped(Stopped),
+    /// The integrand is NaN at this point.
+    Undefined(Vec<f64>),
+    /// There is no integral, for this reason.
+    Diverges(Warning),
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(
+        integrand: &'a dyn Integrand,
+        bounds: &'a Bounds,
+        tolerance: Tolerance,
+        driver: &'a Driver,
+    ) -> Self {
+        Self {
+            integrand,
+            domain: Domain::new(bounds),
+            tolerance,
+            driver,
+            lost_at_singularities: OnceLock::new(),
+            streams: AtomicU64::new(FIRST_STREAM),
+            evaluations: AtomicU64::new(0),
+        }
+    }
+
+    pub(super) fn dimension(&self) -> usize {
+        self.domain.dimension()
+    }
+
+    /// Random numbers that are independent of all earlier ones.
+    pub(super) fn fresh_stream(&self) -> Generator {
+        stream(self.driver.plan().seed, self.streams.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(super) fn fresh_lattice(&self) -> Lattice {
+        Lattice::new(self.dimension(), self.fresh_stream())
+    }
+
+    pub(super) fn poll(&self) -> Result<(), Halt> {
+        self.driver.stopped().map_or(Ok(()), |reason| Err(Halt::Stopped(reason)))
+    }
+
+    pub(super) fn count_evaluations(&self, count: u64) {
+        self.evaluations.fetch_add(count, Ordering::Relaxed);
+    }
+
+    pub(super) fn evaluations(&self) -> u64 {
+        self.evaluations.load(Ordering::Relaxed)
+    }
+}
+
+impl Tolerance {
+    /// Steps replace the target, and so does a time budget that comes alone.
+    pub(super) fn new(rtol: Option<f64>, atol: Option<f64>, plan: &Plan) -> Result<Self, Error> {
+        let is_bad = |value: &f64| !(value.is_finite() && *value >= 0.0);
+        if let Some(value) = rtol.into_iter().chain(atol).find(is_bad) {
+            return Err(Error::BadTolerance(value));
+        }
+        let default = if atol.is_none() && plan.time.is_none() { DEFAULT_RTOL } else { 0.0 };
+        Ok(match plan.steps {
+            Some(_) => Self { relative: 0.0, absolute: 0.0 },
+            None => Self { relative: rtol.unwrap_or(default), absolute: atol.unwrap_or(0.0) },
+        })
+    }
+
+    pub(super) fn is_target(self) -> bool {
+        self.relative > 0.0 || self.absolute > 0.0
+    }
+
+    /// The half-width wanted of an estimate, in the estimate's unit. One that can't be told from
+    /// zero is held to `mass`, the integral of the absolute value.
+    pub(super) fn half_width(self, value: f64, half_width: f64, mass: f64, log_unit: f64) -> f64 {
+        let size = if value.abs() > half_width { value.abs() } else { mass };
+        (self.relative * size).max((self.absolute.ln() - log_unit).exp())
+    }
+}
