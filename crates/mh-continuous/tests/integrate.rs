@@ -3,7 +3,7 @@
 use std::f64::consts::{E, PI, SQRT_2};
 use std::sync::atomic::Ordering;
 
-use mh_continuous::integrate::{Integral, Integrated, Sampling};
+use mh_continuous::integrate::{Integral, Integrated, Method, Sampling};
 use mh_continuous::{Closure, Error, Plan, Proposal};
 use mh_core::Stopped;
 use proptest::prelude::*;
@@ -28,6 +28,10 @@ fn fault(result: &Integrated) -> &str {
     result.warnings.iter().find(|warning| warning.fatal).map_or("none", |warning| warning.code)
 }
 
+fn square(point: &[f64]) -> f64 {
+    point.iter().map(|x| x * x).sum()
+}
+
 fn seeded(seed: u64) -> Plan {
     Plan { seed, ..Plan::default() }
 }
@@ -37,13 +41,86 @@ fn intervals_cover_a_step_wherever_it_falls() {
     let mut misses = [0, 0];
     for seed in 0..200 {
         let step = 0.1 + 0.004 * seed as f64;
-        let integral = Integral::new([UNIT], move |x| f64::from(x[0] < step));
+        let integral = Integral::new([UNIT; 4], move |x| f64::from(x[0] < step));
         let result = integral.rtol(1e-2).plan(seeded(seed)).run().unwrap();
         misses[0] += u32::from(!(result.low..=result.high).contains(&step));
         // The same count must be able to catch error bars that are half as wide as they should be.
         misses[1] += u32::from((result.value - step).abs() > result.se);
     }
     assert!(misses[0] <= 22 && misses[1] > 22, "{misses:?}");
+}
+
+#[test]
+fn smooth_integrals_in_few_dimensions_reach_many_digits_with_few_points() {
+    for dimension in 1..=3 {
+        let integral = Integral::new(vec![UNIT; dimension], |x| x.iter().sum::<f64>().exp());
+        let result = integral.rtol(1e-12).run().unwrap();
+        assert!(result.trusted() && result.method == Method::Cubature);
+        assert!((result.low..=result.high).contains(&(E - 1.0).powi(dimension as i32)));
+        assert!(result.evaluations < 100_000);
+    }
+}
+
+#[test]
+fn a_slab_that_passes_between_the_nodes_of_a_grid_is_counted() {
+    for seed in 1..=8 {
+        let slab = move |x: &[f64]| x[0] + f64::from((x[2] - 0.11 * seed as f64).abs() < 1e-3);
+        assert_gives(Integral::new([UNIT; 3], slab).plan(seeded(seed)), 0.502);
+    }
+}
+
+#[test]
+fn a_grid_that_loses_the_tip_of_a_ridge_is_not_believed() {
+    let ridge = |x: &[f64]| -(1.0 - x[0]).powi(2) - 1000.0 * (x[1] - x[0] * x[0]).powi(2);
+    let result = Integral::from_log([LINE; 2], ridge).rtol(0.05).run().unwrap();
+    assert!(!result.trusted() || (result.value - PI / 1000.0_f64.sqrt()).abs() < 4.0 * result.se);
+}
+
+#[test]
+fn a_spike_on_the_flank_of_a_broad_peak_is_counted() {
+    let log_sum = |x: &[f64]| {
+        let broad = -square(x);
+        let spike = 100.0_f64.ln() - 1e4 * square(&[x[0] - 2.0, x[1] + 0.5]);
+        broad.max(spike) + (-(broad - spike).abs()).exp().ln_1p()
+    };
+    for seed in 1..=10 {
+        assert_gives(Integral::from_log([LINE; 2], log_sum).plan(seeded(seed)), 1.01 * PI);
+    }
+}
+
+#[test]
+fn a_peak_at_the_end_of_a_huge_range_is_counted() {
+    assert_gives(Integral::new([(0.0, 1e9)], |x| (-x[0]).exp() + 1e-9), 2.0);
+}
+
+#[test]
+fn a_very_narrow_cusp_is_not_taken_for_a_singularity() {
+    let radius = 5.3e-11;
+    let orbital = Integral::from_log([LINE; 3], |x| -2.0 * square(x).sqrt() / radius);
+    assert_gives(orbital.rtol(1e-2), PI * radius.powi(3));
+}
+
+#[test]
+fn a_singular_point_in_space_is_integrated() {
+    let screened = Integral::new([LINE; 3], |x| (-square(x).sqrt()).exp() / square(x));
+    assert_gives(screened.rtol(1e-2), 4.0 * PI);
+}
+
+#[test]
+fn a_slow_divergence_along_several_axes_at_once_is_untrusted() {
+    let corner = Integral::new([UNIT; 2], |x| 1.0 / square(&[x[0], 1.0 - x[1]]));
+    let tail = Integral::new([LINE; 4], |x| (1.0 + square(x)).powi(-2));
+    for integral in [corner, tail] {
+        assert_eq!(fault(&integral.rtol(0.1).run().unwrap()), "diverges");
+    }
+}
+
+#[test]
+fn a_product_of_many_factors_is_fitted_along_its_axes() {
+    let log_product = |x: &[f64]| -x.iter().map(|x| x.abs()).sum::<f64>();
+    let result = Integral::from_log([LINE; 16], log_product).rtol(1e-3).run().unwrap();
+    assert!(result.trusted() && result.method == Method::Product);
+    assert!((result.value - 65536.0).abs() < 4.0 * result.se);
 }
 
 #[test]
@@ -77,7 +154,7 @@ fn every_one_of_many_symmetric_peaks_is_counted() {
     // A peak at each end of each axis.
     let log_peaks = |x: &[f64]| {
         let farthest = x.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
-        30.0 * farthest - 450.0 - x.iter().map(|x| x * x).sum::<f64>() / 2.0
+        30.0 * farthest - 450.0 - square(x) / 2.0
     };
     assert_gives(Integral::from_log([LINE; 12], log_peaks).rtol(3e-3), 24.0 * (2.0 * PI).powi(6));
 }
@@ -122,7 +199,7 @@ fn a_value_beyond_doubles_is_given_by_its_logarithm() {
 
 #[test]
 fn a_thousand_coordinates_are_no_obstacle() {
-    let mean_square = |x: &[f64]| x.iter().map(|x| x * x).sum::<f64>() / 1000.0;
+    let mean_square = |x: &[f64]| square(x) / 1000.0;
     assert_gives(Integral::new([UNIT; 1000], mean_square), 1.0 / 3.0);
 }
 
@@ -130,7 +207,7 @@ fn a_thousand_coordinates_are_no_obstacle() {
 fn the_thread_count_changes_nothing() {
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let ball = |x: &[f64]| f64::from(x.iter().map(|x| x * x).sum::<f64>() < 1.0);
+        let ball = |x: &[f64]| f64::from(square(x) < 1.0);
         let result =
             pool.install(|| Integral::new([(-1.0, 1.0); 4], ball).rtol(3e-3).run().unwrap());
         (result.value, result.se, result.evaluations)

@@ -10,15 +10,12 @@ mod tails;
 mod trial;
 mod variational;
 
-use mh_core::Driver;
-
 use self::laplace::Peak;
 pub(crate) use self::mixture::{Component, Mixture};
 use self::search::Search;
 pub(crate) use self::trial::Trial;
-use crate::error::check_length;
+use crate::Error;
 use crate::survey::{Point, Survey};
-use crate::{Bounds, Density, Error, Unconstrained};
 
 /// Components are added to a poor fit in up to this many dimensions.
 const MOST_GROWN_VARIABLES: usize = 5;
@@ -38,30 +35,11 @@ pub(crate) struct Fit {
     pub(crate) modes: Vec<Point>,
     /// Whether the search gave up while it was still finding modes that matter.
     pub(crate) has_unseen_modes: bool,
-    evaluations: u64,
 }
 
 impl Fit {
     /// The most coordinates that a fit takes.
     pub(crate) const MOST_VARIABLES: usize = 500;
-
-    /// Fits `density`. The search for modes also climbs from `hints`, which are points in bounds.
-    pub(crate) fn new(
-        density: &dyn Density,
-        bounds: &Bounds,
-        hints: &[Vec<f64>],
-        driver: &Driver,
-        seed: u64,
-    ) -> Result<Self, Error> {
-        check_length("the bounds", density.dimension(), bounds.dimension())?;
-        let mut survey = Survey::new(Unconstrained::new(density, bounds), driver, seed);
-        let mut starts = Vec::new();
-        for hint in hints {
-            let hint: Vec<Option<f64>> = hint.iter().copied().map(Some).collect();
-            starts.push(survey.free_start(&hint)?.into_iter().flatten().collect());
-        }
-        Self::from_survey(&mut survey, starts)
-    }
 
     /// Fits the density of `survey`, climbing also from `hints` in free coordinates.
     pub(crate) fn from_survey(survey: &mut Survey, hints: Vec<Point>) -> Result<Self, Error> {
@@ -86,7 +64,6 @@ impl Fit {
             trial,
             modes: smooth.map(|peak| peak.top.data.into()).collect(),
             has_unseen_modes: !search.is_complete,
-            evaluations: survey.evaluations,
         })
     }
 
@@ -97,11 +74,6 @@ impl Fit {
     /// The effective share of a trial batch of importance-weighted draws: 1 for a perfect fit.
     pub(crate) fn efficiency(&self) -> f64 {
         self.trial.efficiency()
-    }
-
-    /// How many times the density was evaluated.
-    pub(crate) fn evaluations(&self) -> u64 {
-        self.evaluations
     }
 
     /// Whether chains can rely on draws from it alone. If they can't, and there are few variables,

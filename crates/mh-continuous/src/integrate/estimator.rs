@@ -123,8 +123,7 @@ fn combine(rules: &[Rule]) -> (Estimate, Vec<bool>) {
     let points = rules.iter().map(|rule| rule.points as f64).sum::<f64>();
     let squared = mean_and_se(&total(|sums| sums.squared, 2)).0;
 
-    let negligible = (0.1 * se).max(1e-7 * mass);
-    let budget: Vec<_> = rules.iter().map(|it| Errors::of(it, log_unit, negligible)).collect();
+    let budget: Vec<_> = rules.iter().map(|it| Errors::of(it, log_unit, mass, se)).collect();
     let best_gain = budget.iter().map(|errors| errors.gain).fold(0.0, f64::max);
     let lags = |(rule, errors): (&Rule, &Errors)| {
         // A rule that has seen nothing yet may only have had too few points.
@@ -154,15 +153,19 @@ struct Errors {
     unseen: f64,
     /// Its variance for each of its points: what more points would gain.
     gain: f64,
-    /// That of its weights, or zero if even the largest is negligible.
+    /// That of its weights, or zero if the largest don't matter.
     tail_index: f64,
 }
 
 impl Errors {
-    fn of(rule: &Rule, log_unit: f64, negligible: f64) -> Self {
+    fn of(rule: &Rule, log_unit: f64, total_mass: f64, total_se: f64) -> Self {
         let (tail, scale) = (rule.sums.tail(), rule.scale(log_unit));
         let largest = tail.excess * scale / WIDTH as f64;
-        let tail_index = if largest > negligible { tail.index } else { 0.0 };
+        // A part of a mixture that seldom meets the mass has uneven weights, but bounded ones.
+        let is_bounded =
+            scale * (rule.points as f64) < 8.0 * rule.share() * total_mass && rule.share() < 1.0;
+        let matters = !is_bounded && largest > (0.1 * total_se).max(1e-7 * total_mass);
+        let tail_index = if matters { tail.index } else { 0.0 };
         let in_tail = largest * (4.0 * (tail_index - UNSEEN_TAIL)).clamp(0.0, 1.5);
 
         let mass = mean_and_se(&rule.sums.absolute).0 * scale;

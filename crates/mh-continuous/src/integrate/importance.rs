@@ -54,6 +54,12 @@ impl Importance {
         Self::new(bounds, &[], 0.0, &[])
     }
 
+    /// One part, nearly normal along every axis.
+    pub(super) fn standard_normal(bounds: &Bounds) -> Self {
+        let defensive = vec![Distribution::NearNormal; bounds.dimension()];
+        Self { defensive, ..Self::double_exponential(bounds) }
+    }
+
     /// The defensive part, a core and a tail on each mode, and a part on each singular point.
     pub(super) fn new(
         bounds: &Bounds,
@@ -93,10 +99,6 @@ impl Importance {
         let on_modes = (0..self.modes).flat_map(|bump| [Part::Core(bump), Part::Tail(bump)]);
         let singular = (self.modes..self.bumps.len()).map(Part::Singular);
         once(Part::Defensive).chain(on_modes).chain(singular)
-    }
-
-    pub(super) fn has_one_bump(&self) -> bool {
-        self.bumps.len() == 1
     }
 
     pub(super) fn share(&self, part: Part) -> f64 {

@@ -32,7 +32,8 @@
 //! | … and by a learnt map of each axis | `vegas` |
 //! | tell whether the integral exists | `divergence` |
 //!
-//! `chains` is apart from all that: it holds the textbook estimators of [`Integral::sample`].
+//! Apart from all that, `chains` holds the textbook estimators of [`Integral::sample`], and `prior`
+//! simplifies a prior before it is integrated.
 
 mod assessment;
 mod chains;
@@ -48,6 +49,7 @@ mod lattice;
 mod modes;
 mod outcome;
 mod portfolio;
+mod prior;
 mod problem;
 mod rule;
 mod sums;
@@ -60,6 +62,7 @@ pub use self::chains::Sampling;
 pub use self::integrand::Integrand;
 use self::integrand::Plain;
 pub use self::outcome::{Integrated, Method, Milestone};
+pub use self::prior::PriorFactor;
 use self::problem::{Problem, Tolerance};
 use crate::error::check_length;
 use crate::{Bounds, Closure, Error, Function};

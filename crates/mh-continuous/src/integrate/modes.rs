@@ -6,6 +6,7 @@ use mh_core::rand::{Rng, RngExt};
 use mh_core::{Driver, Plan};
 use nalgebra::{DMatrix, DVector};
 
+use super::cubature::MOST_AXES;
 use super::divergence::{Singularity, singularities};
 use super::importance::Importance;
 use super::outcome::faults;
@@ -27,35 +28,54 @@ const MOST_ROUNDS: usize = 16;
 /// Each point costs a density for every mode, so only this many for each axis are kept.
 const MODES_PER_AXIS: usize = 16;
 
+/// With more modes than this, a separable integrand gets no mixture.
+const FEW_MODES: usize = 8;
+
+/// How many times separability is tested.
+const TRADES: usize = 128;
+
 /// A mode this many times longer than it is wide is a level ridge, cut short only by rounding.
 const ENDLESS: f64 = 1e8;
 
-/// The most mirror images that are tried.
-const MOST_IMAGES: usize = 2048;
+/// The most mirror images that are tried at a time.
+const MOST_IMAGES: usize = 4096;
 
 /// An image counts if it is at most this many nats below its original, and as many from the rest.
 const IMAGE_MARGIN: f64 = 4.0;
 
-/// An importance density on the modes, if there are any. The search also climbs from `hints`.
+/// What a search for modes has found.
+pub(super) struct Findings {
+    /// A mixture on the modes and singular points, if one is worth having.
+    pub(super) importance: Option<Importance>,
+    pub(super) has_singular_point: bool,
+    /// A point of the highest mode, unless profiles through it would be blind to another.
+    pub(super) sole_top: Option<Point>,
+}
+
+/// Searches for modes and singularities, climbing also from `hints`.
 ///
 /// An integrand that defeats the fit is left to the other estimators, which find out for
 /// themselves whether it is undefined or diverges, unless they are `all_lost` too.
-pub(super) fn importance(
+pub(super) fn search(
     problem: &Problem,
     hints: Vec<Point>,
     all_lost: bool,
-) -> Result<Option<Importance>, Halt> {
+) -> Result<Findings, Halt> {
     let (bounds, seed) = (problem.domain.bounds, problem.fresh_stream().next_u64());
     let mut survey =
         Survey::new(Unconstrained::new(problem.integrand, bounds), problem.driver, seed);
-    let fit = fit(problem, &mut survey, hints.clone());
+    let fitted = fit(problem, &mut survey, hints.clone());
     problem.count_evaluations(survey.evaluations);
-    let (mut modes, efficiency) = match fit {
+    let Fitted { mut modes, efficiency, sole_top } = match fitted {
         Err(Error::Improper { .. }) if all_lost => return Err(Halt::Diverges(faults::unbounded())),
-        fit => fit.unwrap_or_default(),
+        // VEGAS can still learn each axis's place and scale.
+        Err(Error::TooManyVariables { .. }) => {
+            let importance = Some(Importance::standard_normal(bounds));
+            return Ok(Findings { importance, has_singular_point: false, sole_top: None });
+        }
+        fitted => fitted.unwrap_or_default(),
     };
-    let centres = modes.iter().map(|mode| mode.mean.as_slice().to_vec());
-    let singular = singularities(problem, &hints.into_iter().chain(centres).collect::<Vec<_>>())?;
+    let singular = singularities(problem, &[hints, centres(&modes)].concat())?;
     modes.retain(|mode| !singular.iter().any(|it| it.is_at(mode.mean.as_slice())));
     if singular.is_empty() && modes.iter().any(is_endless) {
         return Err(Halt::Diverges(faults::endless_ridge()));
@@ -64,26 +84,59 @@ pub(super) fn importance(
     // The worse the fit, the more is left to the heavy tails.
     let tail_share = (0.4 * (1.0 - efficiency)).clamp(0.02, 0.25);
     let is_empty = modes.is_empty() && points.is_empty();
-    Ok((!is_empty).then(|| Importance::new(bounds, &modes, tail_share, &points)))
+    let importance = (!is_empty).then(|| Importance::new(bounds, &modes, tail_share, &points));
+    Ok(Findings { importance, has_singular_point: !points.is_empty(), sole_top })
 }
 
-/// The modes, heaviest first, and the effective share of draws from them.
-fn fit(
-    problem: &Problem,
-    survey: &mut Survey,
-    hints: Vec<Point>,
-) -> Result<(Vec<Component>, f64), Error> {
+#[derive(Default)]
+struct Fitted {
+    /// Heaviest first.
+    modes: Vec<Component>,
+    /// The effective share of draws from them.
+    efficiency: f64,
+    sole_top: Option<Point>,
+}
+
+fn fit(problem: &Problem, survey: &mut Survey, hints: Vec<Point>) -> Result<Fitted, Error> {
     let mut trial = Fit::from_survey(survey, hints)?.trial;
+    let found = centres(trial.mixture.components());
+    let sole_top = is_separable(problem, survey, &found)?.then(|| found[0].clone());
+    // Two modes along each of many axes make more than any mixture can hold.
+    if sole_top.is_some() && found.len() > FEW_MODES && problem.dimension() > MOST_AXES {
+        return Ok(Fitted { sole_top, ..Fitted::default() });
+    }
     if trial.efficiency() < GOOD_ENOUGH {
         trial = improved(problem, survey, trial)?;
     }
     let mut modes = trial.mixture.components().to_vec();
-    if modes.len() > 1 {
+    // Images have images of their own.
+    let mut known = 1;
+    while modes.len() > known {
+        known = modes.len();
         add_mirror_images(problem, survey, &mut modes)?;
     }
     modes.sort_by(|one, other| other.weight.total_cmp(&one.weight));
     modes.truncate(MODES_PER_AXIS * problem.dimension());
-    Ok((modes, trial.efficiency()))
+    Ok(Fitted { modes, efficiency: trial.efficiency(), sole_top })
+}
+
+/// Whether the integrand acts on `points` as a product of one factor for each axis does: trading
+/// coordinates between two of them leaves the product of their values the same.
+fn is_separable(problem: &Problem, survey: &mut Survey, points: &[Point]) -> Result<bool, Error> {
+    let (mut generator, mut quartets) = (problem.fresh_stream(), Vec::new());
+    for other in points[1..].iter().cycle().take(TRADES) {
+        let mut traded = [points[0].clone(), other.clone()];
+        for axis in (0..other.len()).filter(|_| generator.random()) {
+            (traded[0][axis], traded[1][axis]) = (other[axis], points[0][axis]);
+        }
+        quartets.extend([points[0].clone(), other.clone()].into_iter().chain(traded));
+    }
+    let logs = survey.values(&quartets)?;
+    Ok(logs.chunks(4).all(|log| (log[0] + log[1] - log[2] - log[3]).abs() < 1.0))
+}
+
+fn centres(modes: &[Component]) -> Vec<Point> {
+    modes.iter().map(|mode| mode.mean.as_slice().to_vec()).collect()
 }
 
 fn is_endless(mode: &Component) -> bool {
@@ -205,8 +258,7 @@ fn add_mirror_images(
         (0..tries).map(|_| (pick(modes.len()), [pick(dimension), pick(dimension)])).collect();
     let images: Vec<Point> =
         mirrors.iter().map(|&(mode, axes)| reflected(modes[mode].mean.as_slice(), axes)).collect();
-    let centres: Vec<Point> = modes.iter().map(|mode| mode.mean.as_slice().to_vec()).collect();
-    let (tops, heights) = (survey.values(&centres)?, survey.values(&images)?);
+    let (tops, heights) = (survey.values(&centres(modes))?, survey.values(&images)?);
 
     for (((original, axes), image), height) in mirrors.into_iter().zip(images).zip(heights) {
         let centre = DVector::from_vec(image);

@@ -44,7 +44,8 @@ pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<In
         must_search: start.is_some() || problem.domain.log_volume().is_none(),
         start,
         estimators: Vec::new(),
-        untried: vec![Method::Mixture, Method::DoubleExponential],
+        retired: 0,
+        untried: vec![Candidate::Mixture, Candidate::DoubleExponential],
         searched_at: 0.0,
         cubature: None,
         may_subdivide: problem.dimension() <= cubature::MOST_AXES
@@ -64,8 +65,10 @@ struct Portfolio<'a> {
     problem: &'a Problem<'a>,
     start: Option<Vec<f64>>,
     estimators: Vec<Estimator>,
+    /// So many of the first estimators serve only as checks on the rest.
+    retired: usize,
     /// The methods not yet tried, cheapest last.
-    untried: Vec<Method>,
+    untried: Vec<Candidate>,
     /// Whether modes must be searched for before any estimate is believed.
     must_search: bool,
     /// The work that had been done by the end of the last such search.
@@ -74,6 +77,13 @@ struct Portfolio<'a> {
     /// Whether cubature still stands a chance.
     may_subdivide: bool,
     history: Vec<Milestone>,
+}
+
+enum Candidate {
+    DoubleExponential,
+    Mixture,
+    /// From profiles through these free coordinates.
+    Product(Vec<f64>),
 }
 
 enum Ending {
@@ -99,24 +109,35 @@ impl Portfolio<'_> {
         }
         loop {
             let Some(ending) = self.step()? else { continue };
-            if let (Ending::Stopped(Stopped::Precision), Some(peak)) = (&ending, self.missed_peak())
-            {
-                (self.start, self.cubature, self.may_subdivide) = (Some(peak), None, false);
-                self.search_for_modes()?;
-                continue;
+            if !self.finds_more_to_do(&ending)? {
+                return Ok(ending);
             }
-            if self.estimators.iter().any(|it| it.estimate.tail_index > LONG_TAIL) {
-                divergence::singularities(self.problem, &self.heaviest())?;
-                self.check_corners()?;
-            }
-            return Ok(ending);
         }
+    }
+
+    /// The last checks before an ending. Returns whether they called for a search for modes.
+    fn finds_more_to_do(&mut self, ending: &Ending) -> Result<bool, Halt> {
+        let mut is_singular = false;
+        if self.estimators.iter().any(|it| it.estimate.tail_index > LONG_TAIL) {
+            is_singular = !divergence::singularities(self.problem, &self.heaviest())?.is_empty();
+            self.check_corners()?;
+        }
+        if !matches!(ending, Ending::Stopped(Stopped::Precision)) {
+            return Ok(false);
+        }
+        if let Some(peak) = self.missed_peak() {
+            (self.start, self.cubature, self.may_subdivide) = (Some(peak), None, false);
+        } else if !is_singular || self.searched_at > 0.0 {
+            return Ok(false);
+        }
+        self.search_for_modes()?;
+        Ok(true)
     }
 
     /// Does the next piece of work, or says how the run ends.
     fn step(&mut self) -> Result<Option<Ending>, Halt> {
         let assessments = self.assess();
-        let chosen = least(&assessments, |_, assessment| assessment.rank());
+        let chosen = self.least(&assessments, |_, assessment| assessment.rank());
         let (best, first) = (assessments[chosen], assessments[0].estimate);
         self.history.push(self.milestone(&best));
 
@@ -215,7 +236,7 @@ impl Portfolio<'_> {
             estimator if estimator.can_grow() => estimator.work(problem) * assessment.remaining(),
             _ => f64::MAX,
         };
-        let index = least(assessments, forecast);
+        let index = self.least(assessments, forecast);
         let (leader, assessment) = (&self.estimators[index], &assessments[index]);
         let (done, to_do) = (self.work(), forecast(index, assessment));
         problem.driver.report("integrating", Some(done / (done + to_do)));
@@ -232,7 +253,7 @@ impl Portfolio<'_> {
             && leader.estimate.mass > 0.0
             && assessment.excess > 1.0;
 
-        if self.untried.last().is_some_and(|&method| is_worth(self.price(method))) {
+        if self.untried.last().is_some_and(|candidate| is_worth(self.price(candidate))) {
             self.try_next_method(PILOT_POINTS)
         } else if may_train && is_worth(leader.training_price(problem)) {
             let (transforms, points) = (leader.trained(problem)?, leader.points() / 8);
@@ -241,7 +262,7 @@ impl Portfolio<'_> {
                 self.estimators[index].trained_at = done;
             }
             Ok(())
-        } else if self.untried.is_empty() && done > 8.0 * self.searched_at && has_hint {
+        } else if self.untried.is_empty() && done > 16.0 * self.searched_at && has_hint {
             self.search_for_modes()
         } else {
             self.estimators[index].grow(problem, !assessment.is_screened())
@@ -249,13 +270,13 @@ impl Portfolio<'_> {
     }
 
     /// Roughly the work of trying a method.
-    fn price(&self, method: Method) -> f64 {
+    fn price(&self, candidate: &Candidate) -> f64 {
         let dimension = self.problem.dimension() as f64;
-        let pilots = match method {
-            Method::Mixture => 20.0 + 3.0 * dimension,
-            Method::Product => 1.0 + dimension / 4.0,
+        let pilots = match candidate {
+            Candidate::Mixture => 20.0 + 3.0 * dimension,
+            Candidate::Product(_) => 1.0 + dimension / 4.0,
             // Crowding to the ends costs variance along every axis, so it seldom wins with many.
-            _ => (dimension / 3.0).max(1.0).powi(2),
+            Candidate::DoubleExponential => (dimension / 3.0).max(1.0).powi(2),
         };
         let point = self.problem.integrand.cost() as f64 + 120.0 * dimension;
         pilots * point * (PILOT_POINTS * WIDTH as u64) as f64
@@ -263,8 +284,8 @@ impl Portfolio<'_> {
 
     fn try_next_method(&mut self, points: u64) -> Result<(), Halt> {
         match self.untried.pop() {
-            Some(Method::Mixture) => self.search_for_modes(),
-            Some(Method::Product) => self.fit_product(),
+            Some(Candidate::Mixture) => self.search_for_modes(),
+            Some(Candidate::Product(top)) => self.fit_product(&top),
             _ => {
                 let importance = Importance::double_exponential(self.problem.domain.bounds);
                 self.add(Method::DoubleExponential, Estimator::transforms_of(importance), points)
@@ -280,30 +301,28 @@ impl Portfolio<'_> {
         let on_bounds = hints.iter_mut().flatten().filter(|free| free.is_infinite());
         on_bounds.for_each(|free| *free = 10.0_f64.copysign(*free));
 
-        let (all_lost, is_first) =
-            (!self.assess().iter().any(Assessment::is_efficient), self.searched_at == 0.0);
-        (self.searched_at, self.must_search) = (self.work() + self.price(Method::Mixture), false);
-        let importance = modes::importance(self.problem, hints, all_lost)?;
-        // Profiles through one mode would be blind to another.
-        let has_one_mode = importance.as_ref().is_none_or(Importance::has_one_bump);
+        self.untried.retain(|candidate| !matches!(candidate, Candidate::Mixture));
+        let all_lost = !self.assess().iter().any(Assessment::is_efficient);
+        let findings = modes::search(self.problem, hints, all_lost)?;
         let is_narrow = self.estimators[0].estimate.efficiency < BROAD;
-        if is_first && has_one_mode && is_narrow && self.problem.dimension() > cubature::MOST_AXES {
-            self.untried.push(Method::Product);
+        if self.searched_at == 0.0 && is_narrow && self.problem.dimension() > cubature::MOST_AXES {
+            self.untried.extend(findings.sole_top.map(Candidate::Product));
         }
-        if let Some(importance) = importance {
+        (self.searched_at, self.must_search) =
+            (self.work() + self.price(&Candidate::Mixture), false);
+        if let Some(importance) = findings.importance {
             self.add(Method::Mixture, Estimator::transforms_of(importance), PILOT_POINTS)?;
+            // Without a part on a singular point, errors are too skewed for an interval to hold.
+            if findings.has_singular_point {
+                (self.retired, self.untried) = (self.estimators.len() - 1, Vec::new());
+            }
         }
         self.check_corners()
     }
 
-    fn fit_product(&mut self) -> Result<(), Halt> {
+    fn fit_product(&mut self, top: &[f64]) -> Result<(), Halt> {
         let mut transform = self.estimators[0].rules[0].transform.clone();
-        let newest = &self.estimators[self.estimators.len() - 1];
-        let Some(heaviest) = newest.rules.iter().rev().find_map(|rule| rule.heaviest(self.problem))
-        else {
-            return Ok(());
-        };
-        let mut through = transform.preimage(self.problem, &heaviest);
+        let mut through = transform.preimage(self.problem, top);
         // Each pass zooms in, and leaves the middle of the cube at the middle of the mass.
         for bins in [256, 256, 512] {
             vegas::fit_profiles(self.problem, &mut transform, &through, bins)?;
@@ -333,6 +352,12 @@ impl Portfolio<'_> {
         Assessment::of_all(self.problem, &estimates)
     }
 
+    /// The number of the estimator in service whose assessment has the least key.
+    fn least(&self, assessments: &[Assessment], key: impl Fn(usize, &Assessment) -> f64) -> usize {
+        let keys = (self.retired..assessments.len()).map(|at| (at, key(at, &assessments[at])));
+        keys.min_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |(index, _)| index)
+    }
+
     fn work(&self) -> f64 {
         self.estimators.iter().map(|estimator| estimator.work(self.problem)).sum()
     }
@@ -343,7 +368,7 @@ impl Portfolio<'_> {
 
     fn conclude(mut self, ending: Ending) -> Integrated {
         let (assessments, problem) = (self.assess(), self.problem);
-        let index = least(&assessments, |_, assessment| assessment.rank());
+        let index = self.least(&assessments, |_, assessment| assessment.rank());
         let (method, best) = match (&ending, assessments.get(index)) {
             (Ending::Subdivided(converged), _) => {
                 self.history.push(self.milestone(converged));
@@ -383,10 +408,4 @@ impl Portfolio<'_> {
             _ => Some(faults::beyond_doubles()),
         }
     }
-}
-
-/// The position of the assessment with the least key.
-fn least(assessments: &[Assessment], key: impl Fn(usize, &Assessment) -> f64) -> usize {
-    let keys = assessments.iter().enumerate().map(|(index, it)| (index, key(index, it)));
-    keys.min_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |(index, _)| index)
 }

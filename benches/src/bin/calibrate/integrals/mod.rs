@@ -2,10 +2,11 @@
 
 mod genz;
 
-use std::f64::consts::{PI, SQRT_2, TAU};
+use std::f64::consts::{PI, TAU};
 
 use mh_continuous::integrate::{Integral, Integrated, Sampling};
 use mh_continuous::{BoxStep, Closure, Error, Plan, Proposal};
+use mh_core::rand::RngExt;
 
 use self::genz::{Family, Genz};
 use crate::{Case, Expect, Verdict};
@@ -73,31 +74,56 @@ fn textbook_estimators() -> impl Iterator<Item = Case> {
     })
 }
 
+/// Each seed moves the awkward feature to a new place `c`, between 0.2 and 0.8.
 fn awkward() -> impl Iterator<Item = Case> {
-    let integrals: [(_, Ranges, Function, f64); 9] = [
-        ("singular end", &[UNIT], |x| x[0].powf(-0.5), 2.0),
-        ("pole inside", &[(-1.0, 2.0)], |x| x[0].abs().powf(-0.5), 2.0 + 2.0 * SQRT_2),
-        ("pole inside a square", &[CENTRED; 2], |x| square(x).powf(-0.5), 8.0 * 1.0_f64.asinh()),
-        ("step", &[UNIT], |x| f64::from(x[0] < 0.25), 0.25),
-        ("disc", &[CENTRED; 2], |x| f64::from(square(x) < 1.0), PI),
-        ("slow tail", &[(1.0, f64::INFINITY)], |x| x[0].powf(-1.2), 5.0),
-        ("damped wave", &[POSITIVE], |x| (-x[0]).exp() * (10.0 * x[0]).cos(), 1.0 / 101.0),
-        ("far peak", &[LINE; 2], |x| (-square(&[x[0] - 20.0, x[1] + 20.0]) / 2.0).exp(), TAU),
+    type Placed = fn(&[f64], f64) -> f64;
+    type Truth = fn(f64) -> f64;
+    fn bump(x: &[f64], c: f64, width: f64) -> f64 {
+        (-square(&[x[0] - c, x[1] + c - 1.0]) / (width * width)).exp() / (width * width)
+    }
+    let integrals: [(_, Ranges, Placed, Truth); 12] = [
+        ("singular end", &[UNIT], |x, c| x[0].powf(-c), |c| 1.0 / (1.0 - c)),
         (
-            "peak on a plain",
-            &[UNIT; 2],
-            |x| 1.0 + 1e4 * (-1e4 * square(&[x[0] - 0.3, x[1] - 0.6])).exp(),
-            1.0 + PI,
+            "pole inside",
+            &[UNIT],
+            |x, c| (x[0] - c).abs().powf(-0.5),
+            |c| 2.0 * (c.sqrt() + (1.0 - c).sqrt()),
+        ),
+        ("pole in a square", &[CENTRED; 2], |x, _| square(x).powf(-0.5), |_| 8.0 * 1.0_f64.asinh()),
+        ("step", &[UNIT], |x, c| f64::from(x[0] < c), |c| c),
+        ("disc", &[CENTRED; 2], |x, c| f64::from(square(x) < c), |c| PI * c),
+        ("thin slab", &[UNIT; 3], |x, c| x[0] + f64::from((x[2] - c).abs() < 1e-3), |_| 0.502),
+        ("slow tail", &[(1.0, f64::INFINITY)], |x, c| x[0].powf(-1.0 - c), |c| 1.0 / c),
+        (
+            "damped wave",
+            &[POSITIVE],
+            |x, c| (-c * x[0]).exp() * (3.0 * x[0]).cos(),
+            |c| c / (c * c + 9.0),
+        ),
+        ("far peak", &[LINE; 2], |x, c| bump(x, 20.0 * c, 1.0), |_| PI),
+        ("peak on a plain", &[UNIT; 2], |x, c| 1.0 + bump(x, c, 0.01), |_| 1.0 + PI),
+        ("spike on a peak", &[LINE; 2], |x, c| bump(x, 0.0, 1.0) + bump(x, 2.0 * c, 0.01), |_| TAU),
+        (
+            "product of 20",
+            &[UNIT; 20],
+            |x, c| x.iter().product::<f64>().powf(1.0 + c),
+            |c| (2.0 + c).powi(-20),
         ),
     ];
-    integrals.into_iter().map(|(name, ranges, function, truth)| {
-        case(name, Expect::Conservative, ranges, function, 1e-3, truth)
+    integrals.into_iter().map(|(name, ranges, function, truth)| Case {
+        name: format!("integral: {name}"),
+        expect: Expect::Conservative,
+        run: Box::new(move |seed| {
+            let c = mh_core::stream(seed, 1 << 60).random_range(0.2..0.8);
+            let integral = Integral::new(ranges.iter().copied(), |x| function(x, c));
+            verdict(integral.rtol(1e-3).plan(seeded(seed)).run(), truth(c))
+        }),
     })
 }
 
 /// A loose tolerance is the hardest test: the run would like to stop early.
 fn divergent() -> impl Iterator<Item = Case> {
-    let integrals: [(_, Ranges, Function); 9] = [
+    let integrals: [(_, Ranges, Function); 10] = [
         ("1/x at an end", &[UNIT], |x| 1.0 / x[0]),
         ("1/x across zero", &[CENTRED], |x| 1.0 / x[0]),
         ("weak pole on a plain", &[UNIT], |x| 100.0 + 1.0 / (x[0] - 0.3).abs()),
@@ -106,26 +132,17 @@ fn divergent() -> impl Iterator<Item = Case> {
         ("pole on a diagonal", &[UNIT; 2], |x| 1.0 / (x[0] - x[1]).abs()),
         ("1/(x ln x)", &[(2.0, f64::INFINITY)], |x| 1.0 / (x[0] * x[0].ln())),
         ("Cauchy's mean", &[LINE], |x| x[0] / (1.0 + square(x))),
+        ("slow tail in 4-d", &[LINE; 4], |x| (1.0 + square(x)).powi(-2)),
         ("endless ridge", &[LINE; 2], |x| (-(x[0] - x[1]).powi(2)).exp()),
     ];
-    integrals.into_iter().map(|(name, ranges, function)| {
-        case(&format!("divergent, {name}"), Expect::Untrusted, ranges, function, 0.1, f64::NAN)
+    integrals.into_iter().map(|(name, ranges, function)| Case {
+        name: format!("integral: divergent, {name}"),
+        expect: Expect::Untrusted,
+        run: Box::new(move |seed| {
+            let integral = Integral::new(ranges.iter().copied(), function);
+            verdict(integral.rtol(0.1).plan(seeded(seed)).run(), f64::NAN)
+        }),
     })
-}
-
-fn case(
-    name: &str,
-    expect: Expect,
-    ranges: Ranges,
-    function: Function,
-    rtol: f64,
-    truth: f64,
-) -> Case {
-    let run = move |seed| {
-        let integral = Integral::new(ranges.iter().copied(), function);
-        verdict(integral.rtol(rtol).plan(seeded(seed)).run(), truth)
-    };
-    Case { name: format!("integral: {name}"), expect, run: Box::new(run) }
 }
 
 fn verdict(result: Result<Integrated, Error>, truth: f64) -> Verdict {

@@ -1,8 +1,9 @@
 //! A model's marginal likelihood: the integral of all its terms over the integral of its priors.
 
-use mh_continuous::integrate::{Integral, Integrand, Integrated};
+use mh_continuous::integrate::{Integral, Integrand, Integrated, PriorFactor};
 use mh_continuous::{Bounds, Density, Evaluator, Lanes};
 use mh_core::{Plan, Warning};
+use mh_formula::Prior;
 
 use crate::config::Located;
 use crate::error::{Error, Result};
@@ -49,7 +50,7 @@ impl Evidence {
             return Err(error.remedy("give every variable a proper prior, or a `min` and a `max`"));
         }
         let density: &dyn Density = target;
-        let joint = Integral::from_integrand(&density, model.bounds()?).start(model.start());
+        let joint = Integral::from_integrand(density, model.bounds()?).start(model.start());
         let joint =
             joint.rtol(rtol).plan(plan).run().map_err(|failure| model.refusal(target, failure))?;
 
@@ -105,31 +106,28 @@ fn prior_mass(
 }
 
 /// The prior terms, and the variables, that are left when those known to integrate to 1 are gone.
-///
-/// A hierarchical prior is a funnel, which is hard to integrate. But it comes apart from the
-/// bottom: `theta ~ normal(mu, tau)` integrates to 1 over `theta`, whatever `mu` and `tau` are.
 fn unnormalised_part(model: &Model, target: &Target) -> (Vec<Term>, Vec<usize>) {
-    let mut terms: Vec<Term> =
-        target.terms().iter().filter(|term| !term.is_observation).cloned().collect();
-    let mut kept: Vec<usize> = (0..model.variables().len()).collect();
+    let terms: Vec<_> = target.terms().iter().filter(|term| !term.is_observation).collect();
     let conditioned = model.condition_variables();
-    let integrates_out = |term: &Term, terms: &[Term]| {
-        let prior = term.prior.as_ref()?;
+    let is_uncut = |prior: &&Prior| {
         let Variable { min, max, is_ordered, .. } = &model.variables()[prior.variable];
-        let is_uncut = min.iter().all(|&min| min <= prior.support.0)
+        min.iter().all(|&min| min <= prior.support.0)
             && max.iter().all(|&max| max >= prior.support.1)
             && !is_ordered
-            && !conditioned.contains(&prior.variable);
-        let mentions = terms.iter().filter(|other| other.variables.contains(&prior.variable));
-        (is_uncut && mentions.count() == 1).then_some(prior.variable)
+            && !conditioned.contains(&prior.variable)
     };
-    while let Some((at, variable)) =
-        (0..terms.len()).find_map(|at| Some((at, integrates_out(&terms[at], &terms)?)))
-    {
-        terms.remove(at);
-        kept.retain(|&number| number != variable);
-    }
-    (terms, kept)
+    let factor = |term: &&Term| PriorFactor {
+        variables: term.variables.clone(),
+        density_of: term.prior.as_ref().filter(is_uncut).map(|prior| prior.variable),
+    };
+    let factors: Vec<_> = terms.iter().map(factor).collect();
+    let is_gone = PriorFactor::integrated_out(&factors);
+    let is_kept = |variable: &usize| {
+        !factors.iter().zip(&is_gone).any(|(it, &gone)| gone && it.density_of == Some(*variable))
+    };
+    let left = terms.into_iter().zip(&is_gone).filter(|(_, gone)| !**gone);
+    let kept = (0..model.variables().len()).filter(is_kept).collect();
+    (left.map(|(term, _)| term.clone()).collect(), kept)
 }
 
 fn bounds_of(variables: &[&Variable]) -> Result<Bounds> {

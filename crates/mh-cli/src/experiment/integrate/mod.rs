@@ -169,7 +169,10 @@ fn describe(job: &Job, result: Integrated) -> Outcome {
         outcome.fact("95% interval", format!("{low} to {high}"));
     }
     if !value.is_nan() {
-        outcome.fact("evaluations", format!("{}, by {}", digits::count(result.evaluations), result.method));
+        outcome.fact(
+            "evaluations",
+            format!("{}, by {}", digits::count(result.evaluations), result.method),
+        );
     }
     outcome.field("value", value).field("se", se).field("low", low).field("high", high);
     outcome.field("log_abs_value", log_abs_value).field("relative_se", relative_se);
