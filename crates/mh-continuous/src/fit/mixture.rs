@@ -237,6 +237,7 @@ mod tests {
 
     use super::*;
     use crate::{Bounds, Closure, Density, Fit};
+    use crate::{Unconstrained, survey::Survey};
 
     #[test]
     fn a_mixture_draws_from_the_density_that_it_states() {
@@ -247,7 +248,9 @@ mod tests {
             };
             let density = Closure::new(dimension, |x| (bump(x, -3.0) + 2.0 * bump(x, 4.0)).ln());
             let driver = Driver::start(&Plan::default());
-            let fit = Fit::new(&density, &Bounds::none(dimension), &[], &driver, 1).unwrap();
+            let bounds = Bounds::none(dimension);
+            let mut survey = Survey::new(Unconstrained::new(&density, &bounds), &driver, 1);
+            let fit = Fit::from_survey(&mut survey, Vec::new()).unwrap();
             assert_eq!(fit.mixture().components().len(), 2);
 
             let mixture = Mixture::new(fit.mixture().components().to_vec(), 0.4);

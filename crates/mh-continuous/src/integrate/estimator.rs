@@ -1,16 +1,13 @@
 //! One way to estimate the whole integral: lattice rules whose integrals add up to it.
 
-use std::sync::Arc;
-
 use mh_lanes::{Lanes, WIDTH};
 
 use super::assessment::{Estimate, HEAVY_TAIL};
-use super::importance::Importance;
 use super::lattice::MAX_POINTS;
 use super::problem::{Halt, Problem};
 use super::rule::Rule;
 use super::sums::Sums;
-use super::transform::{Map, Transform};
+use super::transform::Transform;
 use super::{Method, vegas};
 
 /// No rule of several starts with fewer points in each lane.
@@ -55,14 +52,14 @@ impl Estimator {
         Ok(Self { method, rules, estimate, trained_at: 0.0, lagging })
     }
 
-    /// A transform for each part of an importance density.
-    pub(super) fn transforms_of(importance: Importance) -> Vec<Transform> {
-        let shared = Arc::new(importance);
-        shared.parts().map(|part| Transform::new(Map::Importance(shared.clone(), part))).collect()
-    }
-
-    /// Its transforms, with better VEGAS maps for those that lag.
-    pub(super) fn trained(&self, problem: &Problem) -> Result<Vec<Transform>, Halt> {
+    /// A successor of at least `fewest` points, with better VEGAS maps for the rules that lag.
+    /// `done` is the work so far.
+    pub(super) fn trained(
+        &mut self,
+        problem: &Problem,
+        fewest: u64,
+        done: f64,
+    ) -> Result<Self, Halt> {
         let points = self.training_points(problem);
         let mut transforms: Vec<_> = self.rules.iter().map(|rule| rule.transform.clone()).collect();
         for (transform, _) in transforms.iter_mut().zip(&self.lagging).filter(|(_, lags)| **lags) {
@@ -73,7 +70,9 @@ impl Estimator {
                 vegas::train(problem, transform, points)?;
             }
         }
-        Ok(transforms)
+        self.trained_at = done;
+        let successor = Self::new(problem, self.method, transforms, fewest.max(self.points() / 8))?;
+        Ok(Self { trained_at: done, ..successor })
     }
 
     /// Roughly the work of that, which takes about four rounds.

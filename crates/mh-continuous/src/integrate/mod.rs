@@ -23,7 +23,8 @@
 //!
 //! | step | where |
 //! | --- | --- |
-//! | choose which estimator gets more points, when to add one, and when to stop | `portfolio` |
+//! | look around, search for modes, refine, and stop | `stages` |
+//! | choose which estimator gets more points, and when to add one | `portfolio` |
 //! | judge each estimate against the target and the others | `assessment` |
 //! | add up one lattice rule for each part of a transform | `estimator`, `rule`, `lattice`, `sums` |
 //! | or subdivide the cube | `cubature` |
@@ -52,6 +53,7 @@ mod portfolio;
 mod prior;
 mod problem;
 mod rule;
+mod stages;
 mod sums;
 mod transform;
 mod vegas;
@@ -158,7 +160,7 @@ impl<'a> Integral<'a> {
     ) -> Result<Integrated, Error> {
         let (bounds, driver) = (self.bounds()?, Driver::start(plan));
         let problem = Problem::new(integrand, bounds, tolerance, &driver);
-        portfolio::integrate(&problem, self.free_start(bounds)?)
+        stages::integrate(&problem, self.free_start(bounds)?)
     }
 
     fn bounds(&self) -> Result<&Bounds, Error> {

@@ -58,9 +58,12 @@ pub(super) struct Findings {
 /// themselves whether it is undefined or diverges, unless they are `all_lost` too.
 pub(super) fn search(
     problem: &Problem,
-    hints: Vec<Point>,
+    mut hints: Vec<Point>,
     all_lost: bool,
 ) -> Result<Findings, Halt> {
+    // A bound itself is infinitely far away, so step just inside it.
+    let on_bounds = hints.iter_mut().flatten().filter(|free| free.is_infinite());
+    on_bounds.for_each(|free| *free = 10.0_f64.copysign(*free));
     let (bounds, seed) = (problem.domain.bounds, problem.fresh_stream().next_u64());
     let mut survey =
         Survey::new(Unconstrained::new(problem.integrand, bounds), problem.driver, seed);

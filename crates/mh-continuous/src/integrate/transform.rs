@@ -42,6 +42,12 @@ impl Transform {
         Self { vegas: None, map }
     }
 
+    /// A transform for each part of an importance density.
+    pub(super) fn of_parts(importance: Importance) -> Vec<Self> {
+        let shared = Arc::new(importance);
+        shared.parts().map(|part| Self::new(Map::Importance(shared.clone(), part))).collect()
+    }
+
     /// Roughly how many arithmetic operations one point takes.
     pub(super) fn cost(&self, problem: &Problem) -> usize {
         let map = match &self.map {

@@ -1,0 +1,217 @@
+//! The default method from start to finish: look around, search for modes, refine, and stop.
+
+use mh_core::{Stopped, Warning};
+
+use super::assessment::{Assessment, COVERAGE};
+use super::cubature::{Cubature, MOST_AXES, Progress};
+use super::estimator::Estimator;
+use super::outcome::{Integrated, Method, Milestone, faults};
+use super::portfolio::Portfolio;
+use super::problem::{Halt, Problem};
+use crate::Error;
+
+/// Cubature may do a third as much work as the lattices, or this much if that is more.
+const LEAST_CUBATURE_WORK: f64 = 8e6;
+
+/// A lattice confirms cubature once its own relative error is within this.
+const CONFIRMATION: f64 = 1e-4;
+
+/// After this much work for each of up to ten axes, a heavy tail is taken to be real.
+const PATIENCE: f64 = 1e10;
+
+/// After this much work, an integrand that has only been zero is given up.
+const PATIENCE_WITH_ZERO: f64 = 5e8;
+
+/// Integrates, looking also near `start`, which is in free coordinates.
+pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<Integrated, Error> {
+    // Anything but a box could hide a peak far from its middle.
+    let must_search = start.is_some() || problem.domain.log_volume().is_none();
+    let may_subdivide = problem.dimension() <= MOST_AXES && problem.driver.plan().steps.is_none();
+    let portfolio = Portfolio::new(problem, start);
+    let mut stages =
+        Stages { problem, portfolio, cubature: None, may_subdivide, history: Vec::new() };
+    match stages.run(must_search) {
+        Ok(ending) => Ok(stages.conclude(ending)),
+        Err(Halt::Stopped(stopped)) => Ok(stages.conclude(Ending::Stopped(stopped))),
+        Err(Halt::Diverges(reason)) => {
+            let (warnings, evaluations) = (vec![reason], problem.evaluations());
+            Ok(Integrated { warnings, evaluations, ..Integrated::unknown() })
+        }
+        Err(Halt::Undefined(point)) => Err(Error::Undefined { point }),
+    }
+}
+
+struct Stages<'a> {
+    problem: &'a Problem<'a>,
+    portfolio: Portfolio<'a>,
+    cubature: Option<Cubature>,
+    /// Whether cubature still stands a chance.
+    may_subdivide: bool,
+    history: Vec<Milestone>,
+}
+
+enum Ending {
+    /// The best lattice estimate stands.
+    Stopped(Stopped),
+    /// So it does, and more points wouldn't help.
+    Exhausted,
+    /// Cubature has converged to this.
+    Subdivided(Assessment),
+}
+
+impl Stages<'_> {
+    fn run(&mut self, must_search: bool) -> Result<Ending, Halt> {
+        while self.portfolio.look_around()? {
+            let best = self.record_best();
+            // Cubature's own grid is fine enough to screen a box that the integrand fills.
+            if !must_search
+                && self.portfolio.is_broad_box()
+                && let Some(converged) = self.subdivide(&best)?
+            {
+                return Ok(converged);
+            }
+        }
+        while must_search && !self.portfolio.has_searched() {
+            self.portfolio.try_another()?;
+        }
+        loop {
+            let best = self.record_best();
+            if !best.is_efficient() && self.portfolio.try_another()? {
+                continue;
+            }
+            if (self.portfolio.is_broad_box() || self.portfolio.is_screened())
+                && let Some(converged) = self.subdivide(&best)?
+            {
+                return Ok(converged);
+            }
+            match self.portfolio.best().and_then(|(estimator, best)| self.ending(estimator, &best))
+            {
+                None => self.portfolio.advance()?,
+                Some(ending) if self.passes_last_checks(&ending)? => return Ok(ending),
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Gives cubature its share of the work. Returns its estimate if that can be reported.
+    fn subdivide(&mut self, best: &Assessment) -> Result<Option<Ending>, Halt> {
+        let (problem, first, lattice) = (self.problem, self.portfolio.first(), best.estimate);
+        if !self.may_subdivide || lattice.mass == 0.0 {
+            return Ok(None);
+        }
+        let budget = (self.portfolio.work() / 3.0).max(LEAST_CUBATURE_WORK);
+        let begin = || Cubature::new(problem, first.rules[0].transform.clone(), lattice.log_mass());
+        let progress = self.cubature.get_or_insert_with(begin).refine(problem, budget)?;
+        let Progress::Converged { mut estimate, is_confirmed } = progress else {
+            self.may_subdivide = matches!(progress, Progress::Unfinished);
+            return Ok(None);
+        };
+        // A grid can pass either side of a thin slab that a lattice meets.
+        if !is_confirmed && best.se > CONFIRMATION * lattice.mass {
+            return Ok(None);
+        }
+        self.may_subdivide = false;
+        let rival = estimate.in_unit(lattice.log_unit);
+        let agrees = (rival.value - lattice.value).abs() < 5.0 * best.se;
+        let found_more = rival.mass > lattice.mass && self.missed_peak().is_some();
+
+        estimate.unresolved = first.estimate.in_unit(estimate.log_unit).unresolved;
+        let judged = Assessment::new(problem, estimate, 0.0);
+        // With only rounding left, the lattices would do no better.
+        let is_precise = judged.excess <= 1.0 || judged.se < 100.0 * estimate.rounding();
+        if !((agrees || found_more) && is_precise) || judged.is_unbounded() {
+            return Ok(None);
+        }
+        self.portfolio.is_singular()?;
+        self.record(&judged);
+        Ok(Some(Ending::Subdivided(judged)))
+    }
+
+    /// A place where cubature has met values well above any that the first lattice has.
+    fn missed_peak(&self) -> Option<Vec<f64>> {
+        self.cubature
+            .as_ref()?
+            .peak_above(self.problem, self.portfolio.first().estimate.log_unit + 0.5)
+    }
+
+    fn ending(&self, estimator: &Estimator, best: &Assessment) -> Option<Ending> {
+        let plan = self.problem.driver.plan();
+        let has_budget = plan.time.is_some() || plan.steps.is_some();
+        let patience = if best.estimate.mass == 0.0 {
+            PATIENCE_WITH_ZERO
+        } else if best.is_doubtful() && best.is_rough() && !has_budget {
+            PATIENCE * self.problem.dimension().min(10) as f64
+        } else {
+            f64::INFINITY
+        };
+        // Where points are dear, that much work may be only a few of them.
+        let is_baffled = self.portfolio.work() > patience && self.problem.evaluations() > 1 << 17;
+        if plan.steps.is_some_and(|steps| estimator.points() >= steps) || !estimator.can_grow() {
+            Some(Ending::Stopped(Stopped::Steps))
+        } else if best.is_finished() {
+            Some(Ending::Stopped(Stopped::Precision))
+        } else {
+            (best.is_exhausted() || is_baffled).then_some(Ending::Exhausted)
+        }
+    }
+
+    /// Whether the lattices can end. If they have missed something, it is searched for instead.
+    fn passes_last_checks(&mut self, ending: &Ending) -> Result<bool, Halt> {
+        let has_bare_singularity = self.portfolio.is_singular()? && !self.portfolio.has_searched();
+        let peak = self.missed_peak();
+        let is_voluntary = matches!(ending, Ending::Stopped(Stopped::Precision));
+        if is_voluntary && (has_bare_singularity || peak.is_some()) {
+            (self.cubature, self.may_subdivide) = (None, false);
+            self.portfolio.search_for_modes(peak)?;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn record_best(&mut self) -> Assessment {
+        let (_, best) = self.portfolio.best().expect("the first estimator has begun");
+        self.record(&best);
+        best
+    }
+
+    fn record(&mut self, Assessment { estimate, se, .. }: &Assessment) {
+        let (evaluations, half_width) = (self.problem.evaluations(), COVERAGE * se);
+        self.history.push(Milestone::new(
+            evaluations,
+            estimate.value,
+            half_width,
+            estimate.log_unit,
+        ));
+    }
+
+    fn conclude(self, ending: Ending) -> Integrated {
+        let (method, best) = match (&ending, self.portfolio.best()) {
+            (Ending::Subdivided(converged), _) => (Method::Cubature, *converged),
+            (_, Some((estimator, best))) => (estimator.method, best),
+            (_, None) => return Integrated::nothing(self.problem.driver),
+        };
+        let stopped =
+            if let Ending::Stopped(stopped) = ending { stopped } else { Stopped::Precision };
+        Integrated {
+            evaluations: self.problem.evaluations(),
+            method,
+            stopped,
+            warnings: self.warning(&best, &ending).into_iter().collect(),
+            history: self.history,
+            log_mass: best.estimate.log_mass(),
+            ..Integrated::new(best.estimate.value, best.se, COVERAGE, best.estimate.log_unit)
+        }
+    }
+
+    fn warning(&self, best: &Assessment, ending: &Ending) -> Option<Warning> {
+        match ending {
+            _ if best.estimate.mass == 0.0 => Some(faults::all_zero()),
+            _ if best.is_unbounded() => Some(faults::unbounded()),
+            _ if best.is_doubtful() => Some(faults::heavy_tails()),
+            _ if best.excess <= 1.0 || !self.problem.tolerance.is_target() => None,
+            Ending::Stopped(Stopped::Interrupted) => None,
+            Ending::Stopped(_) => Some(faults::out_of_time(self.problem.driver.plan())),
+            _ => Some(faults::beyond_doubles()),
+        }
+    }
+}
