@@ -40,7 +40,8 @@ const ENDLESS: f64 = 1e8;
 /// The most mirror images that are tried at a time.
 const MOST_IMAGES: usize = 4096;
 
-/// An image counts if it is at most this many nats below its original, and as many from the rest.
+/// An image counts if the integrand there is at most this many nats lower than at its original,
+/// and every mode's density is at least this many lower.
 const IMAGE_MARGIN: f64 = 4.0;
 
 /// What a search for modes has found.
@@ -265,7 +266,9 @@ fn add_mirror_images(
 
     for (((original, axes), image), height) in mirrors.into_iter().zip(images).zip(heights) {
         let centre = DVector::from_vec(image);
-        let is_apart = |mode: &Component| mode.squared_distance(&centre) > 2.0 * IMAGE_MARGIN;
+        let lowest = modes[original].log_width() + IMAGE_MARGIN;
+        let is_apart =
+            |mode: &Component| mode.log_width() + mode.squared_distance(&centre) / 2.0 > lowest;
         if (-IMAGE_MARGIN..f64::INFINITY).contains(&(height - tops[original]))
             && modes.len() < MODES_PER_AXIS * dimension
             && modes.iter().all(is_apart)
