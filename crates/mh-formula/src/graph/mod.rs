@@ -54,6 +54,8 @@ pub(crate) struct Graph {
     stored: RefCell<HashMap<Id, Id>>,
     /// Answers of [`Graph::matrix`].
     matrices: RefCell<HashMap<Vec<Id>, Array>>,
+    /// Answers of [`Node::tabulated`].
+    tables: RefCell<HashMap<Id, Id>>,
     /// Answers of [`Node::groups`].
     groupings: RefCell<HashMap<(Id, usize), bool>>,
 }

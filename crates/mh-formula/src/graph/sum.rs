@@ -1,4 +1,4 @@
-//! Sums over rows, with everything that needn't be done for each row taken outside.
+//! Reductions over rows, with everything that needn't be done for each row taken out of a sum.
 
 use super::{Binary, Graph, Node, Op, Piece, Reduction};
 
@@ -66,9 +66,8 @@ impl<'g> Node<'g> {
             return self.reduce(Reduction::Sum, len);
         }
         if let Some(parts) = self.split_at_seams() {
-            return self
-                .graph
-                .total(parts.iter().map(|&(part, len)| part.sum_within(len, choices)));
+            let sums = parts.iter().map(|&(part, len)| part.sum_within(len, choices));
+            return self.graph.total(sums);
         }
         let terms = self.terms(Self::is_scalar).into_iter();
         self.graph.total(terms.map(|term| term.factor * term.weighted_sum(len, choices)))

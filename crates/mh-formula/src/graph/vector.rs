@@ -14,10 +14,11 @@ impl<'g> Node<'g> {
         if self.is_scalar() || is_identity {
             return self;
         }
-        let is_long =
-            || self.len() > LONGEST_HELD && index.is_constant() && !index.groups(self.len());
         match (self.op(), index.run_start()) {
             (Op::Count(first), Some(start)) => self.graph.count(first + start - 1, index.len()),
+            _ if !self.is_constant() && index.groups(self.len()) => {
+                self.graph.raw(Op::Gather(self, index))
+            }
             (Op::Gather(source, inner), _) if inner.is_constant() && index.is_constant() => {
                 source.gather(inner.gather(index))
             }
@@ -28,7 +29,13 @@ impl<'g> Node<'g> {
             (Op::Assemble { list, .. }, Some(start)) if self.entry().seam.is_some() => {
                 self.run_of_join(&self.graph.pieces(list), start as usize - 1, index.len())
             }
-            (op, _) if op.is_element_wise() && is_long() => self.recomputed_at(index),
+            // Dropping the elements that no row picks leaves groups.
+            _ if let Some((picked, groups)) = index.tabulated().grouped() => {
+                self.gather(picked).gather(groups)
+            }
+            (op, _) if op.is_element_wise() && self.len() > LONGEST_HELD && index.is_constant() => {
+                self.recomputed_at(index)
+            }
             _ => self.graph.raw(Op::Gather(self, index)),
         }
     }
@@ -85,6 +92,9 @@ impl<'g> Node<'g> {
         if !(self.is_column() && whole && high - low < self.len() as f64 / 2.0) {
             return self;
         }
+        if let Some(&id) = self.graph.tables.borrow().get(&self.id) {
+            return self.graph.node(id);
+        }
         let (mut places, mut distinct) = (HashMap::default(), Vec::new());
         let place = |&value: &f64| {
             *places.entry(value.to_bits()).or_insert_with(|| {
@@ -93,7 +103,9 @@ impl<'g> Node<'g> {
             })
         };
         let index = self.graph.data(self.values().iter().map(place).collect());
-        self.graph.data(distinct).gather(index)
+        let table = self.graph.data(distinct).gather(index);
+        self.graph.tables.borrow_mut().insert(self.id, table.id);
+        table
     }
 
     /// Each of its `len` elements, plus the scalar `carry` times the result before.

@@ -151,12 +151,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn scalar(&self, number: usize) -> Result<Node<'a>> {
-        let argument = self.argument(number)?;
-        if argument.len > 1 {
-            let message =
-                format!("this must be one number, but it is a vector of {}", argument.len);
-            return Err(self.blame(number, Error::new(ErrorKind::Shape, message)));
-        }
+        let argument =
+            self.argument(number)?.single().map_err(|error| self.blame(number, error))?;
         Ok(self.scope.node(&argument))
     }
 

@@ -162,17 +162,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn range(&self) -> Result<Expression> {
-        let end = |number: usize| {
-            let value = self.scope.values(&self.argument(number)?);
-            match value.as_deref() {
-                Some(&[end]) if end.fract() == 0.0 && end.abs() < 1e15 => Ok(end),
-                _ => Err(self.blame(
-                    number,
-                    Error::new(
-                        ErrorKind::Value,
-                        "each end of a range must be one constant whole number",
-                    ),
-                )),
+        let end = |number: usize| match self.scope.values(&self.argument(number)?).as_deref() {
+            Some(&[end]) if end.fract() == 0.0 && end.abs() < 1e15 => Ok(end),
+            _ => {
+                let message = "each end of a range must be one constant whole number";
+                Err(self.blame(number, Error::new(ErrorKind::Value, message)))
             }
         };
         let (first, last) = (end(0)?, end(1)?);
@@ -243,14 +237,10 @@ impl<'a> Lowering<'a> {
 pub(super) fn common_len(operands: &[Expression]) -> Result<usize> {
     let mut lens = operands.iter().map(|operand| operand.len).filter(|&len| len > 1);
     let len = lens.next().unwrap_or(1);
-    match lens.find(|&other| other != len) {
-        None => Ok(len),
-        Some(other) => Err(Error::new(
-            ErrorKind::Shape,
-            format!("vectors of {len} and {other} elements don't match"),
-        )
-        .help("vectors work element by element; index one to fit the other, as in `a[group]`")),
-    }
+    let Some(other) = lens.find(|&other| other != len) else { return Ok(len) };
+    let message = format!("vectors of {len} and {other} elements don't match");
+    let help = "vectors work element by element; index one to fit the other, as in `a[group]`";
+    Err(Error::new(ErrorKind::Shape, message).help(help))
 }
 
 fn checked_len(len: f64) -> Result<usize> {

@@ -97,6 +97,14 @@ impl Expression {
         self.labels.as_ref()
     }
 
+    fn single(self) -> Result<Self, Error> {
+        if self.len == 1 {
+            return Ok(self);
+        }
+        let message = format!("this must be one number, but it is a vector of {}", self.len);
+        Err(Error::new(ErrorKind::Shape, message))
+    }
+
     pub(crate) fn of(node: Node<'_>, len: usize) -> Self {
         Self { id: node.id, len, labels: None }
     }
@@ -218,9 +226,7 @@ impl Scope {
     ///
     /// The derivatives mean nothing where the scalar is −∞.
     pub fn compile_with_gradient(&self, scalar: &Expression) -> Result<Program, Error> {
-        if scalar.len != 1 {
-            return Err(Error::new(ErrorKind::Shape, "only a single number has a gradient"));
-        }
+        let scalar = &scalar.clone().single()?;
         let variables: Vec<Node> = self.variables.iter().map(|&id| self.graph.node(id)).collect();
         let gradient = self.node(scalar).gradient(&variables);
         let mut outputs = vec![(self.node(scalar), 1)];

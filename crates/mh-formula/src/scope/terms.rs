@@ -136,12 +136,8 @@ impl Scope {
 }
 
 fn single(expression: Expression, formula: &Formula) -> Result<Expression, Error> {
-    if expression.len == 1 {
-        return Ok(expression);
-    }
-    let message = format!("this must be one number, but it is a vector of {}", expression.len);
     let help = "add up its elements with `sum(…)`, or multiply them with `prod(…)`";
-    Err(formula.blame(Error::new(ErrorKind::Shape, message).help(help)))
+    expression.single().map_err(|error| formula.blame(error.help(help)))
 }
 
 /// How far each element of a condition is from being true, looking `depth` operators down.

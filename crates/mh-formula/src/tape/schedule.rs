@@ -18,6 +18,7 @@ use crate::graph::{Graph, Node, Op, Piece, reach};
 
 /// A loop's registers should fit in a first-level cache of 32 kB, with room for its scalars.
 const CACHED_SLOTS: usize = 96;
+/// The running products in `totals` would overflow with many more.
 const MOST_TILE_ROWS: usize = 32;
 const MOST_SCRATCH_BYTES: usize = 1 << 30;
 /// An evaluation can't be interrupted, and one of this size takes seconds.
@@ -54,9 +55,7 @@ pub(crate) fn compile(
     if program.slots > MOST_SCRATCH_BYTES / size_of::<Lanes>() {
         let message = "the vectors in this formula would need more than the limit of 1 GB at once";
         let error = Error::new(ErrorKind::Limit, message);
-        return Err(error.help(
-            "a vector is held whole if it is an output, is filtered, or is indexed by a variable",
-        ));
+        return Err(error.help("shorten the vectors that are filtered, indexed or reported"));
     }
     Ok(program)
 }

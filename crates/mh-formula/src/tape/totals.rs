@@ -72,7 +72,7 @@ impl Tile<'_> {
     }
 
     /// The product of 1 + exp(−|a − b|) is kept as `1 + excess / divisor`, which needs no division.
-    /// Each row multiplies those by less than two million, so a tile can't overflow.
+    /// Each row multiplies those by less than two million, so 32 rows can't overflow.
     #[inline(never)]
     fn sum_of_log_add_exp(&self, a: Place, b: Place) -> Lanes {
         vectorised!(|math| {

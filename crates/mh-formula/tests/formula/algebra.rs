@@ -46,6 +46,9 @@ fn a_regression_with_groups_costs_in_proportion_to_the_groups() {
         ("a[group] + c*x", "c"),
         ("a[group] + b[group]*x + c*x^2", "2 + x"),
         ("a[group]", "b[group]"),
+        ("[c, a][2:5][group]", "c"),
+        // No row picks the first element, which must not spoil the others.
+        ("sqrt([-c, b])[1 + group] + [c, a][1 + group]*x", "c"),
     ] {
         let text = format!("(y ~ normal({mean}, {sd})) / 1000");
         let by_row = values(&scope, &format!("normal_logpdf(y, {mean}, {sd}) / 1000"), &point);
