@@ -291,5 +291,8 @@ fn path(key: &str, path: &Path) -> Result<Option<Setting>> {
     let name = path.to_str().ok_or_else(|| {
         Error::input("this file's name is not Unicode").in_file(path).remedy("rename it")
     })?;
-    Ok(Some(Setting::new(key, name)))
+    if name.ends_with(".toml") {
+        return Err(Error::input("this is a config").in_file(path).remedy("give it to `mh run`"));
+    }
+    Ok(Some(Setting::new(key, if name == "-" { "/dev/stdin" } else { name })))
 }

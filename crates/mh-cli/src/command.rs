@@ -78,6 +78,11 @@ impl Task<'_> {
 }
 
 fn read_config(session: &Session, path: &Path) -> Result<Sources> {
+    const TABLES: [&str; 6] = ["csv", "tsv", "xlsx", "tsp", "atsp", "mtx"];
+    if path.extension().is_some_and(|found| TABLES.iter().any(|table| found == *table)) {
+        let remedy = "name it in a config, or give it to a command such as `mh tsp` or `mh chain`";
+        return Err(Error::input("this is data, not a config").in_file(path).remedy(remedy));
+    }
     session.protect(path)?;
     Ok(Sources::from_file(path, &read_text(path, LARGEST_CONFIG)?))
 }

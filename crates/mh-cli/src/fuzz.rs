@@ -43,7 +43,13 @@ fn read_cells(row: &Row) {
 
 fn attempt<'job>(bytes: &[u8], read: impl FnOnce(Input<'job>) -> Result<()>) {
     static JOB: std::sync::LazyLock<Job> = std::sync::LazyLock::new(Job::default);
-    let input = Input::new(&JOB, Path::new("input"), Cursor::new(bytes.to_vec()));
+    // Guessing an encoding would take nearly all the time, so most inputs declare theirs.
+    let file = if bytes.first().is_some_and(u8::is_ascii) {
+        format!("\u{feff}{}", String::from_utf8_lossy(bytes)).into_bytes()
+    } else {
+        bytes.to_vec()
+    };
+    let input = Input::new(&JOB, Path::new("input"), Cursor::new(file));
     if let Err(error) = input.and_then(read) {
         black_box(error.to_string());
     }

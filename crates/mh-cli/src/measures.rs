@@ -38,6 +38,10 @@ impl Measure {
         for (key, se) in [("value", "se"), ("log_evidence", "log_evidence_se")] {
             add(key.into(), &result[key], &result[se], none);
         }
+        let chances = items(&result["states"]).zip(items(&result["distribution"]));
+        for (state, chance) in chances.take(MOST_STATES) {
+            add(format!("distribution[{}]", text(state)), chance, none, none);
+        }
         let absorption = &result["absorption"];
         for (state, time) in
             items(&absorption["from"]).zip(items(&absorption["time"])).take(MOST_STATES)

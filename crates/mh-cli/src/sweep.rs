@@ -49,6 +49,11 @@ impl Sweep {
                     );
                 }
                 Some((Ok(_), Ok(_))) => return Err(malformed("counts backwards")),
+                Some(_) if item.split(':').all(|end| end.trim().parse::<f64>().is_ok()) => {
+                    return Err(malformed(
+                        "has a range that is not of whole numbers in steps of 1",
+                    ));
+                }
                 _ if item.is_empty() => return Err(malformed("has an empty value")),
                 _ => values.push(item.to_owned()),
             }
@@ -116,6 +121,10 @@ impl Sweep {
         let measures = points.iter().flat_map(|point| &point.measures);
         let names = measures.map(|measure| &measure.name).filter(|&name| seen.insert(name));
         let names: Vec<String> = names.cloned().collect();
+        // What the key changes is shown first.
+        let (mut shown, fixed): (Vec<&str>, Vec<&str>) =
+            names.iter().map(String::as_str).partition(|name| varies(&points, name));
+        shown.extend(fixed);
 
         let mut outcome = Outcome::default();
         outcome.headline(format!("{} over {}", digits::counted(points.len(), "run"), self.key));
@@ -126,8 +135,8 @@ impl Sweep {
         for Point { value, result, .. } in &points {
             outcome.warnings(relayed_warning(result, &format!("With {} = {value}", self.key)));
         }
-        outcome.grid(self.table(&points, &names[..names.len().min(TABULATED_MEASURES)]));
-        for name in names.iter().take(PLOTTED_MEASURES) {
+        outcome.grid(self.table(&points, &shown[..shown.len().min(TABULATED_MEASURES)]));
+        for name in shown.iter().take(PLOTTED_MEASURES) {
             outcome.plot(self.plot(&points, name));
         }
         let key = self.key.clone();
@@ -135,7 +144,7 @@ impl Sweep {
         outcome
     }
 
-    fn table(&self, points: &[Point], names: &[String]) -> Grid {
+    fn table(&self, points: &[Point], names: &[&str]) -> Grid {
         let row = |point: &Point| {
             let least_ess =
                 point.measures.iter().map(|measure| measure.ess).fold(f64::NAN, f64::min);
@@ -154,7 +163,7 @@ impl Sweep {
             cells
         };
         let mut header = vec![self.key.as_str()];
-        header.extend(names.iter().map(String::as_str));
+        header.extend(names);
         header.extend(["least ess", "accepted", "time", "trusted"]);
         let mut rows: Vec<Vec<String>> = points.iter().map(row).collect();
         for column in (1..header.len()).rev() {
@@ -190,6 +199,11 @@ impl Point {
     fn get(&self, name: &str) -> Option<&Measure> {
         self.measures.iter().find(|measure| measure.name == name)
     }
+}
+
+fn varies(points: &[Point], name: &str) -> bool {
+    let mut values = points.iter().filter_map(|point| point.get(name)).map(|found| found.value);
+    values.next().is_some_and(|first| values.any(|value| value != first))
 }
 
 /// A row for each run. A measure has columns for its `se` and `ess` if any run gives them.

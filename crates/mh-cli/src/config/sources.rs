@@ -19,12 +19,12 @@ impl Setting {
         Self(format!("{key} = {}", value.into()))
     }
 
-    /// Takes `value` as TOML where it is valid TOML, and otherwise as a string.
+    /// Takes `value` as TOML if it is valid TOML and no date, and otherwise as a string.
     pub(crate) fn typed(key: &str, value: &str) -> Self {
         let (key, value) = (key.trim(), value.trim());
-        match DeValue::parse(value) {
+        match DeValue::parse(value).map(Spanned::into_inner) {
+            Ok(DeValue::Datetime(_)) | Err(_) => Self::new(key, value),
             Ok(_) => Self(format!("{key} = {value}")),
-            Err(_) => Self::new(key, value),
         }
     }
 }

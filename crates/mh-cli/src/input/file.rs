@@ -56,7 +56,10 @@ impl<'job> Input<'job> {
             source.read_to_end(&mut head).map_err(|error| unreadable(path, &error))?;
             Box::new(Cursor::new(workbook::to_text(job, path, head)?))
         } else {
-            decoded(head, source, path)?
+            decoded(head, source, path)?.ok_or_else(|| {
+                let error = Error::input("this is neither text nor an xlsx workbook");
+                error.in_file(path).remedy("save it as CSV or xlsx")
+            })?
         };
         let mut input = Self {
             job,
@@ -170,7 +173,8 @@ pub(crate) fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
     let mut file = File::open(path).map_err(|error| unreadable(path, &error))?;
     let (mut head, mut bytes) = (Vec::new(), Vec::new());
     read_more(&mut file, &mut head, path)?;
-    let mut text = decoded(head, file, path)?;
+    let mut text = decoded(head, file, path)?
+        .ok_or_else(|| Error::input("this is not a text file").in_file(path))?;
     while read_more(&mut text, &mut bytes, path)? > 0 {
         if bytes.len() > most_bytes {
             let cause = format!("this file is past the limit of {} MB", most_bytes >> 20);
@@ -180,23 +184,21 @@ pub(crate) fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
     into_lines(bytes, path, 1)
 }
 
-/// A file's text as UTF-8. The library needs its sample in one read, which `head` provides.
+/// A file as UTF-8, if it is text. The library needs its sample in one read, which `head` provides.
 fn decoded(
     head: Vec<u8>,
     rest: impl Read + Send + 'static,
     path: &Path,
-) -> Result<Box<dyn Read + Send>> {
+) -> Result<Option<Box<dyn Read + Send>>> {
     let guess = I18nReaderEncodingDetector::new()
         .bytes_to_guess(ENCODING_SAMPLE)
         .non_text_threshold(MOST_CONTROLS_PERCENT)
         .guess_utf8(Cursor::new(head).chain(rest));
-    match guess.map_err(|error| unreadable(path, &error))? {
-        GuessResult::Success(text, _) => Ok(Box::new(text)),
-        GuessResult::NoInput => Ok(Box::new(io::empty())),
-        GuessResult::Fail(_) => Err(Error::input("this is neither text nor an xlsx workbook")
-            .in_file(path)
-            .remedy("save it as CSV or xlsx")),
-    }
+    Ok(match guess.map_err(|error| unreadable(path, &error))? {
+        GuessResult::Success(text, _) => Some(Box::new(text)),
+        GuessResult::NoInput => Some(Box::new(io::empty())),
+        GuessResult::Fail(_) => None,
+    })
 }
 
 /// Adds a block to `bytes`, or what is left of one, and says how much that was.

@@ -37,9 +37,10 @@ pub(crate) fn significant(value: f64, digits: usize) -> String {
     }
     let digits = digits.max(1) as i32;
     let first_place = exponent(value, digits);
-    match POSITIONAL.contains(&first_place) {
-        true => positional(value, first_place - digits + 1),
-        false => scientific(value, digits),
+    if POSITIONAL.contains(&first_place) {
+        positional(value, first_place - digits + 1)
+    } else {
+        scientific(value, digits)
     }
 }
 
@@ -47,9 +48,10 @@ pub(crate) fn significant(value: f64, digits: usize) -> String {
 pub(crate) fn short(value: f64, digits: usize) -> String {
     let text = significant(value, digits);
     let (mantissa, power) = text.split_at(text.find('e').unwrap_or(text.len()));
-    match mantissa.contains('.') {
-        true => format!("{}{power}", mantissa.trim_end_matches('0').trim_end_matches('.')),
-        false => text,
+    if mantissa.contains('.') {
+        format!("{}{power}", mantissa.trim_end_matches('0').trim_end_matches('.'))
+    } else {
+        text
     }
 }
 
@@ -82,9 +84,10 @@ pub(crate) fn counted(number: impl TryInto<u64>, noun: &str) -> String {
 }
 
 pub(crate) fn duration(seconds: f64) -> String {
-    match seconds < 1.0 {
-        true => format!("{} ms", short(1e3 * seconds, 2)),
-        false => format!("{} s", short(seconds, 3)),
+    if seconds < 1.0 {
+        format!("{} ms", short(1e3 * seconds, 2))
+    } else {
+        format!("{} s", short(seconds, 3))
     }
 }
 

@@ -92,9 +92,12 @@ fn table(estimates: &[Estimate]) -> Grid {
         let &Estimate { mean, se, sd, q5, q50, q95, ess, rhat, .. } = estimate;
         // A heavy tail inflates `sd`, but not the distance between quantiles.
         let spread = if q95 > q5 { sd.min(q95 - q5) } else { sd };
-        let quantile = |value: f64| match value.fract() == 0.0 || is_exact {
-            true => digits::short(value, if is_exact { 6 } else { 15 }),
-            false => digits::rounded(value, spread / 10.0),
+        let quantile = |value: f64| {
+            if value.fract() == 0.0 || is_exact {
+                digits::short(value, if is_exact { 6 } else { 15 })
+            } else {
+                digits::rounded(value, spread / 10.0)
+            }
         };
         let mut cells = vec![estimate.name.clone(), digits::rounded(mean, se)];
         cells.extend((!is_exact).then(|| digits::significant(se, 2)));
@@ -105,9 +108,10 @@ fn table(estimates: &[Estimate]) -> Grid {
         }
         cells
     };
-    let header: &[&str] = match is_exact {
-        true => &["", "mean", "sd", "5%", "50%", "95%"],
-        false => &["", "mean", "± se", "sd", "5%", "50%", "95%", "ess", "R-hat"],
+    let header: &[&str] = if is_exact {
+        &["", "mean", "sd", "5%", "50%", "95%"]
+    } else {
+        &["", "mean", "± se", "sd", "5%", "50%", "95%", "ess", "R-hat"]
     };
     Grid::new("", header, estimates.iter().map(row))
 }

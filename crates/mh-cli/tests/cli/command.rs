@@ -63,10 +63,11 @@ fn a_result_records_its_config_with_defaults() {
 
 #[test]
 fn set_overrides_any_key() {
-    let flags = ["--set", "run.steps=1e3", "--set", "define.centre=2*5", "--set", "title=Ten"];
+    let flags =
+        ["--set", "run.steps=1e3", "--set", "define.centre=2*5", "--set", "title=2020-01-10"];
     let result = run_config(NORMAL, &flags).trusted();
     assert_eq!(result["config"]["run"]["steps"], 1000);
-    assert_eq!(result["config"]["title"], "Ten");
+    assert_eq!(result["config"]["title"], "2020-01-10");
     assert_eq!(number(&result["estimates"][0]["mean"]).round(), 10.0);
 }
 
@@ -82,6 +83,8 @@ fn a_mistake_is_marked_where_it_was_written() {
     run_config(NORMAL, &["--set", "run.steps=1.5"]).refused(&["command line", "whole number"]);
     run_config(NORMAL, &["--set", "run.chains=0"]).refused(&["at least 1"]);
     run_config(NORMAL, &["--time", "soon"]).refused(&["such as 200ms"]);
+    mh(&["run", "europe.csv"]).refused(&["not a config"]);
+    mh(&["tsp", "tsp.toml"]).refused(&["`mh run`"]);
     mh(&["run", "absent.toml"]).refused(&["no file `absent.toml`"]);
 }
 
@@ -122,6 +125,15 @@ fn paths_are_relative_to_the_config_and_columns_can_be_renamed() {
     assert_eq!(number(&result["estimates"][0]["mean"]).round(), 2.0);
     let misnamed = scratch.mh(&["run", "study/model.toml", "--set", "columns.dose=Dos (mg)"]);
     misnamed.refused(&["did you mean `Dose (mg)`?"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dash_names_standard_input() {
+    let scratch = Scratch::new();
+    let table = fs::File::open(scratch.write("t", "x,y\n0,0\n3,4\n").path("t")).unwrap();
+    let ran = Ran::from(scratch.command(&["tsp", "-", "--json"]).stdin(table).output().unwrap());
+    assert_eq!(number(&ran.trusted()["length"]), 10.0);
 }
 
 #[test]

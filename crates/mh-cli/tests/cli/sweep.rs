@@ -1,7 +1,7 @@
 //! `--sweep`.
 
 use crate::command::NORMAL;
-use crate::harness::{Scratch, assert_near, number, run_config};
+use crate::harness::{Scratch, assert_near, mh, number, run_config};
 
 #[test]
 fn each_value_gets_a_run_and_a_row() {
@@ -17,6 +17,12 @@ fn each_value_gets_a_run_and_a_row() {
     assert!(table.starts_with("define.centre,x,x_se,x_ess,"), "{table}");
     assert_eq!(table.lines().count(), 5);
     assert!(scratch.read("out/report.html").contains("4 runs over define.centre"));
+}
+
+#[test]
+fn the_table_leads_with_what_the_key_changes() {
+    let table = mh(&["run", "three-states.toml", "--sweep", "after=1:2"]).exits(0).stdout.clone();
+    assert!(table.contains("after  distribution["), "{table}");
 }
 
 #[test]
@@ -40,6 +46,7 @@ fn the_runs_share_the_time_flag() {
 fn a_bad_sweep_is_refused() {
     run_config(NORMAL, &["--sweep", "run.steps=100,many"]).refused(&["not `many`"]);
     run_config(NORMAL, &["--sweep", "run.sed=1:3"]).refused(&["did you mean `seed`?"]);
+    run_config(NORMAL, &["--sweep", "define.centre=0:1:0.1"]).refused(&["steps of 1"]);
     run_config(NORMAL, &["--sweep", "run.seed=3:1"]).refused(&["backwards"]);
     run_config(NORMAL, &["--sweep", "run.seed=1:99999999999"]).refused(&["limit of 10000"]);
     run_config(NORMAL, &["--sweep", "define.centre=oops,1"])
