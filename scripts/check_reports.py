@@ -27,7 +27,7 @@ PAGES: dict[str, tuple[list[str], list[str], int]] = {
     "integrate": (["run", "integral.toml"], ["0.138"], 1),
     "tsp": (["run", "tsp.toml"], ["length"], 2),
     "knapsack": (["run", "knapsack.toml"], ["34"], 1),
-    "maxcut": (["run", "maxcut.toml"], ["12"], 1),
+    "maxcut": (["run", "maxcut.toml"], ["12", "side 0"], 0),
     "chain": (["run", "three-states.toml"], ["1/6"], 1),
     "audit": (["audit", "knapsack-value.toml"], ["Passed"], 1),
     "sweep": (["run", "bimodal.toml", "--sweep", "sampler.scale=1,2,4"], ["3 runs"], 2),
