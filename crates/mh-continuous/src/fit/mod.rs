@@ -76,17 +76,14 @@ impl Fit {
         self.trial.efficiency()
     }
 
-    /// Whether chains can rely on draws from it alone. If they can't, and there are few variables,
-    /// it first tries more components.
+    /// Whether chains can rely on draws from it alone, once any components that it lacks are added.
     pub(crate) fn make_reliable(&mut self, survey: &mut Survey) -> Result<bool, Error> {
-        if self.trial.is_good() && tails::are_covered(survey, &self.trial)? {
-            return Ok(true);
+        let mut reliable = tails::covered(survey, self.trial.clone())?;
+        if reliable.is_none() && survey.dimension() <= MOST_GROWN_VARIABLES {
+            reliable = grow::grown(survey, self.trial.clone())?;
         }
-        if survey.dimension() > MOST_GROWN_VARIABLES {
-            return Ok(false);
-        }
-        let Some(grown) = grow::grown(survey, self.trial.clone())? else { return Ok(false) };
-        self.trial = grown;
+        let Some(trial) = reliable else { return Ok(false) };
+        self.trial = trial;
         Ok(true)
     }
 

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Component, Trial};
+use super::{Component, Mixture, Trial};
 use crate::Error;
 use crate::survey::{Point, Survey};
 
@@ -26,15 +26,41 @@ const FARTHEST: f64 = 7.5;
 const COMPONENTS: usize = 4;
 const HEAVY_DRAWS: usize = 4;
 
-/// Whether the mixture of `trial` is blind to next to nothing, in each direction that is probed.
-pub(super) fn are_covered(survey: &mut Survey, trial: &Trial) -> Result<bool, Error> {
+/// A thin tail is covered by a copy of its component, this much wider that way, with this weight.
+const STRETCH: f64 = 3.0;
+const COPY_WEIGHT: f64 = 0.1;
+
+/// A fit that is less efficient than this has more wrong with it than a tail or two.
+const WORTH_MENDING: f64 = 0.7;
+
+/// A good trial whose mixture is blind to next to nothing in the directions that are probed: this
+/// one, or one with a few wider components.
+pub(super) fn covered(survey: &mut Survey, mut trial: Trial) -> Result<Option<Trial>, Error> {
+    while trial.is_good() {
+        let Some(wider) = missing_component(survey, &trial)? else { return Ok(Some(trial)) };
+        let components = [trial.mixture.components(), &[wider]].concat();
+        if components.len() > COMPONENTS || trial.efficiency() < WORTH_MENDING {
+            break;
+        }
+        let mixture = Mixture::new(components, trial.mixture.tail_share());
+        trial = Trial::short(survey, mixture)?.lengthened(survey)?;
+    }
+    Ok(None)
+}
+
+/// A component that would cover a tail which is too thin, if there is such a tail.
+fn missing_component(survey: &mut Survey, trial: &Trial) -> Result<Option<Component>, Error> {
     for component in trial.mixture.components().iter().take(COMPONENTS) {
         let directions = directions(survey, trial, component)?;
-        if most_unseen(survey, trial, component, &directions)? > MOST_UNSEEN {
-            return Ok(false);
+        let unseen = unseen_mass(survey, trial, component, &directions)?;
+        let worst = unseen.into_iter().zip(directions).max_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, direction)) = worst.filter(|&(mass, _)| mass > MOST_UNSEEN) {
+            let factor = component.factor();
+            let axes = &factor + &factor * &direction * direction.transpose() * (STRETCH - 1.0);
+            return Ok(Some(Component::new(COPY_WEIGHT, component.mean.clone(), &axes)));
         }
     }
-    Ok(true)
+    Ok(None)
 }
 
 /// Unit vectors in a component's standard coordinates: those along which each variable changes
@@ -54,16 +80,16 @@ fn directions(
     Ok(all.filter(|vector| vector.norm().is_normal()).map(|vector| vector.normalize()).collect())
 }
 
-/// The largest share of the mass that is unseen along any one of `directions`.
+/// The share of the mass that is unseen along each of `directions`.
 ///
 /// Each probe is a draw from the component, moved along a direction to a set distance. Weighting
 /// it by the target integrates over a slice of that tail.
-fn most_unseen(
+fn unseen_mass(
     survey: &mut Survey,
     trial: &Trial,
     component: &Component,
     directions: &[DVector<f64>],
-) -> Result<f64, Error> {
+) -> Result<Vec<f64>, Error> {
     let slices = (256 / directions.len().max(1)).clamp(2, 8);
     let width = (FARTHEST - NEAREST) / slices as f64;
     let distances = (0..slices).map(|slice| NEAREST + (slice as f64 + 0.5) * width);
@@ -91,5 +117,5 @@ fn most_unseen(
         if is_blind { (height - log_densities[probe]).exp() } else { 0.0 }
     };
     let unseen: Vec<f64> = (0..count).map(unseen).collect();
-    Ok(unseen.chunks(distances.len()).map(|tails| tails.iter().sum()).fold(0.0, f64::max))
+    Ok(unseen.chunks(distances.len()).map(|tails| tails.iter().sum()).collect())
 }
