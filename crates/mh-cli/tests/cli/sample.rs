@@ -192,12 +192,10 @@ fn a_centred_hierarchy_on_little_data_is_right() {
 }
 
 #[test]
-fn a_funnel_that_cannot_be_straightened_is_untrusted() {
-    let top = "log_density = ['x ~ normal(0, 1)', 'y ~ normal(0, exp(3*sin(x) + 2*x))']";
-    assert!(has_warning(
-        &sample_x(top, "", "y = { size = 6, report = false }").untrusted(),
-        "divergences"
-    ));
+fn a_funnel_that_must_be_sampled_as_written_is_untrusted() {
+    let top = "log_density = ['x ~ normal(0, 3)', 'y ~ normal(0, exp(x))']";
+    let rest = "y = { size = 6, report = false }\n[run]\nwarmup = 100\nsteps = 300";
+    assert!(has_warning(&sample_x(top, "start = 0", rest).untrusted(), "divergences"));
 }
 
 #[test]
