@@ -4,8 +4,8 @@ use mh_core::{Driver, Stopped};
 
 /// A kick is one step, and takes about as long as building a tour of this many nodes.
 const BUILT_PER_STEP: f64 = 50.0;
-/// Or as crossing two tours of this many.
-const CROSSED_PER_STEP: f64 = 2000.0;
+/// Building a tour takes about as long as crossing it this many times.
+pub(super) const CROSSINGS_PER_TOUR: f64 = 30.0;
 /// However small a tour is, handling it costs as much as this many nodes.
 const OVERHEAD: usize = 50;
 
@@ -39,7 +39,8 @@ impl<'a> Budget<'a> {
     }
 
     pub(super) fn count_crossings(&mut self, crossings: usize) {
-        self.steps += (crossings * (self.nodes + OVERHEAD)) as f64 / CROSSED_PER_STEP;
+        self.steps +=
+            (crossings * (self.nodes + OVERHEAD)) as f64 / (BUILT_PER_STEP * CROSSINGS_PER_TOUR);
     }
 
     pub(super) fn steps_taken(&self) -> u64 {

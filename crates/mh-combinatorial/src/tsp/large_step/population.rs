@@ -40,12 +40,6 @@ impl<'a> Population<'a> {
         Self { network, driver, census: Census::of(&tours), tours, hot: None }
     }
 
-    /// How many generations it takes, given time, for a good edge to spread through the tours.
-    pub(super) fn generations(&self) -> usize {
-        // Fitted on populations of 8 to 300.
-        (4.0 * (self.tours.len() as f64).powf(0.6)) as usize
-    }
-
     /// Crosses each tour with another, when the share `progress` of the generations have passed.
     pub(super) fn breed(
         &mut self,
@@ -77,6 +71,12 @@ impl<'a> Population<'a> {
             .collect();
         made.iter().flatten().for_each(|exchange| self.census.record(exchange));
     }
+}
+
+/// How many generations it takes for good edges to spread through so many tours. The formula is a
+/// fit to populations of 8 to 600.
+pub(super) fn generations(size: usize) -> usize {
+    (4.0 * (size as f64).powf(0.6)) as usize
 }
 
 /// The shortest of some tours, with whatever it can gain from the next best.

@@ -8,12 +8,12 @@ use mh_core::{Driver, Generator, Schedule, Stopped, stream};
 use rayon::prelude::*;
 
 use super::MOST_NODES_HELD;
-use super::budget::Budget;
+use super::budget::{Budget, CROSSINGS_PER_TOUR};
 use super::candidates::Candidates;
 use super::chain::{Chain, Kicks};
 use super::network::Network;
 use super::optimiser::fresh_tour;
-use super::population::{Population, harvest};
+use super::population::{Population, generations, harvest};
 use super::prepare::Prepared;
 use super::tour::Tour;
 use crate::tsp::{Problem, Solution};
@@ -24,11 +24,9 @@ const GROWTH: usize = 4;
 /// Past this size, another epoch with other candidates does more good than a larger one.
 const LARGEST_SIZE: usize = 256;
 /// Unless the budget would pay for this many populations, it all goes on one.
-const LEAST_REPEATS: usize = 8;
-/// Of the budget that is left when an epoch begins, building may take this share.
-const BUILDING_SHARE: f64 = 0.45;
-/// And building and crossing together this share.
-const CROSSING_SHARE: f64 = 0.85;
+const LEAST_REPEATS: f64 = 8.0;
+/// Of the budget that is left when an epoch begins, building and crossing may take this share.
+const POPULATION_SHARE: f64 = 0.85;
 /// A tour under construction takes about three times the memory of a finished one.
 const MOST_NODES_BUILT: usize = MOST_NODES_HELD / 3;
 /// How many sets of candidates are drawn for each epoch after the first.
@@ -101,10 +99,10 @@ impl<'a> Search<'a> {
     /// Tours and generations take the `sets` of candidates in turn, and the kicks take the last.
     fn epoch(&mut self, size: usize, sets: &[&Candidates]) -> Result<(), Stopped> {
         let began = self.budget.spent();
-        let deadline = |share: f64| began + share * (1.0 - began);
-        let mut tours = self.build(size, sets, deadline(BUILDING_SHARE))?;
+        let deadline = began + POPULATION_SHARE * (1.0 - began);
+        let mut tours = self.build(size, sets, deadline)?;
         if tours.len() > 1 {
-            tours = self.cross(tours, sets, deadline(CROSSING_SHARE))?;
+            tours = self.cross(tours, sets, deadline)?;
         }
         tours.extend(self.best.clone());
         let tour = harvest(self.network, sets[0], tours, &mut self.generator, self.driver);
@@ -112,7 +110,8 @@ impl<'a> Search<'a> {
         self.kick(Chain::new(self.network, sets[sets.len() - 1], tour, self.driver), began)
     }
 
-    /// Builds about `wanted` tours, before the share `deadline` of the budget is spent.
+    /// Builds about `wanted` tours, and no more than can also be crossed before the share
+    /// `deadline` of the budget is spent.
     fn build(
         &mut self,
         wanted: usize,
@@ -134,8 +133,13 @@ impl<'a> Search<'a> {
             }));
             self.offer_best(&tours)?;
             // The pace so far tells how many there is room for, and is soon measured again.
-            let room = (size as f64 * (deadline - began) / (self.budget.spent() - began)) as usize;
-            let goal = if room < LEAST_REPEATS * wanted { room } else { wanted };
+            let room = size as f64 * (deadline - began) / (self.budget.spent() - began);
+            let fits = |size: &usize| population_cost(*size) <= room;
+            let goal = if room < LEAST_REPEATS * population_cost(wanted) {
+                (1..).take_while(fits).count()
+            } else {
+                wanted
+            };
             let next = (8 * size).min(size + MOST_NODES_BUILT / nodes);
             size = goal.min(next).min(MOST_NODES_HELD / nodes) / at_once * at_once;
         }
@@ -151,7 +155,7 @@ impl<'a> Search<'a> {
     ) -> Result<Vec<Tour>, Stopped> {
         let began = self.budget.spent();
         let mut population = Population::new(self.network, tours, self.driver);
-        let generations = population.generations();
+        let generations = generations(population.tours.len());
         for (generation, candidates) in (0..generations).zip(sets.iter().cycle()) {
             let spent = (self.budget.spent() - began) / (deadline - began).max(0.0);
             let progress = spent.max(generation as f64 / generations as f64);
@@ -219,4 +223,9 @@ impl<'a> Search<'a> {
             self.budget.check()
         }
     }
+}
+
+/// What it takes to build and cross a population, in units of building one tour.
+fn population_cost(size: usize) -> f64 {
+    size as f64 * (1.0 + generations(size) as f64 / CROSSINGS_PER_TOUR)
 }
