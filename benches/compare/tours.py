@@ -32,7 +32,7 @@ LKH_SETTINGS = [
     "INITIAL_TOUR_ALGORITHM = GREEDY",
 ]
 # Starting and ending a process is outside the clock that `--time` sets.
-START_UP = 0.002
+START_UP = 0.005
 # A child's peak memory starts from its parent's, so a small process has to stand between.
 WEIGH = """
 import resource, subprocess, sys, time
