@@ -4,7 +4,6 @@
 //! function of that one, whose last Chebyshev coefficients bound the error along it. The regions
 //! with the largest errors are halved across their worst axes.
 
-use std::array::from_fn;
 use std::f64::consts::PI;
 
 use mh_lanes::{Lanes, WIDTH, vectorised};
@@ -56,7 +55,7 @@ pub(super) struct Cubature {
     regions: Vec<Region>,
     /// What the first grid came to, if the regions are now those of the second.
     first_value: Option<f64>,
-    /// The largest absolute value that has been met, and the middle of its region.
+    /// The largest mean of the absolute value over a region, and the middle of that region.
     peak: (f64, Vec<f64>),
     /// Roughly how many arithmetic operations it has taken.
     work: f64,
@@ -73,8 +72,6 @@ struct Region {
     worst_axis: usize,
     /// Whether the error comes from rounding the nodes, so that halving wouldn't help.
     is_unresolved: bool,
-    /// The largest absolute value at a node.
-    peak: f64,
 }
 
 pub(super) enum Progress {
@@ -173,70 +170,84 @@ impl Cubature {
         let points = self.grid.nodes.iter().product();
         self.work += (cells.len() * points * self.transform.cost(problem)) as f64;
         let sum = |integrand: &mut CubeIntegrand, cell| self.sum(integrand, cell);
-        let regions = self.transform.for_each(problem, cells, points, sum)?;
-        for Region { peak, cell, .. } in &regions {
-            if *peak > self.peak.0 {
-                let middle = cell.iter().map(|(low, width)| low + width / 2.0);
-                self.peak = (*peak, middle.take(problem.dimension()).collect());
-            }
+        let mut regions = self.transform.for_each(problem, cells, points, sum)?;
+        let height = |region: &Region| region.mass / volume(&region.cell);
+        let highest = regions.iter().max_by(|one, other| height(one).total_cmp(&height(other)));
+        if let Some(region) = highest.filter(|region| height(region) > self.peak.0) {
+            let middle = region.cell.iter().map(|(low, width)| low + width / 2.0);
+            self.peak = (height(region), middle.take(problem.dimension()).collect());
         }
-        self.regions.extend(regions);
+        regions.append(&mut self.regions);
+        self.regions = regions;
         Ok(())
     }
 
     fn sum(&self, integrand: &mut CubeIntegrand, cell: Cell) -> Result<Region, Halt> {
         let ([first, second, third], dimension) = (&self.axes, integrand.cube.len());
-        let (mut marginals, mut mass, mut peak) =
-            ([Lanes::ZERO; MOST_AXES], Lanes::ZERO, Lanes::ZERO);
         vectorised!(|math| {
-            let nodes = |axis: usize| self.axes[axis].nodes * cell[axis].1 + cell[axis].0;
-            let nodes = [nodes(0), nodes(1), nodes(2)];
+            let (mut marginals, mut mass) = ([Lanes::ZERO; MOST_AXES], Lanes::ZERO);
             for row in 0..second.count * third.count {
                 let (j, k) = (row % second.count, row / second.count);
-                integrand.cube[0] = nodes[0];
+                integrand.cube[0] = first.nodes * cell[0].1 + cell[0].0;
                 for (axis, node) in (1..dimension).zip([j, k]) {
-                    integrand.cube[axis] = Lanes::splat(nodes[axis][node]);
+                    let (low, width) = cell[axis];
+                    integrand.cube[axis] = Lanes::splat(self.axes[axis].nodes[node] * width + low);
                 }
                 let weights = integrand.evaluate()?;
                 let sizes = (weights.log_size - self.log_unit).map(
                     #[inline(always)]
                     |log_size| math.exp(log_size),
                 );
-                let (values, weight) =
-                    (sizes * weights.factor, second.weights[j] * third.weights[k]);
+                let values = sizes * weights.factor;
                 let line = dot(&values, &first.weights);
-                marginals[0] += values * weight;
+                marginals[0] += values * (second.weights[j] * third.weights[k]);
                 marginals[1][j] += line * third.weights[k];
                 marginals[2][k] += line * second.weights[j];
-                mass += sizes * weight;
-                peak = Lanes::from_fn(|at| if sizes[at] > peak[at] { sizes[at] } else { peak[at] });
+                mass += sizes * (second.weights[j] * third.weights[k]);
             }
-            let errors = from_fn::<_, MOST_AXES, _>(|axis| self.axes[axis].error(&marginals[axis]));
-            let worse = |a: &usize, b: &usize| errors[*a].total_cmp(&errors[*b]);
-            let worst_axis = (0..dimension).max_by(worse).unwrap_or(0);
-            let volume: f64 = cell.iter().map(|(_, width)| width).product();
-            let noise = self.axes[worst_axis].noise(&marginals[worst_axis], cell[worst_axis]);
-            Ok(Region {
-                cell,
-                value: volume * dot(&marginals[0], &first.weights),
-                mass: volume * dot(&mass, &first.weights),
-                error: volume * errors.iter().sum::<f64>(),
-                worst_axis,
-                is_unresolved: errors[worst_axis] < noise,
-                peak: fold(&peak, f64::max),
-            })
+            Ok(self.region(cell, &marginals[..dimension], dot(&mass, &first.weights)))
         })
     }
+
+    /// A region, from its mean absolute value and its means over all axes but each one.
+    #[inline(always)]
+    fn region(&self, cell: Cell, marginals: &[Lanes], mass: f64) -> Region {
+        let (mut errors, mut worst_axis) = ([0.0; MOST_AXES], 0);
+        for (axis, marginal) in marginals.iter().enumerate() {
+            errors[axis] = self.axes[axis].error(marginal);
+            if errors[axis] > errors[worst_axis] {
+                worst_axis = axis;
+            }
+        }
+        // Rounding a node to a double moves its value by a share of the spread.
+        let (low, width) = cell[worst_axis];
+        let rounding = 16.0 * f64::EPSILON * (low + width).max(NEAR_ORIGIN) / width;
+        let noise = rounding * self.axes[worst_axis].spread(&marginals[worst_axis]);
+        Region {
+            cell,
+            value: volume(&cell) * dot(&marginals[0], &self.axes[0].weights),
+            mass: volume(&cell) * mass,
+            error: volume(&cell) * errors.iter().sum::<f64>(),
+            worst_axis,
+            is_unresolved: errors[worst_axis] < noise,
+        }
+    }
+}
+
+fn volume(cell: &Cell) -> f64 {
+    cell.iter().map(|(_, width)| width).product()
 }
 
 /// A grid with `panels` cells along each axis, whose even cuts are moved by `bend`.
 fn cells(panels: usize, dimension: usize, bend: fn(f64) -> f64) -> Vec<Cell> {
     let cut = |panel: usize| bend(panel as f64 / panels as f64);
     let cell = |number: usize| {
-        from_fn(|axis| {
+        let mut cell = [(0.0, 1.0); MOST_AXES];
+        for (axis, side) in cell.iter_mut().enumerate().take(dimension) {
             let panel = number / panels.pow(axis as u32) % panels;
-            if axis < dimension { (cut(panel), cut(panel + 1) - cut(panel)) } else { (0.0, 1.0) }
-        })
+            *side = (cut(panel), cut(panel + 1) - cut(panel));
+        }
+        cell
     };
     (0..panels.pow(dimension as u32)).map(cell).collect()
 }
@@ -293,18 +304,19 @@ impl ClenshawCurtis {
 
     #[inline(always)]
     fn error(&self, values: &Lanes) -> f64 {
-        self.null_rules.iter().map(|rule| dot(rule, values).abs()).sum()
+        let mut error = 0.0;
+        for rule in &self.null_rules {
+            error += dot(rule, values).abs();
+        }
+        error
     }
 
-    /// How large the error could seem from rounding the nodes to doubles in a range.
+    /// How far the values at the nodes lie from the first, at most.
     #[inline(always)]
-    fn noise(&self, values: &Lanes, (low, width): (f64, f64)) -> f64 {
-        let offsets = (*values - values[0]).map(f64::abs);
-        let spread = fold(
-            &Lanes::from_fn(|node| if node < self.count { offsets[node] } else { 0.0 }),
-            f64::max,
-        );
-        16.0 * f64::EPSILON * spread * (low + width).max(NEAR_ORIGIN) / width
+    fn spread(&self, values: &Lanes) -> f64 {
+        let mut offsets = (*values - values[0]).map(f64::abs);
+        offsets[self.count..].fill(0.0);
+        fold(&offsets, |a, b| if a > b { a } else { b })
     }
 }
 
@@ -313,16 +325,15 @@ fn dot(one: &Lanes, other: &Lanes) -> f64 {
     fold(&(*one * *other), |a, b| a + b)
 }
 
-/// Joins the lanes in pairs, which vector instructions can do.
+/// Joins the lanes in a tree, which vector instructions can do.
 #[inline(always)]
 fn fold(lanes: &Lanes, join: impl Fn(f64, f64) -> f64) -> f64 {
-    let mut folded = *lanes;
-    for half in [16, 8, 4, 2, 1] {
-        for lane in 0..half {
-            folded[lane] = join(folded[lane], folded[lane + half]);
-        }
+    let mut eight = [0.0; 8];
+    for (at, joined) in eight.iter_mut().enumerate() {
+        *joined = join(join(lanes[at], lanes[at + 8]), join(lanes[at + 16], lanes[at + 24]));
     }
-    folded[0]
+    let [a, b, c, d, e, f, g, h] = eight;
+    join(join(join(a, e), join(c, g)), join(join(b, f), join(d, h)))
 }
 
 #[cfg(test)]

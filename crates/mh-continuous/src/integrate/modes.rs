@@ -41,7 +41,7 @@ const ENDLESS: f64 = 1e8;
 const MOST_IMAGES: usize = 4096;
 
 /// An image counts if the integrand there is at most this many nats lower than at its original,
-/// and every mode's density is at least this many lower.
+/// and every mode differs from it by this many in place and width.
 const IMAGE_MARGIN: f64 = 4.0;
 
 /// What a search for modes has found.
@@ -266,9 +266,11 @@ fn add_mirror_images(
 
     for (((original, axes), image), height) in mirrors.into_iter().zip(images).zip(heights) {
         let centre = DVector::from_vec(image);
-        let lowest = modes[original].log_width() + IMAGE_MARGIN;
-        let is_apart =
-            |mode: &Component| mode.log_width() + mode.squared_distance(&centre) / 2.0 > lowest;
+        let log_width = modes[original].log_width();
+        let is_apart = |mode: &Component| {
+            (mode.log_width() - log_width).abs() + mode.squared_distance(&centre) / 2.0
+                > IMAGE_MARGIN
+        };
         if (-IMAGE_MARGIN..f64::INFINITY).contains(&(height - tops[original]))
             && modes.len() < MODES_PER_AXIS * dimension
             && modes.iter().all(is_apart)

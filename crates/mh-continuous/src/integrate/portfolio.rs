@@ -87,13 +87,14 @@ impl<'a> Portfolio<'a> {
         // the work that has been done.
         let is_worth = |price: f64| to_do > 2.0 * price && done > price / 2.0;
         let interval = if assessment.is_efficient() { 16.0 } else { 3.0 };
-        let needs_training = leader.estimate.mass > 0.0 && assessment.excess > 1.0;
+        let needs_training = leader.estimate.mass > 0.0 && assessment.is_screened();
         // Large weights may lie on a mode that the last search had no hint of.
         let has_hint = assessment.misses_mass
             || leader.estimate.has_outlier
             || leader.estimate.tail_index > HEAVY_TAIL;
 
-        if self.untried.last().is_some_and(|candidate| is_worth(self.price(candidate))) {
+        if assessment.excess > 1.0 && self.untried.last().is_some_and(|it| is_worth(self.price(it)))
+        {
             self.try_next(PILOT_POINTS)
         } else if needs_training
             && done > interval * leader.trained_at
@@ -140,6 +141,16 @@ impl<'a> Portfolio<'a> {
         let found = divergence::singularities(self.problem, &self.heaviest())?;
         self.check_corners()?;
         Ok(!found.is_empty())
+    }
+
+    /// Whether another estimator hints at more mass than `best` has, since the last search.
+    pub(super) fn may_have_more_than(&self, best: &Assessment) -> bool {
+        let has_more = |other: &Assessment| {
+            other.estimate.mass - 2.0 * other.estimate.mass_se > best.estimate.mass + 4.0 * best.se
+        };
+        self.problem.dimension() <= cubature::MOST_AXES
+            && self.work() > 2.0 * self.searched_at
+            && self.assess().iter().any(has_more)
     }
 
     /// The estimator whose estimate would be reported now.

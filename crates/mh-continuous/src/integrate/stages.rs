@@ -4,7 +4,6 @@ use mh_core::{Stopped, Warning};
 
 use super::assessment::{Assessment, COVERAGE};
 use super::cubature::{Cubature, MOST_AXES, Progress};
-use super::estimator::Estimator;
 use super::outcome::{Integrated, Method, Milestone, faults};
 use super::portfolio::Portfolio;
 use super::problem::{Halt, Problem};
@@ -84,10 +83,9 @@ impl Stages<'_> {
             {
                 return Ok(converged);
             }
-            match self.portfolio.best().and_then(|(estimator, best)| self.ending(estimator, &best))
-            {
+            match self.ending() {
                 None => self.portfolio.advance()?,
-                Some(ending) if self.passes_last_checks(&ending)? => return Ok(ending),
+                Some(ending) if self.passes_last_checks(&ending, &best)? => return Ok(ending),
                 Some(_) => {}
             }
         }
@@ -134,7 +132,8 @@ impl Stages<'_> {
             .peak_above(self.problem, self.portfolio.first().estimate.log_unit + 0.5)
     }
 
-    fn ending(&self, estimator: &Estimator, best: &Assessment) -> Option<Ending> {
+    fn ending(&self) -> Option<Ending> {
+        let (estimator, best) = self.portfolio.best()?;
         let plan = self.problem.driver.plan();
         let has_budget = plan.time.is_some() || plan.steps.is_some();
         let patience = if best.estimate.mass == 0.0 {
@@ -156,11 +155,13 @@ impl Stages<'_> {
     }
 
     /// Whether the lattices can end. If they have missed something, it is searched for instead.
-    fn passes_last_checks(&mut self, ending: &Ending) -> Result<bool, Halt> {
+    fn passes_last_checks(&mut self, ending: &Ending, best: &Assessment) -> Result<bool, Halt> {
         let has_bare_singularity = self.portfolio.is_singular()? && !self.portfolio.has_searched();
         let peak = self.missed_peak();
         let is_voluntary = matches!(ending, Ending::Stopped(Stopped::Precision));
-        if is_voluntary && (has_bare_singularity || peak.is_some()) {
+        let has_doubt =
+            has_bare_singularity || peak.is_some() || self.portfolio.may_have_more_than(best);
+        if is_voluntary && has_doubt {
             (self.cubature, self.may_subdivide) = (None, false);
             self.portfolio.search_for_modes(peak)?;
             return Ok(false);

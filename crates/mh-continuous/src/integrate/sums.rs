@@ -1,6 +1,6 @@
 //! Running sums of signed weights that may lie beyond a double's range.
 
-use mh_lanes::{Lanes, vectorised};
+use mh_lanes::{Lanes, WIDTH, vectorised};
 
 /// How many of the largest weights are kept, to judge the tail by.
 const KEPT: usize = 512;
@@ -104,12 +104,17 @@ impl Sums {
     }
 
     fn note_largest(&mut self, log_sizes: &Lanes) -> Option<usize> {
-        let threshold = self.threshold;
-        self.largest.extend(log_sizes.iter().filter(|&&size| size > threshold));
+        // Writing every size, and moving on only past those that count, takes no branch.
+        let (mut kept, mut count, mut most) = (Lanes::ZERO, 0, f64::MIN);
+        for &size in log_sizes.iter() {
+            kept[count % WIDTH] = size;
+            count += usize::from(size > self.threshold);
+            most = if size > most { size } else { most };
+        }
+        self.largest.extend_from_slice(&kept[..count]);
         if self.largest.len() > 3 * KEPT {
             self.trim();
         }
-        let most = log_sizes.iter().copied().fold(f64::MIN, f64::max);
         (most > self.log_unit).then(|| {
             self.rescale(most);
             log_sizes.iter().position(|&size| size == most).unwrap_or(0)

@@ -88,8 +88,11 @@ impl Transform {
     ) -> Result<Vec<T>, Halt> {
         let integrand = || CubeIntegrand::new(problem, self);
         if jobs.len() * points * self.cost(problem) < PARALLEL_WORK {
-            let mut integrand = integrand();
-            return jobs.into_iter().map(|job| work(&mut integrand, job)).collect();
+            let (mut integrand, mut done) = (integrand(), Vec::with_capacity(jobs.len()));
+            for job in jobs {
+                done.push(work(&mut integrand, job)?);
+            }
+            return Ok(done);
         }
         jobs.into_par_iter().map_init(integrand, &work).collect()
     }
