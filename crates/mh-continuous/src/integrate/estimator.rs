@@ -129,7 +129,9 @@ fn combine(rules: &[Rule]) -> (Estimate, Vec<bool>) {
         let is_starved = (rule.points as f64) < rule.share() * points / 8.0;
         is_starved || errors.tail_index > HEAVY_TAIL || errors.gain >= best_gain / 4.0
     };
-    let unseen = budget.iter().map(|errors| errors.unseen).fold(0.0, f64::hypot);
+    // Every rule's tail falls short in the same direction, so those errors add up in full.
+    let in_tails: f64 = budget.iter().map(|errors| errors.in_tail).sum();
+    let unseen = budget.iter().map(|errors| errors.in_hole).fold(in_tails, f64::hypot);
     let estimate = Estimate {
         log_unit,
         value,
@@ -148,8 +150,9 @@ fn combine(rules: &[Rule]) -> (Estimate, Vec<bool>) {
 
 /// What one rule adds to its estimator's error.
 struct Errors {
-    /// The error from rare points that no lane has met yet, which the lanes' spread leaves out.
-    unseen: f64,
+    /// The errors from rare points that no lane has met yet, which the lanes' spread leaves out.
+    in_tail: f64,
+    in_hole: f64,
     /// Its variance for each of its points: what more points would gain.
     gain: f64,
     /// That of its weights, or zero if the largest don't matter.
@@ -169,9 +172,9 @@ impl Errors {
 
         let mass = mean_and_se(&rule.sums.absolute).0 * scale;
         let one_point = mass / (rule.points * WIDTH as u64) as f64;
-        let unseen = in_tail.hypot(if rule.may_miss_hole() { 2.0 * one_point } else { 0.0 });
-        let error = unseen.hypot(mean_and_se(&rule.sums.signed).1 * scale);
-        Self { unseen, gain: error * error / rule.points as f64, tail_index }
+        let in_hole = if rule.may_miss_hole() { 2.0 * one_point } else { 0.0 };
+        let error = in_tail.hypot(in_hole).hypot(mean_and_se(&rule.sums.signed).1 * scale);
+        Self { in_tail, in_hole, gain: error * error / rule.points as f64, tail_index }
     }
 }
 
