@@ -1,4 +1,4 @@
-//! The textbook method: sample a density by Metropolis–Hastings, and average the integrand over it.
+//! The textbook method: sample a density by Markov chains, and average the integrand over it.
 
 use mh_core::{Batches, Chains, Driver, Plan, Quantity, Run, Tally, Warning};
 use mh_lanes::{Lanes, WIDTH};
@@ -28,8 +28,9 @@ const RATIO: &str = "integrand / density";
 ///
 /// // The integral of x e⁻ˣ over 0..1, as a mean under e⁻ˣ.
 /// let density = Closure::new(1, |x| -x[0]);
-/// let sampling = Sampling::new(&density).normaliser(1.0 - (-1.0_f64).exp()).proposal(BoxStep::new(0.5)?);
-/// let result = Integral::new([(0.0, 1.0)], |x| x[0] * (-x[0]).exp()).rtol(1e-2).sample(sampling)?;
+/// let known = Sampling::new(&density).normaliser(1.0 - (-1.0_f64).exp());
+/// let integral = Integral::new([(0.0, 1.0)], |x| x[0] * (-x[0]).exp()).rtol(1e-2);
+/// let result = integral.sample(known.proposal(BoxStep::new(0.5)?))?;
 ///
 /// assert!((result.value - 0.264241).abs() < 4.0 * result.se);
 /// # Ok::<(), mh_continuous::Error>(())

@@ -26,15 +26,15 @@
 //! | look around, search for modes, refine, and stop | `stages` |
 //! | choose which estimator gets more points, and when to add one | `portfolio` |
 //! | judge each estimate against the target and the others | `assessment` |
-//! | add up one lattice rule for each part of a transform | `estimator`, `rule`, `lattice`, `sums` |
+//! | add up a lattice rule for each part of a transform | `estimator`, `rule`, `lattice`, `sums` |
 //! | or subdivide the cube | `cubature` |
 //! | map the cube onto the range | `transform`, `domain` |
 //! | … by a mixture on the integrand's modes | `modes`, `importance`, `distributions` |
 //! | … and by a learnt map of each axis | `vegas` |
 //! | tell whether the integral exists | `divergence` |
 //!
-//! Apart from all that, `chains` holds the textbook estimators of [`Integral::sample`], and `prior`
-//! simplifies a prior before it is integrated.
+//! Apart from all that, `chains` holds the textbook estimators of [`Integral::sample`], and
+//! `prior` simplifies a prior before it is integrated.
 
 mod assessment;
 mod chains;
