@@ -124,6 +124,12 @@ fn a_product_of_many_factors_is_fitted_along_its_axes() {
 }
 
 #[test]
+fn profiles_keep_the_mass_beside_a_cliff() {
+    let cut = |x: &[f64]| f64::from(x[0] < 0.01 && x[1] < 0.05) * (x[2] + 0.5);
+    assert_gives(Integral::new([UNIT; 12], cut).rtol(1e-3), 5e-4);
+}
+
+#[test]
 fn singular_ends_reach_many_digits() {
     assert_gives(Integral::new([UNIT], |x| x[0].powf(-0.5)).rtol(1e-11), 2.0);
     assert_gives(Integral::new([UNIT], |x| (1.0 - x[0]).ln()).rtol(1e-10), -1.0);

@@ -14,6 +14,10 @@ use crate::{Bounds, Density, Error, Evaluator, Proposal, Sampler};
 /// The default method's estimate may differ by this many standard errors before it counts.
 const DISAGREEMENT: f64 = 5.0;
 
+/// A run ends when its error bar looks small, which favours those that are too small: plain
+/// intervals held the truth in 94.3% of 6,000 runs. Widening them by this factor makes that 95%.
+const STOPPING_ALLOWANCE: f64 = 1.03;
+
 /// The chains that count their proposals take over from the warm-up with streams from here up.
 const COUNTING_STREAMS: u64 = 1 << 44;
 
@@ -183,7 +187,7 @@ impl Normaliser {
         };
         // A ratio that is constant leaves only the normaliser's error, and rounding.
         let se = error.se.hypot(value * self.relative_se).hypot(64.0 * f64::EPSILON * value);
-        (value, se, (error.half_width / error.se).max(2.0))
+        (value, se, STOPPING_ALLOWANCE * (error.half_width / error.se).max(2.0))
     }
 }
 

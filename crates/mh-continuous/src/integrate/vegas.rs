@@ -86,7 +86,7 @@ pub(super) fn fit_profiles(
             Ok(integrand.evaluate()?.log_size)
         };
         let log_sizes = (0..bins).step_by(WIDTH).map(block).collect::<Result<Vec<_>, _>>()?;
-        let mut weights = smoothed(Lanes::flatten(&raised(&log_sizes, 1.0)));
+        let mut weights = dilated(Lanes::flatten(&raised(&log_sizes, 1.0)));
         let least = LEAST_SHARE * weights.iter().sum::<f64>().max(1.0) / bins as f64;
         weights.iter_mut().for_each(|weight| *weight = weight.max(least));
         Ok(weights)
@@ -167,6 +167,13 @@ fn shares(histogram: &[f64], mut noise: f64, power: f64) -> Vec<f64> {
         (shares, noise) = (smooth, 0.6 * noise);
     }
     shares.iter().map(|share| share.powf(power).max(least)).collect()
+}
+
+/// The largest value within two bins of each. Without that margin, the last mass before a cliff
+/// would share a piece of the spline with the void beyond, and points would seldom meet it.
+fn dilated(values: &[f64]) -> Vec<f64> {
+    let near = |bin: usize| &values[bin.saturating_sub(2)..values.len().min(bin + 3)];
+    (0..values.len()).map(|bin| near(bin).iter().copied().fold(0.0, f64::max)).collect()
 }
 
 fn smoothed(values: &[f64]) -> Vec<f64> {
