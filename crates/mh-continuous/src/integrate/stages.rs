@@ -12,8 +12,9 @@ use crate::Error;
 /// Cubature may do a third as much work as the lattices, or this much if that is more.
 const LEAST_CUBATURE_WORK: f64 = 8e6;
 
-/// A lattice confirms cubature once its own relative error is within this.
-const CONFIRMATION: f64 = 1e-4;
+/// A lattice confirms cubature once it has this relative error, and this many points.
+const CONFIRMING_ERROR: f64 = 1e-4;
+const CONFIRMING_POINTS: f64 = 16_000.0;
 
 /// After this much work for each of up to ten axes, a heavy tail is taken to be real.
 const PATIENCE: f64 = 1e10;
@@ -105,7 +106,9 @@ impl Stages<'_> {
             return Ok(None);
         };
         // A grid can pass either side of a thin slab that a lattice meets.
-        if !is_confirmed && best.se > CONFIRMATION * lattice.mass {
+        let can_confirm =
+            best.se <= CONFIRMING_ERROR * lattice.mass && lattice.points >= CONFIRMING_POINTS;
+        if !is_confirmed && !can_confirm {
             return Ok(None);
         }
         self.may_subdivide = false;

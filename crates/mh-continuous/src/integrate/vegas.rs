@@ -166,7 +166,8 @@ fn shares(histogram: &[f64], mut noise: f64, power: f64) -> Vec<f64> {
         }
         (shares, noise) = (smooth, 0.6 * noise);
     }
-    shares.iter().map(|share| share.powf(power).max(least)).collect()
+    let with_margins = shares.iter().zip(dilated(&shares)).map(|(own, near)| own.max(near / 2.0));
+    with_margins.map(|share| share.powf(power).max(least)).collect()
 }
 
 /// The largest value within two bins of each. Without that margin, the last mass before a cliff
