@@ -54,7 +54,7 @@ pub(super) fn integral(job: &Job, runs: &[Saved]) -> Outcome {
         Interval::normal(size.copysign(run.number("value")), size * run.number("relative_se"))
     };
     let (pool, parts) = (pool(runs), runs.iter().map(part).collect::<Vec<_>>());
-    let scaled = pool.interval(&parts);
+    let scaled = repeated(&parts).unwrap_or_else(|| pool.interval(&parts));
     let log_size = |scaled: f64| scaled.abs().ln() + log_unit.unwrap_or(0.0);
     let unscaled =
         |scaled: f64| log_unit.map_or(scaled, |_| log_size(scaled).exp().copysign(scaled));
@@ -76,6 +76,15 @@ pub(super) fn integral(job: &Job, runs: &[Saved]) -> Outcome {
     outcome.field("evaluations", evaluations);
     outcome.warnings(warnings(runs, &["the integral"], pool.outlier(&[parts])));
     outcome
+}
+
+/// The tightest of the parts, if two have the same value. Cubature gives that on any seed, and
+/// with it the same error, which pooling can't reduce.
+fn repeated(parts: &[Interval]) -> Option<Interval> {
+    let mut values: Vec<f64> = parts.iter().map(|part| part.mean).collect();
+    values.sort_by(f64::total_cmp);
+    values.windows(2).find(|pair| pair[0] == pair[1])?;
+    parts.iter().copied().min_by(|a, b| a.se.total_cmp(&b.se))
 }
 
 /// A run's effort is its kept steps, if those of all the runs are known, or else all its work.

@@ -72,6 +72,15 @@ fn integrals_pool_even_beyond_the_range_of_floats() {
 }
 
 #[test]
+fn repeating_a_cubature_does_not_narrow_its_error_bar() {
+    let scratch = Scratch::new();
+    let config = "kind = 'integrate'\nintegrand = 'exp(x)'\nvariables.x = { min = 0, max = 1 }";
+    let [first, second] = ["1", "2"].map(|seed| task(&scratch, config, seed, &[]));
+    assert_eq!(first["value"], second["value"]);
+    assert_eq!(scratch.mh(&["merge", "1", "2", "--json"]).trusted()["se"], first["se"]);
+}
+
+#[test]
 fn an_optimisers_best_run_is_kept_with_its_files() {
     let scratch = Scratch::new();
     let config = "kind = 'tsp'\nrandom = { size = 30, costs = 'plane', seed = 1 }\n\
