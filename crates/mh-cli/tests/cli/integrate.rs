@@ -224,3 +224,25 @@ fn evidence_needs_a_proper_prior_and_data() {
     evidence("'-ln(sigma)', 'y ~ normal(0, sigma)'", "sigma = { min = 0 }").refused(&["improper"]);
     evidence("'mu ~ normal(0, 1)'", "mu = {}").refused(&["data ~"]);
 }
+
+#[test]
+fn the_mass_where_a_hierarchical_scale_nears_zero_is_not_lost() {
+    let config = "kind = 'integrate'\n\
+        log_integrand = ['tau ~ exponential(1)', 'z ~ normal(0, 1)', 'y ~ normal(tau * z, 1)']\n\
+        variables = { tau = { min = 0 }, z = { size = 30 } }\n\
+        define.y = '1.6 * sin(1:30)'\nrun.rtol = 2e-2";
+    // Given tau, each y is normal with variance 1 + tau².
+    let squares: f64 = (1..=30).map(|i| (1.6 * f64::from(i).sin()).powi(2)).sum();
+    let marginal = |tau: f64| {
+        let variance = 1.0 + tau * tau;
+        (-tau - squares / (2.0 * variance)).exp() * (TAU * variance).powi(-15)
+    };
+    let truth: f64 = (0..10_000).map(|step| marginal((f64::from(step) + 0.5) * 1e-3) * 1e-3).sum();
+    let error = |seed: u32| {
+        let result = run_config(config, &["--seed", &seed.to_string()]).trusted();
+        (number(&result["value"]) - truth) / number(&result["se"])
+    };
+    // Losing 1% of the mass would put this near -6.
+    let combined = (1..=25).map(error).sum::<f64>() / 5.0;
+    assert!(combined.abs() < 4.0, "{combined}");
+}

@@ -21,6 +21,11 @@ const GOOD_ENOUGH: f64 = 0.2;
 /// In more variables than this, EM learns slowly from weighted draws, and chains do better.
 const MOST_FOR_EM: usize = 16;
 
+/// A fit from chains is widened along coordinates with more skewness than this, but along only a
+/// few, since each wastes some of the points.
+const SKEWED: f64 = 1.0;
+const MOST_WIDENED: usize = 3;
+
 /// The draws in each round of EM, and the most rounds.
 const BATCH: usize = 1 << 13;
 const MOST_ROUNDS: usize = 16;
@@ -208,8 +213,27 @@ fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
     Ok((draws.len() > 2 * dimension).then(|| {
         let mean = draws.iter().sum::<DVector<f64>>() / count;
         draws.iter_mut().for_each(|draw| *draw = (&*draw - &mean) / count.sqrt());
-        single(mean, &draws)
+        let extra = widening(&draws);
+        single(mean, &[draws, extra].concat())
     }))
+}
+
+/// Further axes that double the variance of the most skewed coordinates, given `offsets` whose
+/// squares add up to the covariance.
+///
+/// The log of a hierarchical scale has a long tail towards zero, where the other variables no
+/// longer follow it. A normal fit meets that mass too seldom for the error bar to show it.
+fn widening(offsets: &[DVector<f64>]) -> Vec<DVector<f64>> {
+    let dimension = offsets[0].len();
+    let sum = |axis: usize, power: i32| offsets.iter().map(|it| it[axis].powi(power)).sum::<f64>();
+    let skew = |axis| (sum(axis, 3) / sum(axis, 2).powf(1.5)).abs() * (offsets.len() as f64).sqrt();
+    let mut skewed: Vec<_> = (0..dimension).map(|axis| (axis, skew(axis))).collect();
+    skewed.retain(|&(_, skew)| skew > SKEWED);
+    skewed.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let along = |&(axis, _): &(usize, f64)| {
+        DVector::from_fn(dimension, |row, _| if row == axis { sum(axis, 2).sqrt() } else { 0.0 })
+    };
+    skewed.iter().take(MOST_WIDENED).map(along).collect()
 }
 
 /// More patient refitting than the sampler's, with larger batches.
