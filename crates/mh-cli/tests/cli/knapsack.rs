@@ -20,6 +20,14 @@ fn from_file(contents: &str, flags: &[&str]) -> Ran {
 }
 
 #[test]
+fn a_row_that_is_taken_for_a_comment_is_mentioned() {
+    let scratch = Scratch::new();
+    scratch.write("kit.csv", "name,value,weight\ntent,5,2\n# 2 pencil,3,1\nrope,4,1\n");
+    let result = scratch.mh(&["knapsack", "kit.csv", "--capacity", "9", "--json"]).trusted();
+    assert_eq!(result["warnings"][0]["code"], "commented-rows");
+}
+
+#[test]
 fn the_best_of_six_items_is_proven() {
     for method in ["auto", "flip"] {
         let result =

@@ -104,6 +104,18 @@ impl Table<'_> {
         self.stream.input.job().warn("footer", message);
     }
 
+    /// A comment such as `# 2 pencil,3,1` may be a row that was put aside, or a name.
+    pub(super) fn warn_if_like_data(&self, skipped: &Row) {
+        if skipped.len() > 1 && skipped.try_number(skipped.len() - 1).is_some() {
+            let message = format!(
+                "{} has rows that begin with `#`, which were left out as comments. \
+                 If any is data, remove its `#`.",
+                self.path().display()
+            );
+            self.stream.input.job().warn("commented-rows", message);
+        }
+    }
+
     /// Moves to the next row that is not a comment or a rule.
     #[inline]
     fn fetch(&mut self) -> Result<bool> {
@@ -114,6 +126,7 @@ impl Table<'_> {
         while self.stream.read(&mut self.row)? {
             let is_rule = || !self.is_ragged && layout::is_rule(&self.row);
             if !self.row.starts_with_number() && (layout::is_comment(&self.row) || is_rule()) {
+                self.warn_if_like_data(&self.row);
                 continue;
             }
             let Context { margin, ref chosen, .. } = *self.context;

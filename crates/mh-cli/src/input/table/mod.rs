@@ -73,6 +73,10 @@ impl<'job> Table<'job> {
             let cause = format!("this row is past the limit of {MOST_COLUMNS} columns");
             return Err(Error::input(cause).on_line(table.path(), row.line));
         }
+        let below_top = rows.iter().skip_while(|row| layout::is_comment(row));
+        below_top
+            .filter(|row| layout::is_comment(row))
+            .for_each(|row| table.warn_if_like_data(row));
         table.header = layout::take_header(&mut rows);
         table.align_header(&rows);
         table.settle(rows);
