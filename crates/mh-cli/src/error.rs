@@ -163,16 +163,13 @@ fn whole_file(path: &Path) -> Place {
     Place::File { path: path.to_owned(), line: None, column: None }
 }
 
+/// A known name that is spelt nearly alike, or else the shortest that holds `unknown` whole.
 fn nearest<'a>(unknown: &str, known: &[&'a str]) -> Option<&'a str> {
-    const LONGEST_COMPARED: usize = 100;
-    let unknown: String = unknown.to_lowercase().chars().take(LONGEST_COMPARED).collect();
-    let likeness = |name: &str| {
-        let name = name.to_lowercase();
-        let contains = unknown.len() > 2 && (name.contains(&unknown) || unknown.contains(&name));
-        strsim::normalized_damerau_levenshtein(&unknown, &name) + if contains { 0.2 } else { 0.0 }
-    };
-    let scored = known.iter().map(|&name| (likeness(name), name));
-    scored.filter(|(score, _)| *score >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    let part = unknown.to_lowercase();
+    let holds = |name: &&str| part.len() > 2 && name.to_lowercase().contains(&part);
+    let names = known.iter().copied();
+    mh_formula::nearest_name(unknown, names.clone())
+        .or_else(|| names.filter(holds).min_by_key(|name| name.len()))
 }
 
 impl fmt::Display for Error {

@@ -24,30 +24,12 @@ pub(crate) fn copy_where(mask: &Lanes, source: &[Lanes], target: &mut [Lanes]) {
     }
 }
 
-/// `total + factor * row`.
-#[inline(always)]
-pub(crate) fn add_scaled(math: Math, total: &Lanes, factor: f64, row: &Lanes) -> Lanes {
-    Lanes::from_fn(
-        #[inline(always)]
-        |lane| math.mul_add(factor, row[lane], total[lane]),
-    )
-}
-
-/// `total + left * right`.
-#[inline(always)]
-pub(crate) fn add_product(math: Math, total: &Lanes, left: &Lanes, right: &Lanes) -> Lanes {
-    Lanes::from_fn(
-        #[inline(always)]
-        |lane| math.mul_add(left[lane], right[lane], total[lane]),
-    )
-}
-
 /// The sum of each factor times its row.
 #[inline(always)]
 pub(crate) fn combine(math: Math, factors: &[f64], rows: &[Lanes]) -> Lanes {
     let mut total = Lanes::ZERO;
     for (&factor, row) in factors.iter().zip(rows) {
-        total = add_scaled(math, &total, factor, row);
+        total = math.add_scaled(&total, factor, row);
     }
     total
 }
@@ -57,7 +39,7 @@ pub(crate) fn combine(math: Math, factors: &[f64], rows: &[Lanes]) -> Lanes {
 pub(crate) fn squared_norm(math: Math, rows: &[Lanes]) -> Lanes {
     let mut total = Lanes::ZERO;
     for row in rows {
-        total = add_product(math, &total, row, row);
+        total = math.add_product(&total, row, row);
     }
     total
 }
@@ -67,7 +49,7 @@ pub(crate) fn squared_norm(math: Math, rows: &[Lanes]) -> Lanes {
 pub(crate) fn non_finite(math: Math, rows: &[Lanes]) -> Lanes {
     let mut zero_if_finite = Lanes::ZERO;
     for row in rows {
-        zero_if_finite = add_scaled(math, &zero_if_finite, 0.0, row);
+        zero_if_finite = math.add_scaled(&zero_if_finite, 0.0, row);
     }
     mask(|lane| zero_if_finite[lane].is_nan())
 }

@@ -81,18 +81,24 @@ impl Error {
 
     /// Suggests the candidate nearest to `word`, if any is near.
     pub(crate) fn suggest<'a>(self, word: &str, candidates: impl Iterator<Item = &'a str>) -> Self {
-        let lower = word.to_lowercase();
-        let reach = word.chars().count().div_ceil(3);
-        let nearest = candidates
-            .filter(|candidate| candidate.len().abs_diff(word.len()) <= reach && word.len() < 100)
-            .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
-            .filter(|&(distance, _)| distance <= reach && distance < lower.chars().count())
-            .min_by_key(|&(distance, candidate)| (distance, candidate.len(), candidate));
-        match nearest {
-            Some((_, candidate)) => self.help(format!("did you mean `{candidate}`?")),
+        match nearest_name(word, candidates) {
+            Some(candidate) => self.help(format!("did you mean `{candidate}`?")),
             None => self,
         }
     }
+}
+
+/// The candidate that `word` is most likely a misspelling of, if any is near.
+pub fn nearest_name<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST_COMPARED: usize = 100;
+    let lower = Some(word.to_lowercase()).filter(|lower| lower.len() < LONGEST_COMPARED)?;
+    let reach = word.chars().count().div_ceil(3);
+    candidates
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= reach)
+        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= reach && distance < lower.chars().count())
+        .min_by_key(|&(distance, candidate)| (distance, candidate.len(), candidate))
+        .map(|(_, candidate)| candidate)
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -27,7 +27,7 @@ mod scope;
 mod syntax;
 mod tape;
 
-pub use error::{Cell, Error, ErrorKind, MAX_BYTES, MAX_ELEMENTS, MAX_NESTING};
+pub use error::{Cell, Error, ErrorKind, MAX_BYTES, MAX_ELEMENTS, MAX_NESTING, nearest_name};
 pub use mh_lanes::{Lanes, WIDTH};
 pub use quadratic::Quadratic;
 pub use scope::{Column, Expression, Levels, Prior, Scope, Term, Variable};

@@ -105,6 +105,26 @@ impl Lanes {
     }
 }
 
+impl Math {
+    /// `total + factor * row`, fused where the CPU can.
+    #[inline(always)]
+    pub fn add_scaled(self, total: &Lanes, factor: f64, row: &Lanes) -> Lanes {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| self.mul_add(factor, row[lane], total[lane]),
+        )
+    }
+
+    /// `total + left * right`, fused where the CPU can.
+    #[inline(always)]
+    pub fn add_product(self, total: &Lanes, left: &Lanes, right: &Lanes) -> Lanes {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| self.mul_add(left[lane], right[lane], total[lane]),
+        )
+    }
+}
+
 macro_rules! functions {
     ($($name:ident),*) => {
         impl Lanes {$(

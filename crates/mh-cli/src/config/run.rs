@@ -1,5 +1,6 @@
 //! The `[run]` table.
 
+use mh_continuous::integrate::DEFAULT_RTOL;
 use mh_core::Plan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,6 @@ use crate::error::Result;
 use crate::experiment::Kind;
 
 const MOST_CHAINS: u64 = 100_000;
-const DEFAULT_RTOL: f64 = 1e-4;
 
 /// How much work to do.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -236,7 +236,7 @@ fn the_clock_leaves_what_was_found_and_names_what_was_not() {
     let ring =
         edges((0..5000).flat_map(|state| [(state, state, 0.5), (state, (state + 1) % 5000, 0.5)]));
     let result = chain(&ring, &["--from", "0", "--after", "1e15", "--time", "1s"]).untrusted();
-    assert_warns(&result, "time", "distribution after");
+    assert_warns(&result, "time-limit", "distribution after");
     assert_eq!([&result["regular"], &result["distribution"]], [&json!(true), &Value::Null]);
 }
 

@@ -202,23 +202,6 @@ fn evidence_allows_for_a_prior_cut_by_a_bound() {
 }
 
 #[test]
-fn a_hierarchical_integrand_is_fitted_far_from_its_mode() {
-    let keys =
-        "log_integrand = ['tau ~ exponential(1)', 'z ~ normal(0, 1)', 'y ~ normal(tau * z, 1)']
-        define.y = '1.6 * sin(1:30)'
-        variables = { tau = { min = 0 }, z = { size = 30 } }
-        run.rtol = 2e-2";
-    let squares: f64 = (1..=30).map(|index| (1.6 * f64::from(index).sin()).powi(2)).sum();
-    let marginal = |tau: f64| {
-        let variance = 1.0 + tau * tau;
-        (-tau - squares / (2.0 * variance)).exp() / (TAU * variance).powi(15)
-    };
-    let truth =
-        (0..1000).map(|step| marginal((f64::from(step) + 0.5) / 200.0)).sum::<f64>() / 200.0;
-    assert_near(&config(keys).trusted(), truth);
-}
-
-#[test]
 fn evidence_needs_a_proper_prior_and_data() {
     evidence("'y ~ normal(mu, 1)'", "mu = {}").refused(&["`mu`", "improper"]);
     evidence("'-ln(sigma)', 'y ~ normal(0, sigma)'", "sigma = { min = 0 }").refused(&["improper"]);

@@ -102,6 +102,9 @@ fn a_huge_beta_does_not_overflow() {
         listed("3000, 5000, 4000", "2, 3, 2", "4", "target = 'boltzmann'\nbeta = 100").trusted();
     assert_eq!(estimate(&result, "value")["mean"], 7000.0);
     assert_eq!(estimate(&result, "chosen[2]")["mean"], 0.0);
+    let by_flips = "target = 'boltzmann'\nbeta = 100\nsampler.method = 'flip'";
+    let result = listed("3000, 5000, 4000", "2, 3, 2", "7", by_flips).trusted();
+    assert_eq!(estimate(&result, "value")["mean"], 12000.0);
 }
 
 #[test]

@@ -137,6 +137,7 @@ fn far_apart_modes_get_their_true_weights_or_no_trust() {
 fn a_mean_that_may_not_exist_is_untrusted_but_the_quantiles_stand() {
     let cauchy = sample_x("density = '1/(1 + x^2)'", "", "").untrusted();
     assert!(has_warning(&cauchy, "heavy-tails"));
+    assert!(number(&cauchy["total_steps"]) < 5e7, "it should give up early");
     // From 10,000 draws this quantile has a standard error of 0.28.
     assert!((number(&estimate(&cauchy, "x")["q95"]) - 6.3138).abs() < 4.0 * 0.28);
     sample_x("log_density = 'x ~ student_t(1.5, 0, 1)'", "", "").untrusted();

@@ -155,6 +155,9 @@ fn an_interrupt_gives_the_best_tour_so_far_and_its_files() {
     let ran = scratch.interrupt(&["run", "big.toml", "--json", "--time", "1m", "--out", "out"]);
     assert_eq!(ran.exits(130).json()["stopped"], "interrupted");
     assert_eq!(scratch.read("out/tour.csv").lines().count(), 2001);
+    for (file, ending) in [("tour.tour", "EOF"), ("result.json", "}"), ("report.html", "</html>")] {
+        assert!(scratch.read(&format!("out/{file}")).trim_end().ends_with(ending), "{file}");
+    }
 }
 
 #[test]

@@ -7,7 +7,6 @@ use super::trial::{effective_size, total};
 use super::variational::newton_step;
 use super::{Component, FEW_VARIABLES, Mixture, Trial};
 use crate::Error;
-use crate::rows::add_product;
 use crate::survey::Survey;
 
 const MOST_ROUNDS: usize = 12;
@@ -137,7 +136,7 @@ impl Share {
             for column in 0..=row {
                 let mut sum = Lanes::ZERO;
                 for (pulled, block) in pulled.iter().zip(self.standard.chunks(dimension)) {
-                    sum = add_product(math, &sum, pulled, &block[column]);
+                    sum = math.add_product(&sum, pulled, &block[column]);
                 }
                 products[(row, column)] = total(&[sum]);
             }

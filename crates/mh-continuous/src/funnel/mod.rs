@@ -15,7 +15,7 @@ use nalgebra::{DMatrix, DVector};
 
 pub(crate) use self::find::find;
 use crate::ensemble::could_bias;
-use crate::rows::{add_product, add_scaled, combine, mask};
+use crate::rows::{combine, mask};
 use crate::survey::Point;
 use crate::{Density, Evaluator, Unconstrained};
 
@@ -72,7 +72,7 @@ impl Funnel {
     fn pull_back(&self, log_factor: &Lanes, offsets: &mut [Lanes], slopes: &mut [Lanes]) {
         let mut outwards = Lanes::ZERO;
         vectorised!(|math| for (offset, &index) in offsets.iter_mut().zip(&self.effects) {
-            outwards = add_product(math, &outwards, offset, &slopes[index]);
+            outwards = math.add_product(&outwards, offset, &slopes[index]);
             *offset = slopes[index];
         });
         slopes[self.scale] += (outwards * log_factor.exp() + self.rank()) * self.power;
@@ -82,7 +82,7 @@ impl Funnel {
 
     fn add_to_effects(&self, rows: &mut [Lanes], factor: &Lanes, terms: &[Lanes]) {
         vectorised!(|math| for (&index, term) in self.effects.iter().zip(terms) {
-            rows[index] = add_product(math, &rows[index], factor, term);
+            rows[index] = math.add_product(&rows[index], factor, term);
         });
     }
 }
@@ -178,7 +178,7 @@ fn remove(rows: &mut [Lanes], measures: &DMatrix<f64>, along: &DMatrix<f64>) {
         let amount = combine(math, measure, rows);
         for (row, &share) in rows.iter_mut().zip(along) {
             row_by_row();
-            *row = add_scaled(math, row, -share, &amount);
+            *row = math.add_scaled(row, -share, &amount);
         }
     });
 }

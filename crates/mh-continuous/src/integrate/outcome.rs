@@ -133,7 +133,7 @@ fn unscaled(size: f64, log_unit: f64) -> f64 {
 
 /// The reasons not to trust an integral, in plain words.
 pub(super) mod faults {
-    use mh_core::{Plan, Warning};
+    use mh_core::Warning;
 
     pub(crate) fn unbounded() -> Warning {
         Warning::fault(
@@ -198,22 +198,5 @@ pub(super) mod faults {
 
     pub(crate) fn no_estimate() -> Warning {
         Warning::fault("no-estimate", "The run was stopped before it had any estimate.")
-    }
-
-    pub(crate) fn out_of_time(plan: &Plan) -> Warning {
-        if plan.time.is_some() || plan.steps.is_some() {
-            return Warning::note(
-                "time-limit",
-                "The budget ran out before the precision target was met.",
-            );
-        }
-        let seconds = Plan::DEFAULT_TIME_LIMIT.as_secs();
-        Warning::fault(
-            "time-limit",
-            format!(
-                "The precision target wasn't met within the default limit of {seconds} s. \
-                 Give a longer `time`, or a larger `rtol`."
-            ),
-        )
     }
 }

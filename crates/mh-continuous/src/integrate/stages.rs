@@ -214,7 +214,7 @@ impl Stages<'_> {
             _ if best.is_doubtful() => Some(faults::heavy_tails()),
             _ if best.excess <= 1.0 || !self.problem.tolerance.is_target() => None,
             Ending::Stopped(Stopped::Interrupted) => None,
-            Ending::Stopped(_) => Some(faults::out_of_time(self.problem.driver.plan())),
+            Ending::Stopped(_) => Some(Warning::out_of_time(self.problem.driver.plan())),
             _ => Some(faults::beyond_doubles()),
         }
     }

@@ -5,7 +5,6 @@ use mh_lanes::{Generator, Lanes, WIDTH, vectorised};
 use rayon::prelude::*;
 
 use crate::chains::{Move, State};
-use crate::rows::add_scaled;
 use crate::{Density, Evaluator, Mixture, Unconstrained};
 
 /// One step in this many is a random walk, which frees a chain from a point that the fit slights.
@@ -92,7 +91,7 @@ impl<'a> Fitted<'a> {
         state.generator.fill_normal(&mut self.noise);
         vectorised!(|math| for (index, point) in state.points.iter().enumerate() {
             let offset = component.offset(math, index, &self.noise);
-            state.proposal[index] = add_scaled(math, point, scale, &offset);
+            state.proposal[index] = math.add_scaled(point, scale, &offset);
         });
         [self.mixture.log_density(&state.proposal, &mut self.noise), state.evaluate()]
     }

@@ -6,7 +6,7 @@ use mh_core::Driver;
 use mh_lanes::{Lanes, WIDTH, row_by_row, vectorised};
 
 use crate::chains::{Move, State};
-use crate::rows::{add_scaled, quantile};
+use crate::rows::quantile;
 use crate::survey::Point;
 use crate::{Bounds, Error};
 
@@ -103,7 +103,7 @@ impl<'a> Walk<'a> {
             row_by_row();
             let noise = state.proposal[index];
             let step = if self.shape == Shape::Box { noise * 2.0 - 1.0 } else { noise };
-            state.proposal[index] = add_scaled(math, &state.points[index], scale, &step);
+            state.proposal[index] = math.add_scaled(&state.points[index], scale, &step);
         });
         if self.bounds.is_whole_space() { Lanes::ZERO } else { state.confine(self.bounds) }
     }
@@ -143,7 +143,7 @@ impl Move for Redraw<'_> {
                 state.proposal.iter_mut().zip(self.0.lower()).zip(self.0.upper())
             {
                 row_by_row();
-                *share = add_scaled(math, &Lanes::splat(low), high - low, share);
+                *share = math.add_scaled(&Lanes::splat(low), high - low, share);
             }
         });
         let log_hastings = state.confine(self.0);

@@ -1,6 +1,6 @@
 //! What a run gives back.
 
-use crate::{Batches, Draws, Estimate};
+use crate::{Batches, Draws, Estimate, Plan};
 
 /// The result of sampling.
 #[derive(Clone, Debug)]
@@ -83,5 +83,21 @@ impl Warning {
     /// A warning that makes the result untrusted.
     pub fn fault(code: &'static str, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), fatal: true }
+    }
+
+    /// That a precision target was missed. It is a fault unless the plan set its own budget.
+    pub fn out_of_time(plan: &Plan) -> Self {
+        if plan.time.is_some() || plan.steps.is_some() {
+            return Self::note(
+                "time-limit",
+                "The budget ran out before the precision target was met.",
+            );
+        }
+        let seconds = Plan::DEFAULT_TIME_LIMIT.as_secs();
+        let message = format!(
+            "The precision target can't be met within the default limit of {seconds} s. \
+             Give a longer `time`, ask for less precision, or try another method."
+        );
+        Self::fault("time-limit", message)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::verdict::{self, Findings};
+use super::verdict::Findings;
 use crate::stats::{Keeping, Moments};
-use crate::{Batches, Driver, Effort, Plan, Quantity, Run, Stopped, Tally, stream};
+use crate::{Batches, Driver, Effort, Plan, Quantity, Run, Stopped, Tally, Warning, stream};
 
 /// A block of chains that advance together, on one thread.
 pub trait Chains: Send {
@@ -134,7 +134,7 @@ impl Driver {
         let cut_short = stopped == Stopped::Time && target.is_some() && !findings.heavy_tails();
         let mut run = findings.into_run(effort, plan.draws);
         if cut_short {
-            run.warnings.push(verdict::out_of_time(plan));
+            run.warnings.push(Warning::out_of_time(plan));
         }
         run
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::stats::{Kind, Moments, Ranker, Shape, Spread};
-use crate::{Draws, Effort, Estimate, Plan, Quantity, Run, Tally, Warning};
+use crate::{Draws, Effort, Estimate, Quantity, Run, Tally, Warning};
 
 const RHAT_LIMIT: f64 = 1.01;
 const LEAST_ESS: f64 = 100.0;
@@ -137,18 +137,4 @@ impl Finding {
     fn never_seen(&self) -> bool {
         self.spread == Spread::Constant && self.kind != Kind::Discrete && self.estimate.mean == 0.0
     }
-}
-
-pub(super) fn out_of_time(plan: &Plan) -> Warning {
-    if plan.time.is_some() {
-        return Warning::note("time-limit", "Time ran out before the precision target was met.");
-    }
-    let seconds = Plan::DEFAULT_TIME_LIMIT.as_secs();
-    Warning::fault(
-        "time-limit",
-        format!(
-            "The precision target can't be met within the default limit of {seconds} s. \
-         Give a longer `time`, ask for less precision, or try another method."
-        ),
-    )
 }

@@ -1,6 +1,6 @@
 //! Sums of products, where most of the time goes.
 
-use mh_lanes::{Lanes, Math, vectorised};
+use mh_lanes::{Lanes, vectorised};
 
 use super::eval::{Tile, offset};
 use super::{Matrix, Place, Term};
@@ -79,9 +79,8 @@ impl Tile<'_> {
         let mut totals = [Lanes::ZERO; N];
         for (column, &slot) in slots.iter().enumerate() {
             let coefficient = &self.memory[slot as usize];
-            update!(totals, |at, total| add_scaled(
-                self.math,
-                total,
+            update!(totals, |at, total| self.math.add_scaled(
+                &total,
                 rows[at][column],
                 coefficient
             ));
@@ -119,7 +118,7 @@ impl Tile<'_> {
         let x = &self.memory[x.slot(self.start, 0)..][..self.rows];
         for (row, x) in (self.start..).zip(x) {
             let weights = &matrix.values[row * matrix.width + first..][..N];
-            update!(totals, |at, total| add_scaled(self.math, total, weights[at], x));
+            update!(totals, |at, total| self.math.add_scaled(&total, weights[at], x));
         }
         let earlier = &mut self.memory[target.slot(0, 0) + first..][..N];
         update!(earlier, |at, total| total + totals[at]);
@@ -136,27 +135,24 @@ impl Tile<'_> {
                 update!(totals, |at, total| total + scale * data[at]);
             }
             Term::Scaled(scale, x) => {
-                update!(totals, |at, total| add_scaled(
-                    math,
-                    total,
+                update!(totals, |at, total| math.add_scaled(
+                    &total,
                     scale,
                     self.get(x, first + at)
                 ));
             }
             Term::Weighted(scale, ref data, x) => {
                 let data = &data[row..][..N];
-                update!(totals, |at, total| add_scaled(
-                    math,
-                    total,
+                update!(totals, |at, total| math.add_scaled(
+                    &total,
                     scale * data[at],
                     self.get(x, first + at)
                 ));
             }
             Term::Picked(scale, vector, ref places) => {
                 let (vector, places) = (&self.memory[vector..], &places[row..][..N]);
-                update!(totals, |at, total| add_scaled(
-                    math,
-                    total,
+                update!(totals, |at, total| math.add_scaled(
+                    &total,
                     scale,
                     &vector[offset(places[at])]
                 ));
@@ -177,9 +173,4 @@ impl Tile<'_> {
             Term::Linear(..) => unreachable!("it comes first, and is taken apart from the others"),
         }
     }
-}
-
-#[inline(always)]
-fn add_scaled(math: Math, total: Lanes, scale: f64, x: &Lanes) -> Lanes {
-    Lanes::from_fn(|lane| math.mul_add(scale, x[lane], total[lane]))
 }

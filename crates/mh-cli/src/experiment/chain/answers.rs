@@ -209,7 +209,10 @@ impl Examiner<'_> {
             Some(Stopped::Interrupted) => {
                 ("interrupted", format!("interrupted before finding {what}"))
             }
-            _ => ("time", format!("time ran out before finding {what}; allow more with `--time`")),
+            _ => (
+                "time-limit",
+                format!("time ran out before finding {what}; allow more with `--time`"),
+            ),
         });
         let unsettled = listed(&self.unsettled)
             .map(|what| ("not-converged", format!("the iteration for {what} did not converge")));

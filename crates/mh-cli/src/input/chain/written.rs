@@ -177,7 +177,7 @@ impl Written<'_> {
         if let Some([first, second]) = self.names.alike().filter(|_| !self.is_table) {
             let message =
                 format!("`{first}` and `{second}` look alike, but are taken as two states");
-            job.warn("alike-states", message);
+            job.warn("similar-names", message);
         }
         let is_idle = |&state: &usize| totals[state] == 0.0 && !options.jumps;
         let idle: Vec<_> = (0..totals.len()).filter(is_idle).collect();

@@ -66,7 +66,7 @@ fn every_way_of_writing_a_chain_gives_one_answer() {
 #[test]
 fn names_that_differ_only_in_case_are_pointed_out() {
     let result = chain("from,to\nrain,sun\nsun,Rain\nRain,sun", &[]).trusted();
-    assert_warns(&result, "alike-states", "`rain` and `Rain`");
+    assert_warns(&result, "similar-names", "`rain` and `Rain`");
     chain("from,to,p\nrain,sun,0.5\nRain,rain,0.5", &[]).refused(&["`rain` and `Rain`"]);
 }
 

@@ -4,7 +4,7 @@ use mh_lanes::{Lanes, Math};
 use nalgebra::{DMatrix, DVector};
 
 use crate::matrix::{centre, divide_rows, eigen};
-use crate::rows::{add_scaled, combine, quantile};
+use crate::rows::{combine, quantile};
 
 /// Up to this many coordinates every direction is examined; past it, only the most extreme.
 pub(super) const DENSE: usize = 200;
@@ -129,7 +129,7 @@ impl Metric {
         for (row, weights) in
             rows.iter_mut().zip(self.transposed.as_slice().chunks_exact(self.rank()))
         {
-            *row = add_scaled(math, row, 1.0, &combine(math, weights, along));
+            *row = math.add_scaled(row, 1.0, &combine(math, weights, along));
         }
     }
 }

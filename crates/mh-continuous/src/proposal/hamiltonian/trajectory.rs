@@ -8,7 +8,7 @@ use mh_lanes::{Lanes, row_by_row, vectorised};
 use super::metric::Metric;
 use crate::chains::{Move, State};
 use crate::proposal::fitted::jump;
-use crate::rows::{add_product, add_scaled, copy_where, mask, squared_norm};
+use crate::rows::{copy_where, mask, squared_norm};
 use crate::{Density, Evaluator, Mixture, Unconstrained};
 
 /// A trajectory whose energy grows by this much has left the path that it should follow.
@@ -163,9 +163,9 @@ impl<'a> Hamiltonian<'a> {
             for ((momentum, force), &scale) in self.momentum.iter_mut().zip(forces).zip(scales) {
                 row_by_row();
                 let force = &(*force * if is_diagonal { scale } else { 1.0 });
-                let midway = add_product(math, momentum, &half, force);
-                squares = add_product(math, &squares, &midway, &midway);
-                *momentum = add_product(math, momentum, &whole, force);
+                let midway = math.add_product(momentum, &half, force);
+                squares = math.add_product(&squares, &midway, &midway);
+                *momentum = math.add_product(momentum, &whole, force);
             }
             squares * 0.5
         })
@@ -187,7 +187,7 @@ impl<'a> Hamiltonian<'a> {
                 points.iter_mut().zip(velocity).zip(metric.scales.as_slice())
             {
                 row_by_row();
-                *point = step.select(&add_product(math, point, &(step * scale), velocity), point);
+                *point = step.select(&math.add_product(point, &(step * scale), velocity), point);
             }
         });
     }
@@ -216,7 +216,7 @@ impl<'a> Hamiltonian<'a> {
         let noise = state.generator.uniform() * 2.0 - 1.0;
         state.proposal.copy_from_slice(&state.points);
         let row = &mut state.proposal[self.coordinate];
-        vectorised!(|math| *row = add_scaled(math, row, reach, &noise.map(|it| it * it.abs())));
+        vectorised!(|math| *row = math.add_scaled(row, reach, &noise.map(|it| it * it.abs())));
         let proposed = state.evaluate();
         state.settle(&proposed, &Lanes::ZERO);
     }
