@@ -18,6 +18,9 @@ const QUENCH: u64 = 3;
 /// Chains are merged when variables have up to this many neighbours on average. With more, the
 /// regions in which two chains differ all join up.
 const SPARSE: usize = 12;
+/// If laying out the problem takes more of the time limit than this, even the shortest anneal
+/// would overrun, and the answer is a local optimum.
+const MOST_SET_UP: f64 = 0.3;
 
 /// The ends of a geometric schedule.
 #[derive(Clone, Copy)]
@@ -81,17 +84,11 @@ impl Quadratic {
         let is_timed = plan.time.is_some() && plan.steps.is_none();
         let blocks = if is_timed && plan.goal.is_none() { rayon::current_num_threads() } else { 2 };
         let chains = plan.chains_or(blocks * LANES);
+        let layout = layout.filter(|_| driver.spent() < MOST_SET_UP);
         let start = |block: usize| {
-            let replicas = Replicas::new(
-                layout.as_ref().filter(|_| driver.stopped().is_none())?,
-                stream(plan.seed, block as u64),
-            );
-            Some(Worker {
-                replicas,
-                chains: LANES.min(chains - block * LANES),
-                sweeps: 0,
-                flips: 0.0,
-            })
+            let replicas = Replicas::new(layout.as_ref()?, stream(plan.seed, block as u64));
+            let chains = LANES.min(chains - block * LANES);
+            Some(Worker { replicas, chains, sweeps: 0, flips: 0.0 })
         };
         let mut workers: Vec<Worker<R>> =
             (0..chains.div_ceil(LANES)).into_par_iter().filter_map(start).collect();
