@@ -96,6 +96,10 @@ pub(crate) fn read(input: Input) -> Result<Cities> {
 fn is_square(table: &Table, surely: bool) -> bool {
     let (rows, width) = (table.preview().len(), table.width());
     if !surely {
+        // Names beside two numbers are coordinates, however few the rows.
+        if width == 3 && rows > 2 && table.holds_text(0) {
+            return false;
+        }
         return if table.is_short() { rows.abs_diff(width) <= 2 } else { width >= rows };
     }
     let labels = table.header().unwrap_or_default().iter().skip(width.saturating_sub(rows));
@@ -124,10 +128,11 @@ fn coordinates(job: &Job, mut table: Table, metric: Metric, axes: [&[&str]; 2]) 
             let limit = digits::count(MAX_POINTS);
             return Err(row.row_error(format!("this table is past the limit of {limit} cities")));
         }
-        let place = [row.number(axes[0])?, row.number(axes[1])?];
-        if is_on_earth {
-            check_degrees(row, axes, place)?;
-        }
+        let place = if is_on_earth {
+            latitude_and_longitude(row, axes)?
+        } else {
+            [row.number(axes[0])?, row.number(axes[1])?]
+        };
         points.push([place[0], place[1], height.map_or(Ok(0.0), |column| row.number(column))?]);
         details.places.push(place);
         details.names.extend(name.map(|column| match row.text(column) {
@@ -140,7 +145,9 @@ fn coordinates(job: &Job, mut table: Table, metric: Metric, axes: [&[&str]; 2]) 
     Ok(Cities { costs, fixed: Vec::new(), details })
 }
 
-fn check_degrees(row: &Row, columns: [usize; 2], [latitude, longitude]: [f64; 2]) -> Result<()> {
+fn latitude_and_longitude(row: &Row, columns: [usize; 2]) -> Result<[f64; 2]> {
+    let latitude = degrees(row, columns[0], ['N', 'S'])?;
+    let longitude = degrees(row, columns[1], ['E', 'W'])?;
     let remedy = "give decimal degrees; head any other coordinates `x, y`";
     if latitude.abs() > 90.0 {
         let error =
@@ -151,7 +158,22 @@ fn check_degrees(row: &Row, columns: [usize; 2], [latitude, longitude]: [f64; 2]
         let cause = format!("the longitude {longitude} is not between -360 and 360");
         return Err(row.error(columns[1], cause).remedy(remedy));
     }
-    Ok(())
+    Ok([latitude, longitude])
+}
+
+/// A number, or an angle as atlases write it, such as `33.9° S`.
+fn degrees(row: &Row, column: usize, [positive, negative]: [char; 2]) -> Result<f64> {
+    row.number(column).or_else(|error| {
+        let text = row.text(column).to_uppercase().replace(',', ".");
+        let digits = text.strip_suffix([positive, negative]).unwrap_or(&text);
+        match digits.trim_end_matches([' ', '°']).parse::<f64>() {
+            Ok(angle) if angle.is_finite() && !text.ends_with(negative) => Ok(angle),
+            Ok(angle) if angle.is_finite() && angle >= 0.0 => Ok(-angle),
+            _ => {
+                Err(error.remedy(format!("give decimal degrees, such as -12.5 or 12.5 {negative}")))
+            }
+        }
+    })
 }
 
 fn cost_table(job: &Job, table: Table) -> Result<Cities> {

@@ -88,6 +88,19 @@ fn places_either_side_of_longitude_180_are_close() {
 }
 
 #[test]
+fn hemispheres_may_be_given_by_letters() {
+    let signed = length("name,lat,lon\na,52.5,13.4\nb,-33.9,18.4\nc,40.7,-74", &[]);
+    let lettered = "name,lat,lon\na,52.5° N,13.4°E\nb,33.9 S,18.4°\nc,40.7N,74 w";
+    assert_eq!(length(lettered, &[]), signed);
+    tsp("name,lat,lon\na,13.4 E,52.5 N\nb,1,2", &[]).refused(&["line 2", "decimal degrees"]);
+}
+
+#[test]
+fn coordinates_under_unknown_headers_are_not_taken_for_costs() {
+    tsp("Ort;Breite;Länge\nA;52,5;13,4\nB;48,1;11,6\nC;50,1;8,7", &[]).refused(&["columns.lat"]);
+}
+
+#[test]
 fn only_tsplib_rounds_distances() {
     assert!((length("x,y\n0,0\n0.3,0\n0.3,0.4", &[]) - 1.2).abs() < 1e-12);
     assert_eq!(length(&SQUARE.replace("40", "40.4"), &[]), 140.0);
