@@ -54,7 +54,10 @@ pub(super) fn integral(job: &Job, runs: &[Saved]) -> Outcome {
         Interval::normal(size.copysign(run.number("value")), size * run.number("relative_se"))
     };
     let (pool, parts) = (pool(runs), runs.iter().map(part).collect::<Vec<_>>());
-    let scaled = repeated(&parts).unwrap_or_else(|| pool.interval(&parts));
+    // Cubature makes the same error on any seed, so pooling can't reduce it.
+    let by_cubature = runs.iter().any(|run| run.result["cubature"] == true);
+    let tightest = parts.iter().min_by(|a, b| a.se.total_cmp(&b.se)).filter(|_| by_cubature);
+    let scaled = tightest.copied().unwrap_or_else(|| pool.interval(&parts));
     let log_size = |scaled: f64| scaled.abs().ln() + log_unit.unwrap_or(0.0);
     let unscaled =
         |scaled: f64| log_unit.map_or(scaled, |_| log_size(scaled).exp().copysign(scaled));
@@ -73,18 +76,9 @@ pub(super) fn integral(job: &Job, runs: &[Saved]) -> Outcome {
     outcome.fact("evaluations", digits::count(evaluations));
     outcome.field("value", value).field("se", se).field("low", low).field("high", high);
     outcome.field("log_abs_value", log_abs_value).field("relative_se", relative_se);
-    outcome.field("evaluations", evaluations);
+    outcome.field("evaluations", evaluations).field("cubature", by_cubature);
     outcome.warnings(warnings(runs, &["the integral"], pool.outlier(&[parts])));
     outcome
-}
-
-/// The tightest of the parts, if two have the same value. Cubature gives that on any seed, and
-/// with it the same error, which pooling can't reduce.
-fn repeated(parts: &[Interval]) -> Option<Interval> {
-    let mut values: Vec<f64> = parts.iter().map(|part| part.mean).collect();
-    values.sort_by(f64::total_cmp);
-    values.windows(2).find(|pair| pair[0] == pair[1])?;
-    parts.iter().copied().min_by(|a, b| a.se.total_cmp(&b.se))
 }
 
 /// A run's effort is its kept steps, if those of all the runs are known, or else all its work.

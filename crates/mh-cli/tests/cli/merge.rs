@@ -60,7 +60,8 @@ fn integrals_pool_even_beyond_the_range_of_floats() {
         let config = format!(
             "kind = 'integrate'\nlog_integrand = '{shift} - x^2 - x^4'\nvariables.x = {{}}"
         );
-        let tasks = ["1", "2"].map(|seed| task(&scratch, &config, seed, &[]));
+        let tasks =
+            ["1", "2"].map(|seed| task(&scratch, &config, seed, &["--set", "run.steps=4096"]));
         let merged = scratch.mh(&["merge", "1", "2", "--json"]).trusted();
         let error = number(&merged["log_abs_value"]) - shift - 1.368_426_855_7f64.ln();
         assert!(error.abs() < 4.0 * number(&merged["relative_se"]) + 1e-9, "{merged:#}");
@@ -76,8 +77,9 @@ fn repeating_a_cubature_does_not_narrow_its_error_bar() {
     let scratch = Scratch::new();
     let config = "kind = 'integrate'\nintegrand = 'exp(x)'\nvariables.x = { min = 0, max = 1 }";
     let [first, second] = ["1", "2"].map(|seed| task(&scratch, config, seed, &[]));
-    assert_eq!(first["value"], second["value"]);
-    assert_eq!(scratch.mh(&["merge", "1", "2", "--json"]).trusted()["se"], first["se"]);
+    let merged = scratch.mh(&["merge", "1", "2", "--json"]).trusted();
+    assert_eq!(merged["cubature"], true);
+    assert_eq!(number(&merged["se"]), number(&first["se"]).min(number(&second["se"])));
 }
 
 #[test]

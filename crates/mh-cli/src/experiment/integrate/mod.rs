@@ -2,7 +2,7 @@
 
 mod evidence;
 
-use mh_continuous::integrate::{Integral, Integrand, Integrated, Sampling};
+use mh_continuous::integrate::{Integral, Integrand, Integrated, Method, Sampling};
 use mh_continuous::{Density, Evaluator};
 use mh_core::Warning;
 use mh_formula::Program;
@@ -177,6 +177,7 @@ fn describe(job: &Job, result: Integrated) -> Outcome {
     outcome.field("value", value).field("se", se).field("low", low).field("high", high);
     outcome.field("log_abs_value", log_abs_value).field("relative_se", relative_se);
     outcome.field("evaluations", result.evaluations);
+    outcome.field("cubature", result.method == Method::Cubature);
     if let Some(run) = &result.run {
         outcome.effort(&run.effort);
     }
