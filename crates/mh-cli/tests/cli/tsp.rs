@@ -90,9 +90,9 @@ fn places_either_side_of_longitude_180_are_close() {
 #[test]
 fn hemispheres_may_be_given_by_letters() {
     let signed = length("name,lat,lon\na,52.5,13.4\nb,-33.9,18.4\nc,40.7,-74", &[]);
-    let lettered = "name,lat,lon\na,52.5° N,13.4°E\nb,33.9 S,18.4°\nc,40.7N,74 w";
+    let lettered = "name,lat,lon\na,52.5° N,13.4°E\nb,33.9 S,18.4 E\nc,40.7N,74 w";
     assert_eq!(length(lettered, &[]), signed);
-    tsp("name,lat,lon\na,13.4 E,52.5 N\nb,1,2", &[]).refused(&["line 2", "decimal degrees"]);
+    tsp("name,lat,lon\na,13.4 E,52.5 N\nb,1 E,2 N", &[]).refused(&["line 2", "decimal degrees"]);
 }
 
 #[test]
