@@ -18,6 +18,8 @@ const QUENCH: u64 = 3;
 /// Chains are merged when variables have up to this many neighbours on average. With more, the
 /// regions in which two chains differ all join up.
 const SPARSE: usize = 12;
+/// Scoring and reporting the answer takes about this long for each variable and link.
+const CLOSING_PER_ENTRY: Duration = Duration::from_nanos(45);
 /// If laying out the problem takes more of the time limit than this, even the shortest anneal
 /// would overrun, and the answer is a local optimum.
 const MOST_SET_UP: f64 = 0.3;
@@ -65,7 +67,9 @@ impl Quadratic {
     /// With the plan's `time` alone it uses all of that time, and every thread. Otherwise the work
     /// is fixed, by `steps` or else by the size of the instance.
     pub fn optimise(&self, plan: &Plan) -> Solution {
-        let driver = Driver::start(plan);
+        let closing = CLOSING_PER_ENTRY * (self.size() + self.link_count()) as u32;
+        let time = plan.time.map(|time| time - closing.min(time / 3));
+        let driver = Driver::start(&Plan { time, ..plan.clone() });
         // Single precision is twice as fast, and loses nothing while all sums are small integers.
         let exact_in_single = (0..self.size()).into_par_iter().all(|variable| {
             let numbers =
