@@ -90,7 +90,8 @@ impl Quadratic {
         let chains = plan.chains_or(blocks * LANES);
         let layout = layout.filter(|_| driver.spent() < MOST_SET_UP);
         let start = |block: usize| {
-            let replicas = Replicas::new(layout.as_ref()?, stream(plan.seed, block as u64));
+            let layout = layout.as_ref().filter(|_| driver.stopped().is_none())?;
+            let replicas = Replicas::new(layout, stream(plan.seed, block as u64));
             let chains = LANES.min(chains - block * LANES);
             Some(Worker { replicas, chains, sweeps: 0, flips: 0.0 })
         };
