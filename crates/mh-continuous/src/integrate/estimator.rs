@@ -9,6 +9,7 @@ use super::rule::Rule;
 use super::sums::Sums;
 use super::transform::Transform;
 use super::{Method, vegas};
+use crate::rows::quantile;
 
 /// No rule of several starts with fewer points in each lane.
 const FEWEST_POINTS: u64 = 16;
@@ -138,7 +139,7 @@ fn combine(rules: &[Rule]) -> (Estimate, Vec<bool>) {
         se: se.hypot(unseen),
         mass,
         mass_se: mass_se.hypot(unseen),
-        median_mass: median(masses),
+        median_mass: quantile(masses.0, 0.5),
         unresolved: mean_and_se(&total(|sums| sums.unresolved, 1)).0,
         points: points * WIDTH as f64,
         efficiency: mass * mass / (squared * points).max(f64::MIN_POSITIVE),
@@ -179,13 +180,9 @@ impl Errors {
 }
 
 fn has_outlier(values: &Lanes, rounding: f64) -> bool {
-    let deviations = (*values - median(*values)).map(f64::abs);
-    let limit = OUTLIER * median(deviations) + rounding;
+    let deviations = (*values - quantile(values.0, 0.5)).map(f64::abs);
+    let limit = OUTLIER * quantile(deviations.0, 0.5) + rounding;
     deviations.any(|deviation| deviation > limit)
-}
-
-fn median(mut lanes: Lanes) -> f64 {
-    *lanes.select_nth_unstable_by(WIDTH / 2, f64::total_cmp).1
 }
 
 fn mean_and_se(lanes: &Lanes) -> (f64, f64) {
