@@ -12,7 +12,7 @@ use crate::error::{Error, Part, Result};
 use crate::source::Source;
 use crate::variable::element_names;
 
-const MOST_QUANTITIES: usize = 100_000;
+const MOST_QUANTITIES: usize = 2_000_000;
 
 /// Some named functions of a point, compiled together.
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Quantities {
             }
             let estimate = source.ask(&scope, Scope::expression)?;
             if named.len() + estimate.size() > MOST_QUANTITIES {
-                return Err(Error::invalid("this passes the limit of 100,000 reported numbers")
+                return Err(Error::invalid("this passes the limit of 2 million reported numbers")
                     .at(source)
                     .remedy("report a summary, such as its `mean(…)`, or a part of it"));
             }

@@ -9,7 +9,7 @@ use crate::declaration::{Declaration, Kind};
 use crate::error::{Error, ErrorKind, Part, Result};
 use crate::source::Values;
 
-const MOST_COORDINATES: usize = 10_000;
+const MOST_COORDINATES: usize = 1_000_000;
 
 /// One of a model's unknowns.
 #[derive(Clone, Debug)]
@@ -135,7 +135,7 @@ impl Named<'_> {
         let Declaration { kind, size, start, is_reported, .. } = self.declaration;
         let (len, labels) = self.size(scope)?;
         if len > MOST_COORDINATES - first {
-            let cause = "this takes the variables past the limit of 10,000 numbers in all";
+            let cause = "this takes the variables past the limit of a million numbers in all";
             return Err(self.error(if size.is_some() { Part::Size } else { Part::Variable }, cause));
         }
         let ranges = self.ranges(len, scope)?;
