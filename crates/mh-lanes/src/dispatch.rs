@@ -90,7 +90,7 @@ impl Level {
             if let Some(avx512) = self.0.as_avx512() {
                 return avx512.vectorize(
                     #[inline(always)]
-                    || work(Math::FUSED),
+                    || work(Math::WIDE),
                 );
             }
             if let Some(avx2) = self.0.as_avx2() {

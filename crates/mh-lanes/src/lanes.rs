@@ -106,6 +106,18 @@ impl Lanes {
 }
 
 impl Math {
+    /// Writes [`Math::exp`] of each lane, by the shorter way if none is extreme.
+    #[inline(always)]
+    pub fn exp_each(self, x: &Lanes, out: &mut Lanes) {
+        if x.any(|x| (x.abs() > 708.0) | x.is_nan()) {
+            *out = x.exp();
+            return;
+        }
+        for lane in 0..WIDTH {
+            out[lane] = self.exp_moderate(x[lane]);
+        }
+    }
+
     /// `total + factor * row`, fused where the CPU can.
     #[inline(always)]
     pub fn add_scaled(self, total: &Lanes, factor: f64, row: &Lanes) -> Lanes {

@@ -41,6 +41,7 @@ mod posterior;
 
 pub use data::Data;
 pub use error::{Error, ErrorKind, Place};
+pub use mh_formula::Concavity;
 pub use posterior::{Constant, Posterior, Settings};
 pub use program::Program;
 pub use syntax::{Include, MAX_NESTING};

@@ -6,6 +6,7 @@ use mh_core::{
     Batch, Evaluate, Hints, Lanes, Observe, Observer, Outputs, Quantity, Streams, Target,
     TargetError,
 };
+use mh_formula::Concavity;
 
 use crate::data::Data;
 use crate::error::{Error, ErrorKind, Result, mistake};
@@ -234,9 +235,15 @@ impl Posterior {
         log.map_err(|mistake| self.0.program.files.place(mistake))
     }
 
-    /// The instructions that compute the density. This is for people to read; its form may change.
+    /// The instructions that compute the gradient. This is for people to read; its form may change.
     pub fn listing(&self) -> String {
         self.0.density.listing()
+    }
+
+    /// What the density's form shows of its modes. It is read only if there are at most 40
+    /// coordinates, and no differential equation or large matrix to solve.
+    pub fn concavity(&self) -> Option<Concavity> {
+        self.0.density.concavity.clone()
     }
 
     /// Why the density is zero, if it is at all of the points from which Stan might start.

@@ -14,6 +14,8 @@ use crate::ir::{Array, Binary};
 /// The most rows in a tile, and the most numbers in all the tiles of one pass.
 const TILE_ROWS: usize = 512;
 const TILE_NUMBERS: usize = 1 << 19;
+/// The rows of a matrix that the tape multiplies at once.
+pub(crate) const BAND: usize = 4;
 
 impl<'g> Node<'g> {
     /// The elements of a constant node.
@@ -73,14 +75,16 @@ enum Source {
 }
 
 impl Graph {
-    /// Some columns side by side, a row after another. Every program shares the one copy.
+    /// Some columns side by side. Each [`BAND`] rows lie together, a column after another, and
+    /// zeros fill the last band. Every program shares the one copy.
     pub(crate) fn matrix<'g>(&'g self, columns: &[Node<'g>]) -> Array {
         let key: Vec<_> = columns.iter().map(|column| column.id).collect();
         let pack = || {
-            let mut matrix = Vec::with_capacity(columns.len() * columns[0].len());
-            self.each_tile(columns, |_, tile| {
-                for row in 0..tile[0].len() {
-                    matrix.extend(tile.iter().map(|column| column[row]));
+            let mut matrix = vec![0.0; columns.len() * columns[0].len().next_multiple_of(BAND)];
+            self.each_tile(columns, |start, tile| {
+                for (at, row) in (start..start + tile[0].len()).enumerate() {
+                    let own = &mut matrix[row / BAND * BAND * columns.len() + row % BAND..];
+                    own.chunks_mut(BAND).zip(tile).for_each(|(slot, column)| slot[0] = column[at]);
                 }
             });
             Arc::new(matrix)

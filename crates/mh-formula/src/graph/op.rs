@@ -97,15 +97,16 @@ pub(crate) enum Direction {
 }
 
 impl Direction {
-    /// Replaces each of `values` in turn by `step(value, previous result)`, but for the first.
+    /// Writes `step(value, previous result)` for each of `values` in turn, but for the first.
     #[inline(always)]
-    pub(crate) fn accumulate<T: Copy>(self, values: &mut [T], step: impl Fn(T, T) -> T) {
+    pub(crate) fn accumulate<T: Copy>(self, out: &mut [T], values: &[T], step: impl Fn(T, T) -> T) {
         let last = values.len() - 1;
         let place = |done: usize| if self == Self::Forwards { done } else { last - done };
         let mut result = values[place(0)];
+        out[place(0)] = result;
         for done in 1..values.len() {
             result = step(values[place(done)], result);
-            values[place(done)] = result;
+            out[place(done)] = result;
         }
     }
 }

@@ -81,6 +81,7 @@ impl Interval {
             Unary::Exp | Unary::ExpM1 | Unary::Logistic | Unary::Atan | Unary::Erf => {
                 rising_from(f64::NEG_INFINITY)
             }
+            Unary::Shift => Self::real(low.min(0.0), high.max(0.0)),
             Unary::Sin | Unary::Cos => Self::real(-1.0, 1.0),
             Unary::Acos => Self::real(0.0, std::f64::consts::PI),
             Unary::Erfc => Self::real(0.0, 2.0),

@@ -30,15 +30,14 @@ impl<'a> Node<'a> {
     }
 
     /// If it is the `log_sum_exp` of a vector, that vector. It is built as a shift, which is the
-    /// vector's guarded maximum, plus a logarithm.
+    /// vector's maximum, plus a logarithm.
     pub(crate) fn as_log_sum_exp(self) -> Option<Self> {
         let [shift, log] = self.operands()[..] else { return None };
-        let [guard, largest, _] = shift.operands()[..] else { return None };
-        let ops = [self, shift, guard, largest, log].map(Self::op);
+        let [largest] = shift.operands()[..] else { return None };
+        let ops = [self, shift, largest, log].map(Self::op);
         let form = [
             Op::Binary(Binary::Add),
-            Op::Select,
-            Op::Guard(Binary::Less),
+            Op::Unary(Unary::Shift),
             Op::Reduce(Binary::Max),
             Op::Unary(Unary::Ln),
         ];

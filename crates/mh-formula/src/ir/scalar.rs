@@ -26,6 +26,9 @@ pub enum Unary {
     LnErfc,
     Lgamma,
     Digamma,
+    /// A finite number itself, and otherwise 0, so that to subtract it makes no NaN. It is only for
+    /// what is added back later, and so counts as flat.
+    Shift,
 }
 
 impl Unary {
@@ -41,7 +44,7 @@ impl Unary {
 
     /// Whether every way of computing it gives the same last place.
     pub(crate) fn is_correctly_rounded(self) -> bool {
-        matches!(self, Self::Abs | Self::Floor | Self::Sqrt)
+        matches!(self, Self::Abs | Self::Floor | Self::Sqrt | Self::Shift)
     }
 
     pub(crate) fn apply(self, x: f64) -> f64 {
@@ -66,6 +69,8 @@ impl Unary {
             Self::LnErfc => ln_erfc(x),
             Self::Lgamma => libm::lgamma(x),
             Self::Digamma => digamma(x),
+            Self::Shift if x.is_finite() => x,
+            Self::Shift => 0.0,
         }
     }
 }

@@ -132,10 +132,15 @@ fn log_mix<'a>(share: Node<'a>, first: Node<'a>, second: Node<'a>) -> Node<'a> {
 }
 
 pub(crate) fn log_sum_exp(x: Node<'_>) -> Node<'_> {
-    // To subtract an infinite shift would make a NaN.
-    let largest = x.reduce(Binary::Max);
-    let shift = largest.abs().guard(Binary::Less, f64::INFINITY).select(largest, 0.0);
+    let shift = x.reduce(Binary::Max).unary(Unary::Shift);
     shift + (x - shift).exp().sum().unary(Unary::Ln)
+}
+
+/// The same across several operands, element by element. It takes one exponential for each, where
+/// adding them in pairs would take two with the gradient.
+pub(crate) fn log_sum_exp_across<'a>(x: &[Node<'a>]) -> Node<'a> {
+    let shift = x[1..].iter().fold(x[0], |a, &b| a.binary(Binary::Max, b)).unary(Unary::Shift);
+    shift + shift.ir.add_up(x.iter().map(|&x| (x - shift).exp())).unary(Unary::Ln)
 }
 
 fn len(x: Node<'_>) -> Node<'_> {

@@ -11,4 +11,4 @@ mod tails;
 pub(crate) use densities::LN_ROOT_TAU;
 pub use distribution::Distribution;
 pub(crate) use family::Domain;
-pub(crate) use functions::{Function, infix, log_sum_exp};
+pub(crate) use functions::{Function, infix, log_sum_exp, log_sum_exp_across};

@@ -4,7 +4,6 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 use foldhash::HashMap;
 
-use super::log_space::finite;
 use crate::graph::{Direction, Node, Op, Piece, Predictor, Recurrence, Reduction, reach};
 use crate::ir::{Binary, Unary};
 
@@ -32,8 +31,13 @@ impl<'g> Node<'g> {
                 continue;
             };
             let scattered = (!pieces.is_empty()).then(|| graph.scatter(&pieces, node.len()));
-            let adjoint = whole.into_iter().chain(scattered).reduce(|a, b| a + b);
-            let adjoint = adjoint.expect("an entry is made only to add to it");
+            let Some(adjoint) = whole.into_iter().chain(scattered).reduce(|a, b| a + b) else {
+                // It is part of a shift, and what that is taken from may be −∞.
+                for operand in node.varying_operands() {
+                    adjoints.entry(operand).or_default().optional = true;
+                }
+                continue;
+            };
             found.insert(node, adjoint);
             Sweep { adjoints: &mut adjoints, node, adjoint, optional }.pass_back();
         }
@@ -56,6 +60,7 @@ impl<'g> Sweep<'_, 'g> {
         match node.op().loosely() {
             Op::Number(_) | Op::Data(_) | Op::Count(_) | Op::Variable(_) => {}
             Op::Unary(Unary::Floor, _) => {}
+            Op::Unary(Unary::Shift, x) => self.entry(x).optional = true,
             Op::Unary(op, x) => self.chain(x, || slope(op, x, node)),
             Op::Binary(op, a, b) => self.pass_binary(op, a, b),
             // A finite result is flat in whatever is −∞, so the adjoint is already zero there.
@@ -81,11 +86,7 @@ impl<'g> Sweep<'_, 'g> {
             }
             Op::Reduce(_, x) => self.add(x, adjoint, x.len()),
             Op::Gather(source, _) if source.is_constant() => {}
-            Op::Gather(source, places) => {
-                let entry = self.entry(source);
-                entry.pieces.push(Piece { values: adjoint, places });
-                entry.optional |= node.grouped().is_none();
-            }
+            Op::Gather(source, places) => self.pass_elements(source, places, adjoint),
             Op::Scan(_, x, carry) => self.pass_scan(x, carry),
             Op::Product(list) => self.pass_product(list),
             Op::Standard(..) | Op::Exact(..) => unreachable!("these were taken loosely"),
@@ -112,7 +113,7 @@ impl<'g> Sweep<'_, 'g> {
             }
             Binary::Div => {
                 self.chain(a, || 1.0 / b);
-                self.chain(b, || -node / b);
+                self.chain(b, || -node * (1.0 / b));
             }
             Binary::Pow => {
                 self.chain(a, || b.masking(a.binary(Binary::Pow, b - 1.0)));
@@ -137,6 +138,16 @@ impl<'g> Sweep<'_, 'g> {
         }
     }
 
+    /// Passes back the adjoints of some of a vector's elements.
+    fn pass_elements(&mut self, vector: Node<'g>, places: Node<'g>, values: Node<'g>) {
+        if places.len() == vector.len() && places.run_start() == Some(1) {
+            return self.add(vector, values, vector.len());
+        }
+        let entry = self.entry(vector);
+        entry.pieces.push(Piece { values, places });
+        entry.optional |= !places.groups(vector.len());
+    }
+
     /// The adjoint of the coefficients of a matrix is its transpose times the rows' adjoint.
     fn pass_product(&mut self, list: usize) {
         let graph = self.node.graph;
@@ -148,8 +159,22 @@ impl<'g> Sweep<'_, 'g> {
             return predictors.iter().for_each(|it| self.chain(it.coefficient, || it.column));
         }
         let totals = graph.raw(Op::Transposed(list, rows));
-        for (place, predictor) in (1..).zip(predictors) {
-            self.add(predictor.coefficient, factor * totals.gather(graph.count(place, 1)), 1);
+        let element = |it: &Predictor<'g>| match it.coefficient.op() {
+            Op::Gather(vector, place) if !vector.is_constant() => Some((vector, place.number()?)),
+            _ => None,
+        };
+        let vector = |it: &Predictor<'g>| element(it).map(|(vector, _)| vector);
+        let mut done = 0;
+        // Coefficients that are the elements of one vector pass theirs back to it together.
+        for run in predictors.chunk_by(|a, b| vector(a).is_some() && vector(a) == vector(b)) {
+            let values = factor * totals.gather(graph.count(done + 1, run.len()));
+            done += run.len() as i64;
+            let Some(vector) = vector(&run[0]) else {
+                self.add(run[0].coefficient, values, 1);
+                continue;
+            };
+            let places = run.iter().filter_map(element).map(|(_, place)| place).collect();
+            self.pass_elements(vector, graph.data(places).as_run(), values);
         }
     }
 
@@ -199,7 +224,7 @@ fn masked<'g>(adjoint: Node<'g>, partial: Node<'g>) -> Node<'g> {
     }
     let (weight, mask) = adjoint.factored(|x| x.number().is_some());
     let (factor, rest) = partial.factored(Node::is_scalar);
-    weight * finite(factor) * mask.masking(rest)
+    weight * factor.unary(Unary::Shift) * mask.masking(rest)
 }
 
 /// The derivative of `op` at `x`, where its value is `value`.
@@ -209,7 +234,7 @@ fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
     match op {
         Unary::Abs => x.sign(),
         // A distance of zero then has a slope of zero, and not NaN.
-        Unary::Sqrt => value.select(0.5 / value, 0.0),
+        Unary::Sqrt => 0.5 * value.select(1.0 / value, 0.0),
         Unary::Exp => value,
         Unary::ExpM1 => x.exp(),
         Unary::Ln => 1.0 / x,
@@ -226,8 +251,8 @@ fn slope<'g>(op: Unary, x: Node<'g>, value: Node<'g>) -> Node<'g> {
         Unary::Erfc => -bell(),
         Unary::LnErfc => -FRAC_2_SQRT_PI * (-x.square() - value).exp(),
         Unary::Lgamma => x.unary(Unary::Digamma),
-        Unary::Floor | Unary::Digamma => {
-            unreachable!("one is flat, and no formula names the other")
+        Unary::Floor | Unary::Shift | Unary::Digamma => {
+            unreachable!("two are flat, and no formula names the other")
         }
     }
 }

@@ -115,7 +115,7 @@ impl<'g> Node<'g> {
                 (of(x).log.sum(x.len()), of(x).sign.product(x.len()))
             }
             Op::Reduce(_, x) => {
-                let shift = finite(of(x).log.largest(x.len()));
+                let shift = of(x).log.largest(x.len()).unary(Unary::Shift);
                 return SignedLog::shifted(of(x).over(shift).plain_sum(x.len()), shift);
             }
             Op::Gather(x, index) => (of(x).log.gather(index), of(x).sign.gather(index)),
@@ -140,7 +140,7 @@ impl<'g> SignedLog<'g> {
         if self.sign == other.sign {
             return Self { log: self.log.binary(Binary::LogAddExp, other.log), ..self };
         }
-        let shift = finite(self.log.binary(Binary::Max, other.log));
+        let shift = self.log.binary(Binary::Max, other.log).unary(Unary::Shift);
         Self::shifted(self.over(shift) + other.over(shift), shift)
     }
 
@@ -153,9 +153,4 @@ impl<'g> SignedLog<'g> {
     fn shifted(value: Node<'g>, shift: Node<'g>) -> Self {
         Self { log: shift + value.abs().unary(Unary::Ln), sign: value.sign() }
     }
-}
-
-/// The node where it is finite, and otherwise zero, so that subtracting it makes no NaN.
-pub(super) fn finite(node: Node<'_>) -> Node<'_> {
-    node.abs().less(f64::INFINITY).select(node, 0.0)
 }

@@ -59,6 +59,10 @@ impl Lowering {
 
 impl Facts for Lowering {
     fn range(&self, node: ir::Node<'_>) -> Result<Interval> {
+        if node.op() == Op::Matrix {
+            let mut ranges = node.operands().into_iter().map(|column| self.range(column));
+            return ranges.try_fold(Interval::around(&[]), |all, own| Ok(all.union(own?)));
+        }
         Ok(self.lower(node)?.range())
     }
 

@@ -13,6 +13,7 @@ mod lower;
 mod matrices;
 mod pass;
 mod qr;
+mod repeats;
 mod rows;
 mod squares;
 mod sums;

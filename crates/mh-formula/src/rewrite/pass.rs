@@ -28,6 +28,8 @@ pub enum Pass {
     Sums,
     /// Reduces the rows of a sum of squares to the triangular factor of a QR decomposition.
     Squares,
+    /// Computes the rows of a sum that have the same data only once.
+    Repeats,
     /// Makes a matrix product of a linear predictor that is written out term by term.
     Matrices,
 }
@@ -44,6 +46,7 @@ impl Pass {
         Self::Rows,
         Self::Sums,
         Self::Squares,
+        Self::Repeats,
         Self::Matrices,
     ];
 

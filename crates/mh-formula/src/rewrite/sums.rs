@@ -119,7 +119,12 @@ impl<'g> Term<'g> {
             }
             _ => None,
         };
-        shorter.unwrap_or_else(|| (weight * rest).plain_sum(len))
+        let distinct = || {
+            let (firsts, groups) = rest.distinct_rows()?;
+            let weights = weight.group_totals(groups, firsts.len());
+            Some((weights * rest.recomputed_at(firsts)).plain_sum(firsts.len()))
+        };
+        shorter.or_else(distinct).unwrap_or_else(|| (weight * rest).plain_sum(len))
     }
 }
 

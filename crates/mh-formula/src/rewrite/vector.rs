@@ -85,7 +85,7 @@ impl<'g> Node<'g> {
     /// Whether this index is a constant that picks each of `len` elements, and some repeatedly.
     ///
     /// Work can then move from the rows to the groups, with no unused group to spoil it with a NaN.
-    fn groups(self, len: usize) -> bool {
+    pub(super) fn groups(self, len: usize) -> bool {
         self.is_constant()
             && self.len() > len
             && self.allows(Pass::Groups)
@@ -128,9 +128,9 @@ impl<'g> Node<'g> {
         if !(self.is_constant() && carry.is_constant()) {
             return self.graph.raw(Op::Scan(how, stretched, carry));
         }
-        let (mut values, carry) = (stretched.values().to_vec(), carry.values()[0]);
-        how.direction.accumulate(&mut values, |value, before| value + carry * before);
-        self.graph.data(values)
+        let (mut out, carry) = (vec![0.0; len], carry.values()[0]);
+        how.direction.accumulate(&mut out, &stretched.values(), |x, before| x + carry * before);
+        self.graph.data(out)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::store::{Scope, Variable};
 use crate::check::Expression;
 use crate::ir::{Binary, Log, Mark, Node, Special, Statistic, Unary};
-use crate::library::{Distribution, log_sum_exp};
+use crate::library::{Distribution, log_sum_exp, log_sum_exp_across};
 use crate::tape::Program;
 
 /// Something that is done element by element.
@@ -83,6 +83,14 @@ impl Scope {
             log_sum_exp(vector)
         } else {
             vector.reduce(op)
+        })
+    }
+
+    /// Likewise, across some operands, element by element.
+    pub fn fold(&self, op: Binary, operands: &[Expression]) -> Expression {
+        Expression::of(match &self.nodes(operands)[..] {
+            all @ [_, _, _, ..] if op == Binary::LogAddExp => log_sum_exp_across(all),
+            all => all[1..].iter().fold(all[0], |total, &next| total.binary(op, next)),
         })
     }
 

@@ -1,8 +1,11 @@
 //! Choosing the instruction for a node, folding into it the operands that nothing else uses.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::program::{Index, Matrix, Opcode, Place, Term, Total};
+use foldhash::HashMap;
+
+use super::program::{Factors, Matrix, Opcode, Place, Spread, Term, Total};
 use super::usage::Usage;
 use crate::graph::{Node, Op, Reduction};
 use crate::ir::{Binary, Unary};
@@ -10,10 +13,33 @@ use crate::ir::{Binary, Unary};
 /// Powers up to this are found by repeated squaring.
 const LARGEST_WHOLE_POWER: f64 = 64.0;
 
+/// The constant indexes that a program picks by, and the number of each.
+#[derive(Default)]
+pub(super) struct Indexes<'g> {
+    pub(super) positions: Vec<Arc<[u32]>>,
+    numbers: HashMap<Node<'g>, u32>,
+}
+
+impl<'g> Indexes<'g> {
+    /// The elements at a constant index, of the vector that begins at slot `first`.
+    pub(super) fn pick(&mut self, first: u32, index: Node<'g>) -> Place {
+        let only = || index.is_scalar().then(|| index.values()[0] as i64);
+        if let Some(start) = index.run_start().or_else(only) {
+            return Place::held(first as usize + start as usize - 1, index.len());
+        }
+        let number = *self.numbers.entry(index).or_insert_with(|| {
+            self.positions.push(index.values().iter().map(|&place| place as u32 - 1).collect());
+            self.positions.len() as u32 - 1
+        });
+        Place { first, spread: Spread::Picked(number) }
+    }
+}
+
 pub(super) struct Chooser<'a, 'g> {
-    pub(super) usage: &'a Usage<'g>,
+    pub(super) usage: &'a Usage,
+    pub(super) indexes: &'a mut Indexes<'g>,
     /// Called for each node that the instruction reads, to find where it lies.
-    pub(super) place: &'a mut dyn FnMut(Node<'g>) -> Place,
+    pub(super) home: &'a mut dyn FnMut(Node<'g>) -> Place,
 }
 
 impl<'g> Chooser<'_, 'g> {
@@ -21,36 +47,44 @@ impl<'g> Chooser<'_, 'g> {
     pub(super) fn compute(&mut self, node: Node<'g>) -> Opcode {
         match node.op() {
             _ if node.is_constant() => self.copy(node),
-            Op::Binary(Binary::Add | Binary::Mul, ..) | Op::Product(_) => {
+            Op::Binary(Binary::Add | Binary::Mul | Binary::MaskedMul, ..) => {
                 Opcode::Combine(self.terms(node))
             }
             Op::Exact(Binary::Add | Binary::Mul, ..) => Opcode::Combine(self.exact_terms(node)),
             Op::Exact(op @ (Binary::Pow | Binary::LogAddExp), a, b) => {
-                Opcode::StandardBinary(op, (self.place)(a), (self.place)(b))
+                Opcode::StandardBinary(op, self.place(a), self.place(b))
             }
-            Op::Standard(op, x) => Opcode::StandardUnary(op, (self.place)(x)),
-            Op::Unary(op, x) => Opcode::Unary(op, (self.place)(x)),
+            Op::Standard(op, x) => Opcode::StandardUnary(op, self.place(x)),
+            Op::Unary(op, x) => Opcode::Unary(op, self.place(x)),
             Op::Binary(Binary::Pow, base, power) if let Some(power) = whole_power(power) => {
-                Opcode::WholePower((self.place)(base), power)
+                Opcode::WholePower(self.place(base), power)
             }
             Op::Binary(op, a, b) | Op::Exact(op, a, b) => {
-                Opcode::Binary(op, (self.place)(a), (self.place)(b))
+                Opcode::Binary(op, self.place(a), self.place(b))
             }
             Op::Special(function, along, x) => {
-                Opcode::Special(function, along, x.map(&mut *self.place))
+                Opcode::Special(function, along, x.map(|x| self.place(x)))
             }
             Op::Select(test, a, b) => {
-                Opcode::Select((self.place)(test), (self.place)(a), (self.place)(b))
+                Opcode::Select(self.place(test), self.place(a), self.place(b))
             }
-            Op::Transposed(list, x) => Opcode::MatrixTotals(matrix(node, list), (self.place)(x)),
+            Op::Product(list) => {
+                let predictors = node.graph.predictors(list);
+                let slots = predictors.iter().map(|it| self.place(it.coefficient).first);
+                Opcode::Product(matrix(node, list), slots.collect())
+            }
+            Op::Transposed(list, x) => Opcode::Transposed(matrix(node, list), self.place(x)),
             Op::Reduce(Reduction::Sum, x) => Opcode::Total(self.total(x)),
-            Op::Reduce(reduction, x) => Opcode::Fold(reduction, (self.place)(x)),
+            Op::Reduce(reduction, x) => Opcode::Fold(reduction, self.place(x)),
             Op::Gather(source, index) if source.is_constant() => {
-                Opcode::Lookup(source.values(), (self.place)(index))
+                Opcode::Lookup(source.values(), self.place(index))
             }
-            _ if let Some(picked) = self.picked(1.0, node) => Opcode::Combine(vec![picked]),
-            Op::Gather(source, index) => Opcode::Gather(self.slots(source), (self.place)(index)),
-            Op::Scan(how, _, carry) => Opcode::Scan(how, self.slots(node), (self.place)(carry)),
+            Op::Gather(source, index) if index.is_constant() => {
+                let factors = Factors::One(self.picked(source, index));
+                Opcode::Combine([Term { scale: 1.0, weights: None, factors }].into())
+            }
+            Op::Gather(source, index) => Opcode::Gather(self.slots(source), self.place(index)),
+            Op::Scan(how, x, carry) => Opcode::Scan(how, self.slots(x), self.place(carry)),
             _ => unreachable!("variables and assembled vectors aren't computed by one instruction"),
         }
     }
@@ -64,36 +98,33 @@ impl<'g> Chooser<'_, 'g> {
         }
     }
 
-    /// The opcode that adds `values` to the vector in `slots`, at `places`.
-    pub(super) fn scatter(
-        &mut self,
-        slots: Range<usize>,
-        places: Node<'g>,
-        values: Node<'g>,
-    ) -> Opcode {
-        Opcode::Scatter(slots, self.index(places), (self.place)(values))
+    /// Likewise, to add them to what is there.
+    pub(super) fn add(&mut self, node: Node<'g>, len: usize) -> Opcode {
+        Opcode::Add(match self.usage.is_private(node, len) {
+            true => self.terms(node),
+            false => [self.plain_term(1.0, node)].into(),
+        })
     }
 
-    /// The opcode that adds `len` rows of `values` to what is at `target`.
-    pub(super) fn add_to(&mut self, target: Place, values: Node<'g>, len: usize) -> Opcode {
-        Opcode::Combine(vec![Term::Scaled(1.0, target), self.term(1.0, values, len)])
+    pub(super) fn place(&mut self, node: Node<'g>) -> Place {
+        match self.usage.view(node) {
+            Some((source, index)) => self.picked(source, index),
+            None => (self.home)(node),
+        }
+    }
+
+    fn picked(&mut self, source: Node<'g>, index: Node<'g>) -> Place {
+        let first = self.place(source).first;
+        self.indexes.pick(first, index)
     }
 
     fn copy(&mut self, node: Node<'g>) -> Opcode {
-        Opcode::Combine(vec![self.plain_term(1.0, node)])
+        Opcode::Combine([self.plain_term(1.0, node)].into())
     }
 
     fn slots(&mut self, vector: Node<'g>) -> Range<usize> {
-        let first = (self.place)(vector).slot(0, 0);
+        let first = self.place(vector).first as usize;
         first..first + vector.len()
-    }
-
-    fn index(&mut self, index: Node<'g>) -> Index {
-        if index.is_constant() {
-            Index::Fixed(index.values())
-        } else {
-            Index::Varying((self.place)(index))
-        }
     }
 
     fn total(&mut self, node: Node<'g>) -> Total {
@@ -101,58 +132,34 @@ impl<'g> Chooser<'_, 'g> {
             _ if !self.usage.is_private(node, node.len()) => {
                 Total::Term(self.plain_term(1.0, node))
             }
-            Op::Unary(Unary::Ln, x) => Total::Ln((self.place)(x)),
-            Op::Unary(Unary::Ln1p, x) => Total::Ln1p((self.place)(x)),
+            Op::Unary(Unary::Ln, x) => Total::Ln(self.place(x)),
+            Op::Unary(Unary::Ln1p, x) => Total::Ln1p(self.place(x)),
             Op::Binary(Binary::LogAddExp, a, b) => {
-                let share = self.usage.share(a, b).map(&mut self.place);
-                Total::LogAddExp { a: (self.place)(a), b: (self.place)(b), share }
+                let share = self.usage.share(a, b).map(|share| self.place(share));
+                Total::LogAddExp { a: self.place(a), b: self.place(b), share }
             }
-            _ => Total::Term(self.term(1.0, node, node.len())),
+            _ => Total::Term(self.product(1.0, node)),
         }
     }
 
     /// The terms of a sum or a product.
-    fn terms(&mut self, root: Node<'g>) -> Vec<Term> {
-        let Some(mut addends) = self.addends(root) else {
-            return vec![self.linear(1.0, root).unwrap_or_else(|| self.product(1.0, root))];
+    fn terms(&mut self, root: Node<'g>) -> Box<[Term]> {
+        let Some(addends) = self.addends(root) else { return [self.product(1.0, root)].into() };
+        let term = |(scale, node)| match self.usage.is_private(node, root.len()) {
+            true => self.product(scale, node),
+            false => self.plain_term(scale, node),
         };
-        // Only the first term can be a matrix product, and the first two can swap without harm.
-        let mut terms = Vec::new();
-        for at in 0..2 {
-            let (scale, node) = addends[at];
-            if self.usage.is_private(node, root.len())
-                && let Some(linear) = self.linear(scale, node)
-            {
-                terms.push(linear);
-                addends.remove(at);
-                break;
-            }
+        let mut terms: Box<[Term]> = addends.into_iter().map(term).collect();
+        // The first two can swap without harm, and a plain first term is free.
+        if terms[1].bare().is_some() || terms[1].number().is_some() {
+            terms.swap(0, 1);
         }
-        terms.extend(addends.into_iter().map(|(scale, node)| self.term(scale, node, root.len())));
         terms
-    }
-
-    /// A matrix product, or a number times one.
-    fn linear(&mut self, scale: f64, node: Node<'g>) -> Option<Term> {
-        match node.op() {
-            Op::Binary(Binary::Mul, factor, product)
-                if matches!(product.op(), Op::Product(_))
-                    && self.usage.is_private(product, node.len()) =>
-            {
-                self.linear(scale * factor.number()?, product)
-            }
-            Op::Product(list) => {
-                let predictors = node.graph.predictors(list);
-                let slots = predictors.iter().map(|it| (self.place)(it.coefficient).first);
-                Some(Term::Linear(scale, matrix(node, list), slots.collect()))
-            }
-            _ => None,
-        }
     }
 
     /// The terms of exact arithmetic. The first is added to zero, so it may be a product, and the
     /// others are scaled by ±1. Each step is then rounded once, whether or not it is fused.
-    fn exact_terms(&mut self, root: Node<'g>) -> Vec<Term> {
+    fn exact_terms(&mut self, root: Node<'g>) -> Box<[Term]> {
         let usage = self.usage;
         let continues = |x: Node<'g>| {
             matches!(x.op(), Op::Exact(Binary::Add | Binary::Mul, ..))
@@ -170,20 +177,25 @@ impl<'g> Chooser<'_, 'g> {
                 Op::Exact(_, a, b) | Op::Exact(_, b, a) if let Some(scale) = a.number() => {
                     break self.plain_term(scale, b);
                 }
-                Op::Exact(_, a, b) => break self.pair(1.0, a, b),
+                Op::Exact(_, a, b) | Op::Exact(_, b, a) if a.is_column() => {
+                    break Term { weights: Some(a.values()), ..self.plain_term(1.0, b) };
+                }
+                Op::Exact(_, a, b) => {
+                    let factors = Factors::Two(self.place(a), self.place(b));
+                    break Term { scale: 1.0, weights: None, factors };
+                }
                 _ => unreachable!("only exact arithmetic continues"),
             }
         };
         terms.push(first);
-        terms.reverse();
-        terms
+        terms.into_iter().rev().collect()
     }
 
     /// A node as it is, but for its sign.
     fn signed(&mut self, node: Node<'g>) -> Term {
         match node.op() {
             Op::Binary(Binary::Mul, sign, x) if sign.is(-1.0) => self.plain_term(-1.0, x),
-            _ => self.picked(1.0, node).unwrap_or_else(|| self.plain_term(1.0, node)),
+            _ => self.plain_term(1.0, node),
         }
     }
 
@@ -225,59 +237,56 @@ impl<'g> Chooser<'_, 'g> {
         }
     }
 
-    fn term(&mut self, scale: f64, node: Node<'g>, len: usize) -> Term {
-        match node.op() {
-            Op::Binary(Binary::Mul, ..) if self.usage.is_private(node, len) => {
-                self.product(scale, node)
+    /// A number times `root`, whose factors are taken apart as far as one term can hold them.
+    fn product(&mut self, mut scale: f64, root: Node<'g>) -> Term {
+        let usage = self.usage;
+        let is_open = |node: Node<'g>| node == root || usage.is_private(node, root.len());
+        let is_product = |node: Node<'g>| matches!(node.op(), Op::Binary(Binary::Mul, ..));
+        let (mut node, mut weights, mut scalar) = (root, None, None);
+        let last = loop {
+            let Op::Binary(Binary::Mul, a, b) = node.op() else { break None };
+            node = match (a, b) {
+                _ if !is_open(node) => break None,
+                _ if let Some(number) = a.number().filter(|it| (scale * it).is_normal()) => {
+                    scale *= number;
+                    b
+                }
+                (column, x) | (x, column) if column.is_column() && weights.is_none() => {
+                    weights = Some(column.values());
+                    x
+                }
+                _ if a.is_scalar() && scalar.is_none() && is_product(b) && is_open(b) => {
+                    scalar = Some(a);
+                    b
+                }
+                _ => break Some((a, b)),
+            };
+        };
+        let factors = match (scalar, last, node.op()) {
+            (Some(scalar), Some((a, b)), _) => {
+                Factors::Three(self.place(scalar).first, self.place(a), self.place(b))
             }
-            // A scaled column is seldom worth the memory of a copy.
-            Op::Binary(Binary::Mul, factor, data) if node.is_constant() && factor.is(-1.0) => {
-                self.plain_term(-scale, data)
+            (None, Some((a, b)), _) => Factors::Two(self.place(a), self.place(b)),
+            (Some(scalar), None, _) => Factors::Two(self.place(scalar), self.place(node)),
+            (None, None, Op::Binary(Binary::MaskedMul, a, b)) if is_open(node) => {
+                Factors::Masked(self.place(a), self.place(b))
             }
-            _ => self.picked(scale, node).unwrap_or_else(|| self.plain_term(scale, node)),
-        }
-    }
-
-    /// A vector's elements at constant positions are read where they lie.
-    fn picked(&mut self, scale: f64, node: Node<'g>) -> Option<Term> {
-        let Op::Gather(source, index) = node.op() else { return None };
-        (!source.is_constant() && index.is_constant() && index.run_start().is_none())
-            .then(|| Term::Picked(scale, self.slots(source).start, index.values()))
-    }
-
-    fn product(&mut self, scale: f64, node: Node<'g>) -> Term {
-        let Op::Binary(Binary::Mul, a, b) = node.op() else { unreachable!("callers have looked") };
-        match (a.number().map(|factor| scale * factor), b.op()) {
-            (Some(scale), Op::Binary(Binary::Mul, c, d))
-                if self.usage.is_private(b, node.len()) =>
-            {
-                self.pair(scale, c, d)
-            }
-            (Some(scale), _) => self.plain_term(scale, b),
-            (None, Op::Binary(Binary::Mul, c, d))
-                if a.is_scalar() && !c.is_constant() && self.usage.is_private(b, node.len()) =>
-            {
-                Term::Triple(scale, (self.place)(a), (self.place)(c), (self.place)(d))
-            }
-            (None, _) => self.pair(scale, a, b),
-        }
-    }
-
-    fn pair(&mut self, scale: f64, a: Node<'g>, b: Node<'g>) -> Term {
-        match (a, b) {
-            (column, x) | (x, column) if column.is_column() => {
-                Term::Weighted(scale, column.values(), (self.place)(x))
-            }
-            _ => Term::Product(scale, (self.place)(a), (self.place)(b)),
-        }
+            (None, None, _) => Factors::One(self.place(node)),
+        };
+        Term { scale, weights, factors }
     }
 
     fn plain_term(&mut self, scale: f64, node: Node<'g>) -> Term {
-        match (node.is_constant(), node.is_scalar()) {
-            (true, true) => Term::Number(scale * node.values()[0]),
-            (true, false) => Term::Data(scale, node.values()),
-            (false, _) => Term::Scaled(scale, (self.place)(node)),
-        }
+        let (scale, weights, factors) = match node.op() {
+            _ if !node.is_constant() => (scale, None, Factors::One(self.place(node))),
+            _ if node.is_scalar() => (scale * node.values()[0], None, Factors::None),
+            // A column isn't worth the memory of a copy with the other sign.
+            Op::Binary(Binary::Mul, sign, data) if sign.is(-1.0) => {
+                (-scale, Some(data.values()), Factors::None)
+            }
+            _ => (scale, Some(node.values()), Factors::None),
+        };
+        Term { scale, weights, factors }
     }
 }
 

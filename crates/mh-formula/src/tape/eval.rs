@@ -1,16 +1,16 @@
 //! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use mh_lanes::{Lanes, Math, WIDTH, row_by_row, vectorised};
 
-use super::program::{Index, Instruction, Opcode, Place, Program};
+use super::program::{Instruction, Opcode, Place, Program};
 use super::special;
+use super::tile::Tile;
 use crate::ir::{Binary, Unary};
 
 thread_local! {
-    /// The slots of whichever program is running. Many chains then take no more memory than one.
+    /// The scratch space of whichever program is running. Many chains then take no more memory than one.
     static MEMORY: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -50,42 +50,47 @@ impl Program {
     #[inline(always)]
     fn compute(&self, point: &[Lanes], outputs: &mut [Lanes]) {
         if let Some(first) = self.echo {
-            return vectorised!(|_| copy(outputs, &point[first..]));
+            return vectorised!(
+                |_| for (output, value) in outputs.iter_mut().zip(&point[first..]) {
+                    *output = *value;
+                    row_by_row();
+                }
+            );
         }
-        MEMORY.with_borrow_mut(|memory| {
-            if memory.len() < self.slots {
-                memory.resize(self.slots, Lanes::ZERO);
+        MEMORY.with_borrow_mut(|scratch| {
+            if scratch.len() < self.scratch {
+                scratch.resize(self.scratch, Lanes::ZERO);
             }
-            let memory = memory.as_mut_slice();
-            // Copying is within the vectorised block: for a short formula, calls are the main cost.
-            vectorised!(|math| {
-                copy(memory, point);
-                self.run(memory, math);
-                copy(outputs, &memory[self.inputs..]);
-            });
+            let scratch = scratch.as_mut_slice();
+            vectorised!(|math| self.run(point, outputs, scratch, math));
         });
     }
 
     #[inline(always)]
-    fn run(&self, memory: &mut [Lanes], math: Math) {
+    fn run(&self, point: &[Lanes], outputs: &mut [Lanes], scratch: &mut [Lanes], math: Math) {
+        let base = self.inputs + self.outputs;
         for &(slot, value) in &self.constants {
-            memory[slot] = Lanes::splat(value);
+            scratch[slot - base] = Lanes::splat(value);
         }
-        for slots in &self.cleared {
-            memory[slots.clone()].fill(Lanes::ZERO);
-        }
+        let blank = Tile::of_scalars(self, point, math);
         for each in &self.loops {
             let mut start = 0;
             while start < each.rows {
                 let rows = each.tile_rows.min(each.rows - start);
-                for Instruction { opcode, target } in &each.body {
-                    match opcode {
-                        // The commonest instruction, with its tile known to the compiler.
-                        Opcode::Combine(terms) if each.rows == 1 => {
-                            Tile { memory, start: 0, rows: 1, math }.combine(terms, *target);
+                for &Instruction { ref opcode, target, extent } in &each.body {
+                    let first = target.first as usize;
+                    // The commonest instruction, with its tile known to the compiler.
+                    if let (Opcode::Combine(terms), 1) = (opcode, each.rows) {
+                        let total = Tile { before: scratch, ..blank }.sum_of_terms(terms);
+                        match first.checked_sub(base) {
+                            Some(slot) => scratch[slot] = total,
+                            None => outputs[first - self.inputs] = total,
                         }
-                        _ => Tile { memory, start, rows, math }.execute(opcode, *target),
+                        continue;
                     }
+                    let tile = Tile { start, rows, is_scalar: false, ..blank };
+                    let (tile, out) = tile.around(outputs, scratch, first, extent as usize);
+                    tile.execute(opcode, target, out);
                 }
                 start += rows;
             }
@@ -93,179 +98,132 @@ impl Program {
     }
 }
 
-/// Copies as many as fit.
-#[inline(always)]
-fn copy(targets: &mut [Lanes], sources: &[Lanes]) {
-    for (target, source) in targets.iter_mut().zip(sources) {
-        *target = *source;
-        row_by_row();
-    }
-}
-
-/// The rows that instructions are being run on.
-pub(super) struct Tile<'a> {
-    pub(super) memory: &'a mut [Lanes],
-    pub(super) start: usize,
-    pub(super) rows: usize,
-    pub(super) math: Math,
-}
-
-/// Sets each row of `$target` to an expression in one lane of each named operand.
+/// Sets each row of `$out` to an expression in one lane of each named operand.
 macro_rules! each {
-    ($tile:ident, $target:ident, |$($operand:ident),+| $value:expr) => {
-        for row in 0..$tile.rows {
-            $(let $operand = $tile.get($operand, row);)+
-            let result = Lanes::from_fn(
+    ($tile:ident, $out:ident, |$($operand:ident),+| $value:expr) => {{
+        $(let $operand = $tile.read($operand);)+
+        for (row, out) in $out[..$tile.rows].iter_mut().enumerate() {
+            $(let $operand = $operand.at(row);)+
+            *out = Lanes::from_fn(
                 #[inline(always)]
                 |lane| {
                     $(let $operand = $operand[lane];)+
                     $value
                 },
             );
-            $tile.set($target, row, result);
         }
-    };
+    }};
 }
 
 impl Tile<'_> {
-    /// A copy to give to a function that isn't inlined, so that this one can stay in registers.
+    /// `whole` is all that the instruction may write.
     #[inline(always)]
-    pub(super) fn reborrow(&mut self) -> Tile<'_> {
-        Tile { memory: self.memory, ..*self }
-    }
-
-    #[inline(always)]
-    pub(super) fn get(&self, place: Place, row: usize) -> &Lanes {
-        &self.memory[place.slot(self.start, row)]
-    }
-
-    #[inline(always)]
-    pub(super) fn set(&mut self, place: Place, row: usize, value: Lanes) {
-        self.memory[place.slot(self.start, row)] = value;
-    }
-
-    #[inline(always)]
-    fn execute(&mut self, opcode: &Opcode, target: Place) {
+    fn execute(&self, opcode: &Opcode, target: Place, whole: &mut [Lanes]) {
+        let (skipped, places) = self.positions(target);
+        let out = &mut whole[skipped..];
         match *opcode {
-            Opcode::Combine(ref terms) => self.combine(terms, target),
-            Opcode::Unary(op, x) => self.unary(op, x, target),
-            Opcode::Binary(op, a, b) => self.binary(op, a, b, target),
-            Opcode::StandardUnary(op, x) => {
-                self.reborrow().standard(x, x, target, &|x, _| op.apply(x))
-            }
-            Opcode::StandardBinary(op, a, b) => {
-                self.reborrow().standard(a, b, target, &|a, b| op.apply(a, b))
-            }
-            Opcode::WholePower(base, power) => self.whole_power(base, power, target),
-            // A check on a distribution's parameters nearly always leaves the rows as they are.
-            Opcode::Select(test, _, b)
-                if b == target
-                    && test.row_mask == 0
-                    && !self.get(test, 0).any(|test| test != 0.0) => {}
+            Opcode::Combine(ref terms) => self.combine(terms, out),
+            Opcode::Add(ref terms) => self.add(terms, out, places),
+            Opcode::Clear => out.fill(Lanes::ZERO),
+            Opcode::Unary(op, x) => self.unary(op, x, out),
+            Opcode::Binary(op, a, b) => self.binary(op, a, b, out),
+            Opcode::StandardUnary(op, x) => self.standard(x, x, out, &|x, _| op.apply(x)),
+            Opcode::StandardBinary(op, a, b) => self.standard(a, b, out, &|a, b| op.apply(a, b)),
+            Opcode::WholePower(base, power) => self.whole_power(base, power, out),
             Opcode::Select(test, a, b) => {
-                for row in 0..self.rows {
-                    self.set(
-                        target,
-                        row,
-                        self.get(test, row).select(self.get(a, row), self.get(b, row)),
-                    );
+                let (test, a, b) = (self.read(test), self.read(a), self.read(b));
+                for (row, out) in out[..self.rows].iter_mut().enumerate() {
+                    *out = test.at(row).select(a.at(row), b.at(row));
                 }
             }
-            Opcode::Special(function, along, x) => {
-                for row in 0..self.rows {
-                    self.set(
-                        target,
-                        row,
-                        special::by_lane(function, along, x.map(|x| self.get(x, row))),
-                    );
-                }
-            }
-            Opcode::Gather(ref slots, index) => {
-                for row in 0..self.rows {
-                    self.set(
-                        target,
-                        row,
-                        gather_by_lane(&self.memory[slots.clone()], self.get(index, row)),
-                    );
-                }
-            }
+            Opcode::Special(function, along, x) => self.by_rows(out, &|tile, row| {
+                special::by_lane(function, along, x.map(|x| tile.read(x).at(row)))
+            }),
+            Opcode::Gather(ref slots, index) => self.by_rows(out, &|tile, row| {
+                gather_by_lane(tile.vector(slots), tile.read(index).at(row))
+            }),
             Opcode::Lookup(ref data, index) => {
-                each!(self, target, |index| position(index, data.len())
+                each!(self, out, |index| position(index, data.len())
                     .map_or(f64::NAN, |at| data[at]));
             }
-            Opcode::Scatter(ref slots, ref index, values) => self.scatter(slots, index, values),
-            Opcode::Total(ref total) => self.total(total, target),
-            Opcode::MatrixTotals(ref matrix, x) => self.reborrow().matrix_totals(matrix, x, target),
-            Opcode::Fold(reduction, x) => self.fold(reduction, x, target),
+            Opcode::Scatter(index, values) => self.scatter_by_lane(index, values, out),
+            Opcode::Total(ref total) => self.total(total, out),
+            Opcode::Product(ref matrix, ref slots) => self.product(matrix, slots, out),
+            Opcode::Transposed(ref matrix, x) => self.transposed(matrix, x, out),
+            Opcode::Fold(reduction, x) => self.fold(reduction, x, out),
             Opcode::Scan(how, ref slots, carry) => {
-                let carry = *self.get(carry, 0);
-                special::scan(&mut self.memory[slots.clone()], how, &carry);
+                special::scan(out, self.vector(slots), how, self.slot(carry.first));
             }
         }
     }
 
     #[inline(always)]
-    fn unary(&mut self, op: Unary, x: Place, target: Place) {
+    fn unary(&self, op: Unary, x: Place, out: &mut [Lanes]) {
         match op {
-            Unary::Abs => each!(self, target, |x| x.abs()),
-            Unary::Floor => each!(self, target, |x| x.floor()),
-            Unary::Sqrt => each!(self, target, |x| x.sqrt()),
-            _ => self.reborrow().transcendental(op, x, target),
+            Unary::Abs => each!(self, out, |x| x.abs()),
+            Unary::Floor => each!(self, out, |x| x.floor()),
+            Unary::Sqrt => each!(self, out, |x| x.sqrt()),
+            Unary::Shift => each!(self, out, |x| if x.is_finite() { x } else { 0.0 }),
+            _ => self.transcendental(op, x, out),
         }
     }
 
     /// Out of line, since its many constants would crowd the registers of every other instruction.
+    /// Such functions take a copy of the tile, so that the caller's can stay in registers.
     #[inline(never)]
-    fn transcendental(mut self, op: Unary, x: Place, target: Place) {
+    fn transcendental(self, op: Unary, x: Place, out: &mut [Lanes]) {
         vectorised!(|math| match op {
-            Unary::Exp => each!(self, target, |x| math.exp(x)),
-            Unary::Ln => each!(self, target, |x| math.ln(x)),
-            Unary::Logistic => each!(self, target, |x| math.logistic(x)),
-            _ => {
-                for row in 0..self.rows {
-                    self.set(target, row, special::unary(op, self.get(x, row)));
+            Unary::Exp => {
+                let x = self.read(x);
+                for (row, out) in out[..self.rows].iter_mut().enumerate() {
+                    math.exp_each(x.at(row), out);
                 }
             }
+            Unary::Ln => each!(self, out, |x| math.ln(x)),
+            Unary::Logistic => each!(self, out, |x| math.logistic(x)),
+            _ => self.by_rows(out, &|tile, row| special::unary(op, tile.read(x).at(row))),
         });
     }
 
     #[inline(always)]
-    fn binary(&mut self, op: Binary, a: Place, b: Place, target: Place) {
+    fn binary(&self, op: Binary, a: Place, b: Place, out: &mut [Lanes]) {
         match op {
-            Binary::MaskedMul => each!(self, target, |a, b| Binary::MaskedMul.apply(a, b)),
-            Binary::Div => each!(self, target, |a, b| a / b),
-            Binary::Min => each!(self, target, |a, b| Binary::Min.apply(a, b)),
-            Binary::Max => each!(self, target, |a, b| Binary::Max.apply(a, b)),
-            Binary::Less => each!(self, target, |a, b| Binary::Less.apply(a, b)),
-            Binary::AtMost => each!(self, target, |a, b| Binary::AtMost.apply(a, b)),
-            Binary::Equal => each!(self, target, |a, b| Binary::Equal.apply(a, b)),
-            Binary::Pow | Binary::LogAddExp => {
-                self.reborrow().transcendental_pair(op, a, b, target)
-            }
+            Binary::MaskedMul => each!(self, out, |a, b| Binary::MaskedMul.apply(a, b)),
+            Binary::Div => each!(self, out, |a, b| a / b),
+            Binary::Min => each!(self, out, |a, b| Binary::Min.apply(a, b)),
+            Binary::Max => each!(self, out, |a, b| Binary::Max.apply(a, b)),
+            Binary::Less => each!(self, out, |a, b| Binary::Less.apply(a, b)),
+            Binary::AtMost => each!(self, out, |a, b| Binary::AtMost.apply(a, b)),
+            Binary::Equal => each!(self, out, |a, b| Binary::Equal.apply(a, b)),
+            Binary::LogAddExp => self.log_add_exp(a, b, out),
+            Binary::Pow => self.by_rows(out, &|tile, row| {
+                special::power(tile.read(a).at(row), tile.read(b).at(row))
+            }),
             Binary::Add | Binary::Mul => unreachable!("these become terms"),
         }
     }
 
     #[inline(never)]
-    fn transcendental_pair(mut self, op: Binary, a: Place, b: Place, target: Place) {
-        if op == Binary::LogAddExp {
-            return vectorised!(|math| each!(self, target, |a, b| math.log_add_exp(a, b)));
-        }
-        for row in 0..self.rows {
-            self.set(target, row, special::power(self.get(a, row), self.get(b, row)));
-        }
+    fn log_add_exp(self, a: Place, b: Place, out: &mut [Lanes]) {
+        vectorised!(|math| each!(self, out, |a, b| math.log_add_exp(a, b)));
     }
 
     #[inline(never)]
-    fn standard(mut self, a: Place, b: Place, target: Place, op: &dyn Fn(f64, f64) -> f64) {
-        each!(self, target, |a, b| op(a, b));
+    fn standard(self, a: Place, b: Place, out: &mut [Lanes], op: &dyn Fn(f64, f64) -> f64) {
+        each!(self, out, |a, b| op(a, b));
+    }
+
+    /// For functions so slow that a call for each row doesn't matter.
+    #[inline(never)]
+    fn by_rows(self, out: &mut [Lanes], value: &dyn Fn(&Self, usize) -> Lanes) {
+        out[..self.rows].iter_mut().enumerate().for_each(|(row, out)| *out = value(&self, row));
     }
 
     #[inline(always)]
-    fn whole_power(&mut self, base: Place, power: i32, target: Place) {
-        let size = power.unsigned_abs();
-        for row in 0..self.rows {
-            let base = *self.get(base, row);
+    fn whole_power(&self, base: Place, power: i32, out: &mut [Lanes]) {
+        let (size, bases) = (power.unsigned_abs(), self.read(base));
+        for (row, out) in out[..self.rows].iter_mut().enumerate() {
+            let base = *bases.at(row);
             let mut result = base;
             for bit in (0..size.ilog2()).rev() {
                 result *= result;
@@ -273,32 +231,21 @@ impl Tile<'_> {
                     result *= base;
                 }
             }
-            self.set(target, row, if power < 0 { 1.0 / result } else { result });
+            *out = if power < 0 { 1.0 / result } else { result };
         }
     }
 
-    #[inline(always)]
-    fn scatter(&mut self, slots: &Range<usize>, index: &Index, values: Place) {
+    #[inline(never)]
+    fn scatter_by_lane(self, index: Place, values: Place, vector: &mut [Lanes]) {
         for row in 0..self.rows {
-            let values = *self.get(values, row);
-            match *index {
-                Index::Fixed(ref places) => {
-                    self.memory[slots.start + offset(places[self.start + row])] += values;
-                }
-                Index::Varying(places) => {
-                    let places = *self.get(places, row);
-                    scatter_by_lane(&mut self.memory[slots.clone()], &places, &values);
+            let (places, values) = (self.read(index).at(row), self.read(values).at(row));
+            for lane in 0..WIDTH {
+                if let Some(at) = position(places[lane], vector.len()) {
+                    vector[at][lane] += values[lane];
                 }
             }
         }
     }
-}
-
-/// A checked index, counted from 1, as one counted from 0.
-#[inline(always)]
-pub(super) fn offset(index: f64) -> usize {
-    // The sum has the integer in its lowest bits. A cast, which saturates, is several times slower.
-    (index + ((1_u64 << 52) - 1) as f64).to_bits() as u32 as usize
 }
 
 /// An index counted from 1 as one counted from 0, if it lies in a vector of `len` elements.
@@ -307,18 +254,8 @@ fn position(index: f64, len: usize) -> Option<usize> {
     Some((index as u32 as usize).wrapping_sub(1)).filter(|&at| at < len)
 }
 
-#[inline(never)]
 fn gather_by_lane(source: &[Lanes], places: &Lanes) -> Lanes {
     Lanes::from_fn(|lane| {
         position(places[lane], source.len()).map_or(f64::NAN, |at| source[at][lane])
     })
-}
-
-#[inline(never)]
-fn scatter_by_lane(vector: &mut [Lanes], places: &Lanes, values: &Lanes) {
-    for lane in 0..WIDTH {
-        if let Some(at) = position(places[lane], vector.len()) {
-            vector[at][lane] += values[lane];
-        }
-    }
 }

@@ -1,18 +1,21 @@
 //! A graph as a flat list of loops over rows, and the interpreter that runs it.
 //!
-//! Memory is one array of slots, each a [`Lanes`]. The point comes first and the outputs next.
-//! Then every scalar has a slot, as has each element of a vector that is indexed. Other vectors
-//! exist only a tile of rows at a time, in registers at the end that all loops share.
+//! Memory is numbered in slots, each a [`Lanes`](mh_lanes::Lanes): the point, the outputs, and then
+//! the scratch space. Most vectors exist only a tile of rows at a time, in registers that all loops
+//! share. A scalar, or a vector that is indexed, has slots until its last reader has run.
 
 mod choose;
 mod combine;
 mod eval;
+mod layout;
+mod matrix;
 mod print;
 mod program;
 mod schedule;
 mod special;
+mod tile;
 mod totals;
 mod usage;
 
+pub(crate) use layout::compile;
 pub use program::Program;
-pub(crate) use schedule::compile;

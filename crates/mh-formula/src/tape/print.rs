@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::program::{Index, Opcode, Place, Program, Term, Total};
+use super::program::{Factors, Opcode, Place, Program, Spread, Term, Total};
 
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -23,10 +23,12 @@ impl Display for Program {
 
 impl Display for Opcode {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let sum =
+            |terms: &[Term]| terms.iter().map(Term::to_string).collect::<Vec<_>>().join(" + ");
         match self {
-            Self::Combine(terms) => {
-                out.write_str(&terms.iter().map(Term::to_string).collect::<Vec<_>>().join(" + "))
-            }
+            Self::Combine(terms) => out.write_str(&sum(terms)),
+            Self::Add(terms) => write!(out, "Add({})", sum(terms)),
+            Self::Clear => out.write_str("Clear"),
             Self::Unary(op, x) => write!(out, "{op:?}({x})"),
             Self::Binary(op, a, b) => write!(out, "{op:?}({a}, {b})"),
             Self::StandardUnary(op, x) => write!(out, "Standard{op:?}({x})"),
@@ -38,13 +40,16 @@ impl Display for Opcode {
             Self::Select(test, a, b) => write!(out, "Select({test}, {a}, {b})"),
             Self::Gather(slots, index) => write!(out, "v{}[{index}]", slots.start),
             Self::Lookup(_, index) => write!(out, "data[{index}]"),
-            Self::Scatter(_, Index::Fixed(_), values) => write!(out, "Scatter({values}, data)"),
-            Self::Scatter(_, Index::Varying(at), values) => write!(out, "Scatter({values}, {at})"),
+            Self::Scatter(at, values) => write!(out, "Scatter({values}, {at})"),
             Self::Total(Total::Term(term)) => write!(out, "Sum({term})"),
             Self::Total(Total::Ln(x)) => write!(out, "SumLn({x})"),
             Self::Total(Total::Ln1p(x)) => write!(out, "SumLn1p({x})"),
             Self::Total(Total::LogAddExp { a, b, .. }) => write!(out, "SumLogAddExp({a}, {b})"),
-            Self::MatrixTotals(matrix, x) => write!(out, "matrix{}' {x}", matrix.width),
+            Self::Product(matrix, slots) => {
+                let slots: Vec<String> = slots.iter().map(|slot| format!("s{slot}")).collect();
+                write!(out, "matrix{} [{}]", matrix.width, slots.join(" "))
+            }
+            Self::Transposed(matrix, x) => write!(out, "matrix{}' {x}", matrix.width),
             Self::Fold(reduction, x) => write!(out, "{reduction:?}({x})"),
             Self::Scan(how, _, carry) => write!(out, "Scan{:?}({carry})", how.direction),
         }
@@ -53,30 +58,27 @@ impl Display for Opcode {
 
 impl Display for Term {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (scale, rest) = match self {
-            Self::Number(value) => return write!(out, "{value}"),
-            Self::Data(scale, _) => (scale, "data".to_owned()),
-            Self::Scaled(scale, x) => (scale, x.to_string()),
-            Self::Weighted(scale, _, x) => (scale, format!("data {x}")),
-            Self::Picked(scale, vector, _) => (scale, format!("v{vector}[data]")),
-            Self::Product(scale, a, b) => (scale, format!("{a} {b}")),
-            Self::Triple(scale, a, b, c) => (scale, format!("{a} {b} {c}")),
-            Self::Linear(scale, matrix, slots) => {
-                let slots: Vec<String> = slots.iter().map(|slot| format!("s{slot}")).collect();
-                (scale, format!("matrix{} [{}]", matrix.width, slots.join(" ")))
-            }
+        let factors = match self.factors {
+            Factors::None => None,
+            Factors::One(x) => Some(x.to_string()),
+            Factors::Two(a, b) => Some(format!("{a} {b}")),
+            Factors::Masked(a, b) => Some(format!("MaskedMul({a}, {b})")),
+            Factors::Three(slot, a, b) => Some(format!("s{slot} {a} {b}")),
         };
-        if *scale == 1.0 { out.write_str(&rest) } else { write!(out, "{scale} {rest}") }
+        let scale = (self.scale != 1.0 || self.number().is_some()).then(|| self.scale.to_string());
+        let parts = [scale, self.weights.as_ref().map(|_| "data".to_owned()), factors];
+        out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 }
 
 impl Display for Place {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let kind = match (self.row_mask, self.tile_mask) {
-            (0, _) => 's',
-            (_, 0) => 'r',
-            _ => 'v',
-        };
-        write!(out, "{kind}{}", self.first)
+        let first = self.first;
+        match self.spread {
+            Spread::Scalar => write!(out, "s{first}"),
+            Spread::Register => write!(out, "r{first}"),
+            Spread::Held => write!(out, "v{first}"),
+            Spread::Picked(_) => write!(out, "v{first}[data]"),
+        }
     }
 }

@@ -1,11 +1,15 @@
 //! A program's loops and instructions.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use mh_lanes::Lanes;
 
 use crate::graph::{Recurrence, Reduction};
 use crate::ir::{Array, Binary, Interval, Special, Unary};
+
+/// The most rows in a tile. The running products in `totals` would overflow with many more.
+pub(super) const MOST_TILE_ROWS: usize = 32;
 
 /// Compiled formulas, which any number of threads may evaluate at once.
 #[derive(Clone, Debug, Default)]
@@ -14,11 +18,12 @@ pub struct Program {
     pub(super) outputs: usize,
     /// If the outputs are just a run of the point's coordinates, the first of those.
     pub(super) echo: Option<usize>,
-    pub(super) slots: usize,
+    /// How many slots it needs beyond the point and the outputs.
+    pub(super) scratch: usize,
     /// Slots that start each run at a number.
     pub(super) constants: Vec<(usize, f64)>,
-    /// Slots that are added to, and so start each run at zero.
-    pub(super) cleared: Vec<Range<usize>>,
+    /// The positions of each [`Spread::Picked`], counted from 0.
+    pub(super) indexes: Vec<Arc<[u32]>>,
     pub(super) loops: Vec<Loop>,
     /// Coordinates, and the bounds outside which every output is NaN.
     pub(super) bounds: Vec<(Range<usize>, Interval)>,
@@ -66,16 +71,23 @@ pub(super) struct Loop {
     pub(super) body: Vec<Instruction>,
 }
 
+/// No instruction reads the slots that it writes, except to add to them.
 #[derive(Clone, Debug)]
 pub(super) struct Instruction {
     pub(super) opcode: Opcode,
     pub(super) target: Place,
+    /// How many slots, from the target's first, it may write.
+    pub(super) extent: u32,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Opcode {
-    /// Terms added up in order: every sum and product, and whole linear predictors.
-    Combine(Vec<Term>),
+    /// Terms added up in order: every sum and product.
+    Combine(Box<[Term]>),
+    /// The same, added to what the target holds.
+    Add(Box<[Term]>),
+    /// Zeros, for [`Opcode::Add`] and its kin to add to.
+    Clear,
     Unary(Unary, Place),
     Binary(Binary, Place, Place),
     /// By the standard library, a lane at a time.
@@ -88,30 +100,29 @@ pub(super) enum Opcode {
     Gather(Range<usize>, Place),
     /// Likewise, from data.
     Lookup(Array, Place),
-    /// Adds values into a vector in these slots. It has no other target.
-    Scatter(Range<usize>, Index, Place),
+    /// Adds the second operand into the target, at the positions that the first gives.
+    Scatter(Place, Place),
     /// Adds the rows into a scalar. The slot after the target holds the rounding error so far.
     Total(Total),
-    /// Adds each column of a matrix, times the rows, into the scalars from the target on.
-    MatrixTotals(Matrix, Place),
+    /// The columns of a matrix times the scalars in these slots.
+    Product(Matrix, Box<[u32]>),
+    /// Adds each column of a matrix, times the rows, into an element of the target.
+    Transposed(Matrix, Place),
     /// The slot after the target holds the rounding error of a compensated sum.
     Fold(Reduction, Place),
-    /// Scans the vector in these slots where it lies, with a scalar carry.
+    /// Scans the vector in these slots, with a scalar carry.
     Scan(Recurrence, Range<usize>, Place),
 }
 
 impl Opcode {
     /// Its time for one row, in which a multiplication and an addition make 2.
     fn cost(&self) -> usize {
-        let of_term = |term: &Term| match term {
-            Term::Linear(_, matrix, _) => 2 * matrix.width,
-            _ => 3,
-        };
         match self {
-            Self::Combine(terms) => terms.iter().map(of_term).sum(),
-            Self::MatrixTotals(matrix, _) => 2 * matrix.width,
+            Self::Combine(terms) | Self::Add(terms) => 3 * terms.len(),
+            Self::Clear => 0,
+            Self::Product(matrix, _) | Self::Transposed(matrix, _) => 2 * matrix.width,
             Self::Scan(_, slots, _) => 4 * slots.len(),
-            Self::Unary(Unary::Abs | Unary::Floor, _) => 4,
+            Self::Unary(Unary::Abs | Unary::Floor | Unary::Shift, _) => 4,
             Self::Unary(Unary::Exp | Unary::Ln | Unary::Logistic, _) => 30,
             Self::Total(Total::LogAddExp { share: None, .. }) => 30,
             Self::Unary(..) | Self::Binary(Binary::Pow | Binary::LogAddExp, ..) => 60,
@@ -122,27 +133,46 @@ impl Opcode {
     }
 }
 
-/// Columns of data side by side, a row after another.
+/// Columns of data, as [`Graph::matrix`](crate::graph::Graph::matrix) lays them out.
 #[derive(Clone, Debug)]
 pub(super) struct Matrix {
     pub(super) values: Array,
     pub(super) width: usize,
 }
 
-/// A number, times what the term names.
+/// A number, times a datum for each row if there are any, times some operands.
 #[derive(Clone, Debug)]
-pub(super) enum Term {
-    Number(f64),
-    Data(f64, Array),
-    Scaled(f64, Place),
-    Weighted(f64, Array, Place),
-    /// The elements of the vector that begins at this slot, at positions counted from 1.
-    Picked(f64, usize, Array),
-    Product(f64, Place, Place),
-    /// The first operand is a scalar.
-    Triple(f64, Place, Place, Place),
-    /// The columns of a matrix times the scalars in these slots. It can only be the first term.
-    Linear(f64, Matrix, Box<[u32]>),
+pub(super) struct Term {
+    pub(super) scale: f64,
+    pub(super) weights: Option<Array>,
+    pub(super) factors: Factors,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Factors {
+    None,
+    One(Place),
+    Two(Place, Place),
+    /// Their product, but zero wherever the first is.
+    Masked(Place, Place),
+    /// The scalar in this slot, and two more.
+    Three(u32, Place, Place),
+}
+
+impl Term {
+    /// What it multiplies by 1, if it has no other weight.
+    #[inline(always)]
+    pub(super) fn bare(&self) -> Option<Place> {
+        match self.factors {
+            Factors::One(x) if self.scale == 1.0 && self.weights.is_none() => Some(x),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&self) -> Option<f64> {
+        (matches!(self.factors, Factors::None) && self.weights.is_none()).then_some(self.scale)
+    }
 }
 
 /// What is summed over the rows.
@@ -159,38 +189,29 @@ pub(super) enum Total {
     },
 }
 
-/// Positions in a vector, counted from 1.
-#[derive(Clone, Debug)]
-pub(super) enum Index {
-    Fixed(Array),
-    /// Different in each lane, and so perhaps out of range.
-    Varying(Place),
-}
-
 /// Where the rows of an operand lie in memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Place {
     pub(super) first: u32,
-    /// All ones if each row of a tile has its own slot, and otherwise zero.
-    pub(super) row_mask: u32,
-    /// Likewise, if each tile has its own slots.
-    pub(super) tile_mask: u32,
+    pub(super) spread: Spread,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Spread {
+    /// One slot serves every row.
+    #[default]
+    Scalar,
+    /// A slot for each row of a tile.
+    Register,
+    /// A slot for each row.
+    Held,
+    /// The elements of a vector that is held, at the program's positions of this number.
+    Picked(u32),
 }
 
 impl Place {
-    pub(super) fn register(first: usize) -> Self {
-        Self { first: first as u32, row_mask: u32::MAX, tile_mask: 0 }
-    }
-
     /// A scalar, or a vector that is held whole.
     pub(super) fn held(first: usize, len: usize) -> Self {
-        let mask = if len > 1 { u32::MAX } else { 0 };
-        Self { first: first as u32, row_mask: mask, tile_mask: mask }
-    }
-
-    /// The slot of a row of the tile that begins at row `start`.
-    #[inline(always)]
-    pub(super) fn slot(self, start: usize, row: usize) -> usize {
-        self.first as usize + (start & self.tile_mask as usize) + (row & self.row_mask as usize)
+        Self { first: first as u32, spread: if len > 1 { Spread::Held } else { Spread::Scalar } }
     }
 }

@@ -94,18 +94,20 @@ pub(super) fn power(base: &Lanes, exponent: &Lanes) -> Lanes {
 }
 
 #[inline(never)]
-pub(super) fn scan(values: &mut [Lanes], how: Recurrence, carry: &Lanes) {
+pub(super) fn scan(out: &mut [Lanes], values: &[Lanes], how: Recurrence, carry: &Lanes) {
     if how.is_exact {
         return vectorised!(|_| how.direction.accumulate(
+            out,
             values,
             #[inline(always)]
             |value, before| value + *carry * before
         ));
     }
     vectorised!(|math| how.direction.accumulate(
+        out,
         values,
         #[inline(always)]
-        |value, before| Lanes::from_fn(|lane| math.mul_add(carry[lane], before[lane], value[lane]))
+        |value, before| math.add_product(&value, carry, &before)
     ));
 }
 

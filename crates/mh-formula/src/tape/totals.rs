@@ -5,22 +5,22 @@
 
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
-use super::eval::Tile;
 use super::program::{Place, Total};
+use super::tile::{Rows, Tile};
 use crate::graph::{Reduction, two_sum};
 use crate::ir::Binary;
 
 impl Tile<'_> {
     #[inline(always)]
-    pub(super) fn total(&mut self, total: &Total, target: Place) {
+    pub(super) fn total(&self, total: &Total, out: &mut [Lanes]) {
         let subtotal = match *total {
-            Total::Term(ref term) => self.sum_of_term(term),
-            Total::Ln(x) => self.sum_of_ln(x),
-            Total::Ln1p(x) => self.sum_of_ln_1p(x),
-            Total::LogAddExp { a, b, share: None } => self.reborrow().sum_of_log_add_exp(a, b),
+            Total::Term(ref term) => self.sum_of_terms(std::slice::from_ref(term)),
+            Total::Ln(x) => self.sum_of_ln(self.read(x)),
+            Total::Ln1p(x) => self.sum_of_ln_1p(self.read(x)),
+            Total::LogAddExp { a, b, share: None } => self.sum_of_log_add_exp(a, b),
             Total::LogAddExp { a, b, share: Some(share) } => self.sum_from_shares(a, b, share),
         };
-        let [sum, lost] = &mut self.memory[target.slot(0, 0)..][..2] else { unreachable!() };
+        let [sum, lost] = out else { unreachable!("a sum has two slots") };
         if self.start == 0 {
             (*sum, *lost) = (subtotal, Lanes::ZERO);
             return;
@@ -35,15 +35,14 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn fold(&mut self, reduction: Reduction, x: Place, target: Place) {
-        let slot = target.slot(0, 0);
+    pub(super) fn fold(&self, reduction: Reduction, x: Place, out: &mut [Lanes]) {
+        let x = self.read(x);
         if reduction == Reduction::CompensatedSum {
-            return self.reborrow().compensated_sum(x, slot);
+            return self.compensated_sum(x, out);
         }
-        let mut result =
-            if self.start == 0 { Lanes::splat(reduction.fold().1) } else { self.memory[slot] };
+        let mut result = if self.start == 0 { Lanes::splat(reduction.fold().1) } else { out[0] };
         for row in 0..self.rows {
-            let x = self.get(x, row);
+            let x = x.at(row);
             result = match reduction {
                 Reduction::Max => Lanes::from_fn(|lane| Binary::Max.apply(result[lane], x[lane])),
                 Reduction::Product => result * *x,
@@ -51,16 +50,16 @@ impl Tile<'_> {
                 _ => unreachable!("sums are done apart"),
             };
         }
-        self.memory[slot] = result;
+        out[0] = result;
     }
 
     #[inline(never)]
-    fn compensated_sum(self, x: Place, slot: usize) {
+    fn compensated_sum(self, x: Rows<'_>, out: &mut [Lanes]) {
         vectorised!(|_| {
-            let earlier = [self.memory[slot], self.memory[slot + 1]];
+            let earlier = [out[0], out[1]];
             let [mut sum, mut lost] = if self.start == 0 { [Lanes::ZERO; 2] } else { earlier };
             for row in 0..self.rows {
-                let x = self.get(x, row);
+                let x = x.at(row);
                 for lane in 0..WIDTH {
                     let (next, error) = two_sum(sum[lane], x[lane]);
                     (sum[lane], lost[lane]) = (next, lost[lane] + error);
@@ -70,15 +69,15 @@ impl Tile<'_> {
             for lane in 0..WIDTH {
                 (sum[lane], lost[lane]) = two_sum(sum[lane], lost[lane]);
             }
-            self.memory[slot..][..2].copy_from_slice(&[sum, lost]);
+            out.copy_from_slice(&[sum, lost]);
         });
     }
 
     #[inline(always)]
-    fn sum_of_ln(&self, x: Place) -> Lanes {
+    fn sum_of_ln(&self, x: Rows<'_>) -> Lanes {
         let (mut product, mut least) = (Lanes::splat(1.0), Lanes::splat(1.0));
         for row in 0..self.rows {
-            product *= *self.get(x, row);
+            product *= *x.at(row);
             least = lesser(&least, &product);
         }
         self.checked(product.ln(), least - f64::MIN_POSITIVE, x, Lanes::ln)
@@ -86,10 +85,10 @@ impl Tile<'_> {
 
     /// The product is kept less one, so that tiny terms aren't lost.
     #[inline(always)]
-    fn sum_of_ln_1p(&self, x: Place) -> Lanes {
+    fn sum_of_ln_1p(&self, x: Rows<'_>) -> Lanes {
         let (mut excess, mut least) = (Lanes::ZERO, Lanes::ZERO);
         for row in 0..self.rows {
-            let x = self.get(x, row);
+            let x = x.at(row);
             excess = Lanes::from_fn(|lane| self.math.mul_add(excess[lane], 1.0 + x[lane], x[lane]));
             least = lesser(&least, &excess);
         }
@@ -99,12 +98,13 @@ impl Tile<'_> {
     /// The product of 1 + exp(−|a − b|) is kept as `1 + excess / divisor`, which needs no division.
     /// Each row multiplies those by less than two million, so 32 rows can't overflow.
     #[inline(never)]
-    fn sum_of_log_add_exp(&self, a: Place, b: Place) -> Lanes {
+    fn sum_of_log_add_exp(self, a: Place, b: Place) -> Lanes {
+        let (a, b) = (self.read(a), self.read(b));
         vectorised!(|math| {
             let (mut larger, mut excess, mut divisor) =
                 (Lanes::ZERO, Lanes::ZERO, Lanes::splat(1.0));
             for row in 0..self.rows {
-                let (a, b) = (self.get(a, row), self.get(b, row));
+                let (a, b) = (a.at(row), b.at(row));
                 for lane in 0..WIDTH {
                     let (small, large) = math.decay(a[lane] - b[lane]);
                     excess[lane] = math.mul_add(excess[lane], small + large, small * divisor[lane]);
@@ -120,28 +120,31 @@ impl Tile<'_> {
     #[inline(always)]
     fn sum_from_shares(&self, a: Place, b: Place, share: Place) -> Lanes {
         let (mut larger, mut product) = (Lanes::ZERO, Lanes::splat(1.0));
+        // Apart, each loop can keep its total in registers.
+        let shares = self.read(share);
         for row in 0..self.rows {
-            let (a, b, share) = (self.get(a, row), self.get(b, row), self.get(share, row));
-            for lane in 0..WIDTH {
-                // Two equal infinities have a share of NaN, which this turns into 1.
-                let greater_share = 0.5 + (share[lane] - 0.5).abs();
-                product[lane] *= if greater_share < 1.0 { greater_share } else { 1.0 };
-                larger[lane] += Binary::Max.apply(a[lane], b[lane]);
-            }
+            // Two equal infinities have a share of NaN, which this turns into 1.
+            let greater = shares.at(row).map(|share| 0.5 + (share - 0.5).abs());
+            product *= lesser(&greater, &Lanes::splat(1.0));
+        }
+        let (a, b) = (self.read(a), self.read(b));
+        for row in 0..self.rows {
+            let (a, b) = (a.at(row), b.at(row));
+            larger += Lanes::from_fn(|lane| Binary::Max.apply(a[lane], b[lane]));
         }
         larger - product.ln()
     }
 
     /// `quick` in the lanes where it is finite and `margin` is positive; elsewhere the plain sum.
     #[inline(always)]
-    fn checked(&self, quick: Lanes, margin: Lanes, x: Place, log: fn(&Lanes) -> Lanes) -> Lanes {
+    fn checked(&self, quick: Lanes, margin: Lanes, x: Rows<'_>, log: fn(&Lanes) -> Lanes) -> Lanes {
         let safe = Lanes::from_fn(|lane| if margin[lane] > 0.0 { quick[lane] } else { f64::NAN });
         if !safe.any(|value| !value.is_finite()) {
             return safe;
         }
         let mut plain = Lanes::ZERO;
         for row in 0..self.rows {
-            plain += log(self.get(x, row));
+            plain += log(x.at(row));
         }
         Lanes::from_fn(|lane| if safe[lane].is_finite() { safe[lane] } else { plain[lane] })
     }

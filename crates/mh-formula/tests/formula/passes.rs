@@ -8,7 +8,7 @@ use crate::{assert_close, build};
 const FORMULAS: u64 = 1500;
 
 /// For each pass, a formula that it changes and something that the graph then gains or loses.
-const WITNESSES: [(Pass, &str, &str); 10] = [
+const WITNESSES: [(Pass, &str, &str); 11] = [
     (Pass::Algebra, "2 * (3 * a)", "Mul 6"),
     (Pass::Reciprocals, "sum(sin(v / a))", "Div 1"),
     (Pass::Complements, "exp(a) - 1", "ExpM1"),
@@ -18,6 +18,7 @@ const WITNESSES: [(Pass, &str, &str); 10] = [
     (Pass::Rows, "sum(if(x > 0, sin(a * y), b))", "Select"),
     (Pass::Sums, "sum(a * x + b)", "Reduce"),
     (Pass::Squares, "sum((y - a * x)^2)", "[45]"),
+    (Pass::Repeats, "sum(sin(v[g] + a * (x > 0)))", "[6] = Sin"),
     (Pass::Matrices, "sum(sin(a * x + b * y))", "Product"),
 ];
 

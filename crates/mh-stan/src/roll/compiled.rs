@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mh_core::Lanes;
-use mh_formula::{Binary, Expression, Operation, Program, Scope, Variable};
+use mh_formula::{Binary, Concavity, Expression, Operation, Program, Scope, Variable};
 
 use super::emit::emit;
 use crate::error::{ErrorKind, Mistake, Result};
@@ -16,9 +16,14 @@ use crate::trace::{Call, Head, Id, Opaque, Term, Trace};
 /// Says whether the caller wants long work given up.
 pub(crate) type Stop = Arc<dyn Fn() -> bool + Send + Sync>;
 
+/// Only a density of this many coordinates is searched for modes, and so is read for concavity.
+const MOST_READ: usize = 40;
+
 pub(crate) struct Compiled {
     /// How many coordinates a point has, without the outputs of calls.
     pub(crate) dimension: usize,
+    /// What the form of a density of few coordinates shows, if it calls nothing opaque.
+    pub(crate) concavity: Option<Concavity>,
     stages: Vec<Stage>,
     last: Tapes,
 }
@@ -54,11 +59,15 @@ impl Compiled {
             coordinates[number] = filled..filled + trace.variables[number].len();
             filled = coordinates[number].end;
         }
-        let tapes = |roots: &[Term], scalar: fn(&mut Scope, Expression) -> Expression| {
+        let mut concavity = None;
+        let mut tapes = |roots: &[Term], scalar: fn(&mut Scope, Expression) -> Expression| {
             let (mut scope, stop) = (Scope::new(), Arc::clone(stop));
             scope.stop_when(move || stop());
             let vector = emit(trace, roots, &order, &mut scope);
             let value = scope.compile(std::slice::from_ref(&vector))?;
+            if wants_gradient && trace.calls.is_empty() && filled <= MOST_READ {
+                concavity = Some(scope.concavity(std::slice::from_ref(&vector), &[]));
+            }
             let scalar = wants_gradient.then(|| scalar(&mut scope, vector));
             let gradient = scalar.map(|scalar| scope.compile_with_gradient(&scalar)).transpose()?;
             Ok::<_, Mistake>(Tapes { value, gradient })
@@ -76,6 +85,7 @@ impl Compiled {
             dimension: of_calls.first().map_or(filled, |&first| coordinates[first].start),
             stages: stages(trace).into_iter().map(stage).collect::<Result<_>>()?,
             last: tapes(roots, |_, only| only)?,
+            concavity,
         })
     }
 
@@ -88,7 +98,7 @@ impl Compiled {
 
     pub(crate) fn listing(&self) -> String {
         let tapes = self.stages.iter().map(|stage| &stage.inputs).chain([&self.last]);
-        tapes.map(|tapes| tapes.value.to_string()).collect()
+        tapes.map(|tapes| tapes.gradient.as_ref().unwrap_or(&tapes.value).to_string()).collect()
     }
 
     /// Writes a row for each root.

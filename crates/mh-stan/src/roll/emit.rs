@@ -1,5 +1,6 @@
 //! A node of the `ir` for each group.
 
+use foldhash::HashMap;
 use mh_formula::{Binary, Expression, Operation, Scope, Variable};
 
 use super::groups::{Group, group, partition};
@@ -55,7 +56,7 @@ impl Emitter<'_> {
             Head::Fold(op) if *is_by_rows => {
                 by_rows(&|terms| self.scope.reduce(op, &self.whole(terms)))
             }
-            Head::Fold(op) => vectors().reduce(|a, b| self.binary(op, a, b)).expect("it has terms"),
+            Head::Fold(op) => self.scope.fold(op, &vectors().collect::<Vec<_>>()),
             Head::Scan => self.scope.scan(&self.whole(&first[1..]), &self.gather(&first[..1])),
             Head::Element => {
                 let places: Vec<Term> = column(0);
@@ -94,26 +95,38 @@ impl Emitter<'_> {
         let homes: Vec<_> =
             terms.iter().map(|term| term.node.map(|node| self.home(node))).collect();
         let sources = partition(0..terms.len(), |&row| homes[row].map(|home| home.0));
-        let part = |rows: &[usize]| match homes[rows[0]] {
-            None => self.numbers(rows.iter().map(|&row| terms[row].number).collect()),
-            Some((group, first)) => {
-                let places: Vec<u32> = rows.iter().filter_map(|&row| Some(homes[row]?.1)).collect();
-                let len = if places.iter().all(|&place| place == first) { 1 } else { places.len() };
-                self.scope.pick(self.vector(group), &places[..len])
-            }
-        };
-        let mut parts: Vec<Expression> = sources.iter().map(|rows| part(rows)).collect();
-        if parts.len() == 1 {
-            return parts.remove(0);
+        let (mut parts, mut places, mut filled) = (Vec::new(), vec![0; terms.len()], 0);
+        for rows in &sources {
+            let part = match homes[rows[0]] {
+                None => {
+                    let part = self.numbers(rows.iter().map(|&row| terms[row].number).collect());
+                    let last = part.size() as u32 - 1;
+                    (0..).zip(rows).for_each(|(at, &row)| places[row] = filled + last.min(at));
+                    part
+                }
+                Some((group, _)) => {
+                    let place = |row: usize| homes[row].map_or(0, |home| home.1);
+                    let mut own: Vec<u32> = rows.iter().map(|&row| place(row)).collect();
+                    if sources.len() == 1 && own.iter().any(|&place| place != own[0]) {
+                        return self.scope.pick(self.vector(group), &own);
+                    }
+                    // Each element is joined only once, so that work on it can be shared.
+                    let mut positions = HashMap::default();
+                    own.retain(|&place| {
+                        let next = positions.len() as u32;
+                        *positions.entry(place).or_insert(next) == next
+                    });
+                    rows.iter().for_each(|&row| places[row] = filled + positions[&place(row)]);
+                    self.scope.pick(self.vector(group), &own)
+                }
+            };
+            filled += part.size() as u32;
+            parts.push(part);
         }
-        let (mut places, mut filled) = (vec![0; terms.len()], 0);
-        for (rows, part) in sources.iter().zip(&parts) {
-            for (place, &row) in rows.iter().enumerate() {
-                places[row] = (filled + place.min(part.size() - 1)) as u32;
-            }
-            filled += part.size();
+        match &parts[..] {
+            [only] => only.clone(),
+            _ => self.scope.pick(&self.scope.concatenate(&parts), &places),
         }
-        self.scope.pick(&self.scope.concatenate(&parts), &places)
     }
 
     /// The same, with an element for each term even so.
