@@ -41,6 +41,8 @@ impl Scope {
         };
         let breakers = self.breakers(whole);
         let constants = parts.iter().filter(|node| !node.reads().variables && !breakers.is_empty());
+        // A matrix has no value of its own: only a product reads it.
+        let constants = constants.filter(|node| node.op() != Op::Matrix);
         let ranges = constants.filter_map(|&node| self.lowering.range(node).ok());
         let sizes = ranges.flat_map(|range| [range.low.abs(), range.high.abs()]);
         let reach = sizes.filter(|size| size.is_finite()).fold(1.0, f64::max);
