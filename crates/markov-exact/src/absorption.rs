@@ -25,6 +25,7 @@ const MOST_CHANCES: usize = 20_000_000;
 
 impl<T: Number> Chain<T> {
     /// How long the chain takes to enter a closed class, and which it enters.
+    #[inline(never)]
     pub fn absorption(&self) -> Result<Absorption<T>, Error> {
         let (time, time_convergence) = &self.solver()?.times;
         let (variance, variance_convergence) = self.time_variance(&time.entries)?;
@@ -44,6 +45,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// The fundamental matrix N = (I − Q)⁻¹: the mean visits to each transient state, from each.
+    #[inline(never)]
     pub fn fundamental(&self) -> Result<DMatrix<T>, Error> {
         let shown = self.transient_states().len();
         check_dense(shown)?;
@@ -60,6 +62,7 @@ impl<T: Number> Chain<T> {
 
     /// The mean total cost before a closed class is entered, where each step begun in state `i`
     /// costs `costs[i]`.
+    #[inline(never)]
     pub fn cost_until_absorption(&self, costs: &[T]) -> Result<AbsorptionCost<T>, Error> {
         self.check_length(costs.len())?;
         let region = self.transient_region();

@@ -14,12 +14,14 @@ const WRITTEN_JUMPS: usize = 200;
 impl<T: Number> Chain<T> {
     /// Takes each move with a chance in proportion to its weight. A state with no moves is
     /// absorbing.
+    #[inline(never)]
     pub fn from_counts(counts: Moves<T>) -> Self {
         Self::unchecked(chances(counts), false, Limits::default())
     }
 
     /// PageRank's surfer: with chance `damping` it follows a link, picked in proportion to weight,
     /// and otherwise jumps to any state evenly. From a state with no links it always jumps.
+    #[inline(never)]
     pub fn page_rank(mut links: Moves<T>, damping: T) -> Result<Self, Error> {
         if !damping.is_weight() || damping > T::one() {
             return Err(Error::BadDamping);
@@ -44,6 +46,7 @@ impl<T: Number> Chain<T> {
 
     /// Runs this chain and `other` side by side. State `i * other.states() + j` is this one in `i`
     /// and the other in `j`. They step together or, if both are in continuous time, move apart.
+    #[inline(never)]
     pub fn joint(&self, other: &Self) -> Result<Self, Error> {
         if self.has_hub {
             return self.without_hub()?.joint(other);
@@ -95,6 +98,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// The same chain, except that it never leaves any of `targets`.
+    #[inline(never)]
     pub fn absorbing_at(&self, targets: &[usize]) -> Result<Self, Error> {
         let states = self.states();
         let mut is_target = vec![false; self.moves.states()];
@@ -116,6 +120,7 @@ impl<T: Number> Chain<T> {
     /// assert_eq!(discounted.cost_over(&[10.0, 0.0], 2)?[0], 17.5);
     /// # Ok::<(), markov_exact::Error>(())
     /// ```
+    #[inline(never)]
     pub fn discounted(&self, factor: &T) -> Result<Self, Error> {
         if !(*factor > T::zero() && *factor <= T::one()) {
             return Err(Error::BadDiscount);
@@ -165,6 +170,7 @@ impl<T: Number> Chain<T> {
     /// assert_eq!(sampler.moves_from(1), [(0, 0.25), (1, 0.75)]);
     /// # Ok::<(), markov_exact::Error>(())
     /// ```
+    #[inline(never)]
     pub fn metropolis_hastings(&self, target: &[T]) -> Result<Self, Error> {
         self.check_distribution(target)?;
         if self.has_hub {

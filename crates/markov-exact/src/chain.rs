@@ -47,6 +47,7 @@ pub(crate) struct LongRun<T: Number> {
 impl<T: Number> Chain<T> {
     /// Takes the weights as chances. Those out of each state must sum to 1: exactly for fractions,
     /// and to within 1e-9 for floats, which are then rescaled.
+    #[inline(never)]
     pub fn new(mut moves: Moves<T>) -> Result<Self, Error> {
         for state in 0..moves.states() {
             let sum = moves.total(state);
@@ -74,6 +75,7 @@ impl<T: Number> Chain<T> {
     /// assert!((pump.stationary()?[0].chances[1] - 4.0 / 1004.0_f64).abs() < 1e-17);
     /// # Ok::<(), markov_exact::Error>(())
     /// ```
+    #[inline(never)]
     pub fn from_rates(mut rates: Moves<T>) -> Result<Self, Error> {
         if (0..rates.states()).any(|state| rates.weight(state, state).is_some()) {
             rates = Moves::from_rows(rates.states(), |from| {
@@ -143,6 +145,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// The transition matrix or, in continuous time, the generator, whose rows add up to 0.
+    #[inline(never)]
     pub fn matrix(&self) -> Result<DMatrix<T>, Error> {
         let mut matrix = self.table()?.to_matrix();
         if self.is_continuous {
@@ -152,6 +155,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// The same chain in floating point. A chance too small for a double stays positive.
+    #[inline(never)]
     pub fn to_float(&self) -> Chain<f64> {
         let least = f64::from_bits(1);
         let weights = self.moves.weights.iter().map(|chance| chance.to_f64().max(least)).collect();

@@ -1,11 +1,10 @@
 //! Communicating classes and periods: all that follows from which moves are possible.
 
-use rayon::prelude::*;
-
 use crate::arithmetic::Number;
 use crate::chain::{Chain, cached};
 use crate::error::Error;
 use crate::limits::Limits;
+use crate::parallel;
 use crate::partition::Classes;
 use crate::region::Region;
 use crate::search::Search;
@@ -68,6 +67,7 @@ impl<T: Number> Chain<T> {
 
     /// The longest of the shortest routes between two states; `None` unless the chain is
     /// irreducible.
+    #[inline(never)]
     pub fn diameter(&self) -> Result<Option<usize>, Error> {
         if self.has_hub {
             return self.without_hub()?.diameter();
@@ -84,11 +84,8 @@ impl<T: Number> Chain<T> {
                 &self.limits,
             )
         };
-        (0..self.states())
-            .into_par_iter()
-            .map(furthest)
-            .try_reduce(|| 0, |a, b| Ok(a.max(b)))
-            .map(Some)
+        let mut depths = parallel::map(0..self.states(), furthest).into_iter();
+        depths.try_fold(0, |most, depth| Ok(depth?.max(most))).map(Some)
     }
 
     /// Whether every start leads to the same distribution.

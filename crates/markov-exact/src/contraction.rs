@@ -3,11 +3,11 @@
 
 use std::iter::zip;
 
-use rayon::prelude::*;
-
 use crate::arithmetic::{NEGLIGIBLE, Number};
 use crate::chain::Chain;
 use crate::error::Error;
+use crate::parallel;
+use crate::table::spans;
 
 /// Fewer states than this are eliminated just as quickly.
 const FEWEST_STATES: usize = 500;
@@ -50,19 +50,21 @@ impl<T: Number> Chain<T> {
     /// If every row shares the part s with `typical`, any two rows share 2s − 1, and a step removes
     /// that part of the total error. No more than half of what there was can land in one state.
     fn amplification(&self, typical: &[f64]) -> Option<f64> {
-        let compare = |from| {
-            let (mut shared, mut peak) = (0.0, 0.0);
+        const ROWS_IN_A_TASK: usize = 64;
+        let compare = |(least, mut peak): (f64, f64), from| {
+            let mut shared = 0.0;
             for (to, chance) in self.moves.row(from) {
                 shared += chance.to_f64().min(typical[to]);
                 if chance.to_f64() > peak * typical[to] {
                     peak = chance.to_f64() / typical[to];
                 }
             }
-            (shared > 0.5).then_some((shared, peak))
+            (shared > 0.5).then_some((least.min(shared), peak))
         };
-        let rows = (0..self.states()).into_par_iter().map(compare);
-        let (shared, peak) =
-            rows.try_reduce(|| (1.0, 0.0), |a, b| Some((a.0.min(b.0), a.1.max(b.1))))?;
+        let runs = spans(self.states(), ROWS_IN_A_TASK);
+        let runs = parallel::map(runs, |mut rows| rows.try_fold((1.0, 0.0), compare));
+        let worse = |a: (f64, f64), b: Option<(f64, f64)>| b.map(|b| (a.0.min(b.0), a.1.max(b.1)));
+        let (shared, peak) = runs.into_iter().try_fold((1.0, 0.0), worse)?;
         Some(peak / 2.0 / (2.0 * shared - 1.0))
     }
 }

@@ -3,12 +3,12 @@
 use std::iter::zip;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use crate::arithmetic::{Arithmetic, Number, ROUNDING, add_scaled, sum};
 use crate::error::Error;
 use crate::limits::check_size;
 use crate::lists::Lists;
+use crate::parallel;
 use crate::table::Table;
 
 /// A sparse square matrix of non-negative weights: chances, rates, counts or links.
@@ -35,6 +35,7 @@ impl<T: Number> Moves<T> {
 
     /// Like [`Self::from_entries`], from three lists that run side by side. They are not copied
     /// if `from` is in order.
+    #[inline(never)]
     pub fn from_triplets(
         states: usize,
         from: Vec<u32>,
@@ -61,7 +62,7 @@ impl<T: Number> Moves<T> {
             Self { targets: Lists::from_sorted(states, &from, to), weights }
         } else {
             let rows = from.iter().map(|&from| from as usize);
-            let (targets, weights) = rayon::join(
+            let (targets, weights) = parallel::join(
                 || Lists::gather(states, rows.clone().zip(to.iter().copied())),
                 || Lists::gather(states, rows.clone().zip(weights.iter().cloned())).items,
             );
@@ -180,7 +181,7 @@ impl<T: Number> Moves<T> {
         let entries = || self.entries().filter(|(_, to, _)| *to < self.states());
         let sources = || entries().map(|(from, to, _)| (to, from as u32));
         let weights = || entries().map(|(_, to, weight)| (to, weight.clone()));
-        let (targets, weights) = rayon::join(
+        let (targets, weights) = parallel::join(
             || Lists::gather(self.states(), sources()),
             || Lists::gather(self.states(), weights()).items,
         );
@@ -251,8 +252,8 @@ impl Moves<f64> {
             (part.targets, part.weights)
         };
         let (targets, weights): (Vec<_>, Vec<_>) =
-            (0..states).into_par_iter().step_by(RUN).map(run).unzip();
-        let (targets, weights) = rayon::join(|| Lists::concat(&targets), || weights.concat());
+            parallel::map((0..states).step_by(RUN), run).into_iter().unzip();
+        let (targets, weights) = parallel::join(|| Lists::concat(&targets), || weights.concat());
         Self { targets, weights }
     }
 }

@@ -3,6 +3,7 @@
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::lists::Lists;
+use crate::parallel;
 use crate::search::{Search, all_soon_reach_first, strong_components};
 
 /// The classes of a chain, hub included. No move leads to a class with a higher number.
@@ -30,7 +31,7 @@ impl Classes {
         // Most chains are irreducible, and showing so is several times quicker than a depth-first
         // search.
         let mut search = Search::new(states);
-        let (explored, all_reach_first) = rayon::join(
+        let (explored, all_reach_first) = parallel::join(
             || search.explore(rows, 0, states, limits),
             || all_soon_reach_first(rows, limits),
         );

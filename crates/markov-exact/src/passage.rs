@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use crate::answers::Passage;
 use crate::arithmetic::{Arithmetic, Number, add_scaled, dot};
@@ -12,16 +11,19 @@ use crate::eliminate::Front;
 use crate::error::Error;
 use crate::limits::{Limits, check_dense};
 use crate::lists::Lists;
+use crate::parallel;
 use crate::region::Region;
 use crate::table::Table;
 
 /// Times above this may have lost terms to underflow.
 const LONGEST: f64 = 1e280;
+const ENTRIES_IN_A_TASK: usize = 1 << 14;
 
 impl<T: Number> Chain<T> {
     /// The mean time from each state to each other.
     ///
     /// For one target in a large chain, use [`Self::absorbing_at`] and [`Self::absorption`].
+    #[inline(never)]
     pub fn first_passage(&self) -> Result<Passage<T>, Error> {
         if self.has_hub {
             return self.without_hub()?.first_passage();
@@ -33,19 +35,22 @@ impl<T: Number> Chain<T> {
         };
         let states = self.states();
         let entry = |index: usize| Some(times[index % states][index / states].clone());
-        let mut by_columns: Vec<_> = (0..states * states).into_par_iter().map(entry).collect();
+        let mut by_columns = parallel::tabulate(states * states, ENTRIES_IN_A_TASK, entry);
         if !self.is_irreducible() {
             let turned = self.moves.entries().map(|(from, to, _)| (to, from as u32));
             let entering = Lists::gather(states, turned);
-            by_columns.par_chunks_mut(states).enumerate().try_for_each(|(target, column)| {
-                self.limits.check().map(|()| self.strike_out_misses(target, &entering, column))
-            })?;
+            let struck =
+                parallel::map(by_columns.chunks_mut(states).enumerate(), |(target, column)| {
+                    self.limits.check().map(|()| self.strike_out_misses(target, &entering, column))
+                });
+            struck.into_iter().collect::<Result<(), _>>()?;
         }
         Ok(Passage { times: DMatrix::from_vec(states, states, by_columns), kemeny })
     }
 
     /// The fundamental matrix Z = (I − P + W)⁻¹ of an irreducible chain, where every row of W is
     /// stationary.
+    #[inline(never)]
     pub fn ergodic_fundamental(&self) -> Result<DMatrix<T>, Error> {
         if self.has_hub {
             return self.without_hub()?.ergodic_fundamental();
@@ -142,8 +147,11 @@ fn all_pairs<T: Arithmetic>(
     }
     let first = || towards(0..half, moves, durations, limits);
     let second = || towards(half..size, moves, durations, limits);
-    let (first, second) =
-        if size.pow(3) > T::TASK_WORK { rayon::join(first, second) } else { (first(), second()) };
+    let (first, second) = if size.pow(3) > T::TASK_WORK {
+        parallel::join(first, second)
+    } else {
+        (first(), second())
+    };
     let (first, second) = (first?, second?);
     Ok(Table::from_rows(size, size, |from, row| {
         row[..half].clone_from_slice(&first[(from + size - half) % size]);

@@ -26,12 +26,14 @@ const LEAST_FLOW: f64 = 1e-280;
 impl<T: Number> Chain<T> {
     /// One stationary distribution for each closed class, in order. Every other is a mixture of
     /// these.
+    #[inline(never)]
     pub fn stationary(&self) -> Result<&[Stationary<T>], Error> {
         Ok(&self.long_run()?.distributions)
     }
 
     /// Whether positive weights π exist with πᵢPᵢⱼ = πⱼPⱼᵢ for all i and j: to a relative 1e-9, in
     /// floating point.
+    #[inline(never)]
     pub fn is_reversible(&self) -> Result<bool, Error> {
         Ok(self.transient_states().is_empty() && self.long_run()?.all_balanced)
     }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 
 use crate::arithmetic::{MULTIPLICATIONS_PER_MOVE, Number, dot, sum};
 use crate::chain::Chain;
 use crate::error::Error;
 use crate::limits::check_dense;
+use crate::parallel;
 use crate::sizes::MAX_DENSE_STATES;
 use crate::table::{Table, normalise, spans};
 
@@ -26,6 +26,7 @@ const LONG_ROW: usize = 100;
 
 impl<T: Number> Chain<T> {
     /// The distribution after `steps` steps, from one in proportion to `start`.
+    #[inline(never)]
     pub fn distribution_after(&self, start: &[T], steps: u64) -> Result<DVector<T>, Error> {
         self.check_discrete()?;
         self.check_distribution(start)?;
@@ -55,6 +56,7 @@ impl<T: Number> Chain<T> {
     }
 
     /// The matrix of `steps`-step chances.
+    #[inline(never)]
     pub fn power(&self, steps: u64) -> Result<DMatrix<T>, Error> {
         Ok(self.power_table(steps)?.to_matrix())
     }
@@ -74,6 +76,7 @@ impl<T: Number> Chain<T> {
 
     /// The mean total cost of the first `steps` steps from each state, where a step begun in `i`
     /// costs `costs[i]`.
+    #[inline(never)]
     pub fn cost_over(&self, costs: &[T], steps: u64) -> Result<DVector<T>, Error> {
         self.check_discrete()?;
         self.check_length(costs.len())?;
@@ -157,8 +160,8 @@ impl<T: Number> Chain<T> {
         let mut next = if self.moves.count() < SHARED_MOVES.max(LONG_ROW * self.states()) {
             spread(0..self.states())
         } else {
-            let runs: Vec<_> = spans(self.states(), self.states().div_ceil(RUNS)).collect();
-            let mut parts: Vec<_> = runs.into_par_iter().map(spread).collect();
+            let mut parts =
+                parallel::map(spans(self.states(), self.states().div_ceil(RUNS)), spread);
             let mut next = parts.remove(0);
             parts.iter().for_each(|part| add(&mut next, part));
             next
@@ -182,7 +185,11 @@ impl<T: Number> Chain<T> {
         };
         match self.moves.count() < SHARED_MOVES {
             true => (0..self.states()).map(mean).collect(),
-            false => (0..self.states()).into_par_iter().map(mean).collect(),
+            false => parallel::tabulate(
+                self.states(),
+                self.states().div_ceil(RUNS * rayon::current_num_threads()),
+                mean,
+            ),
         }
     }
 

@@ -4,15 +4,16 @@ use std::hint::black_box;
 use std::ops::{Index, IndexMut, Range};
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use crate::arithmetic::{Arithmetic, sum};
 use crate::block::{Block, BlockMut};
 use crate::error::Error;
 use crate::limits::Limits;
+use crate::parallel;
 
 /// Threads share the rows of a table of this many entries.
 const SHARED_ENTRIES: usize = 1 << 16;
+const ENTRIES_IN_A_TASK: usize = 1 << 12;
 /// The depth of a product that is taken between two looks at the limits.
 const SLICE: usize = 256;
 /// Doubles in a page of memory.
@@ -59,10 +60,11 @@ impl<T: Arithmetic> Table<T> {
         if self.entries.len() < SHARED_ENTRIES {
             (0..self.rows).for_each(|index| visit(index, &mut self[index]));
         } else {
-            self.entries
-                .par_chunks_mut(self.columns)
-                .enumerate()
-                .for_each(|(index, row)| visit(index, row));
+            let (columns, run) = (self.columns, ENTRIES_IN_A_TASK.div_ceil(self.columns));
+            let runs = self.entries.chunks_mut(run * columns).zip((0..).step_by(run));
+            parallel::for_each(runs, |(rows, first)| {
+                rows.chunks_mut(columns).zip(first..).for_each(|(row, index)| visit(index, row));
+            });
         }
     }
 
@@ -189,7 +191,7 @@ impl<T: Arithmetic> BlockMut<'_, T> {
         let (upper, lower) =
             (left.part(0..half, 0..left.columns), left.part(half..left.rows, 0..left.columns));
         let (top, bottom) = self.split_rows(half);
-        rayon::join(
+        parallel::join(
             || top.add_product_in_tasks(upper, right, tasks / 2),
             || bottom.add_product_in_tasks(lower, right, tasks / 2),
         );

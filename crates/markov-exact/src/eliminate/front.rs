@@ -18,6 +18,7 @@ use crate::arithmetic::{Arithmetic, add_scaled, sum};
 use crate::block::{Block, BlockMut};
 use crate::error::Error;
 use crate::limits::Limits;
+use crate::parallel;
 use crate::table::{Table, spans};
 
 /// A table whose first states, the pivots, have been eliminated. The others are its border.
@@ -55,7 +56,7 @@ impl<T: Arithmetic> Front<T> {
             let prepare = || solve_panel(pass_through(next, own.as_block()));
             let update = || pass_through(others, own.as_block());
             if rest * rest * panel.len() > 2 * T::TASK_WORK {
-                rayon::join(prepare, update);
+                parallel::join(prepare, update);
             } else {
                 prepare();
                 update();

@@ -11,13 +11,13 @@ mod tree;
 use std::ops::Range;
 
 pub(crate) use front::Front;
-use rayon::prelude::*;
 pub(crate) use tree::Tree;
 
 use crate::arithmetic::{Arithmetic, Number};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::lists::Lists;
+use crate::parallel;
 use crate::region::Region;
 use crate::table::Table;
 
@@ -57,9 +57,8 @@ impl<T: Arithmetic> Fundamental<T> {
     {
         if region.is_dense() {
             let eliminate = || Front::eliminate(region.table(), region.len(), limits);
-            // Looping inside the pool saves handing each panel over to it.
             let (front, _) =
-                if region.len() > T::PANEL { rayon::scope(|_| eliminate())? } else { eliminate()? };
+                if region.len() > T::PANEL { parallel::in_pool(eliminate)? } else { eliminate()? };
             return Ok(Self { tree, fronts: vec![front] });
         }
         // A move belongs to the front that eliminates either of its ends first.
@@ -68,7 +67,7 @@ impl<T: Arithmetic> Fundamental<T> {
             (from.min(to) as usize, (from, to, T::from(chance.clone())))
         });
         let assembly = Assembly { tree: &tree, moves: Lists::gather(region.len(), ranked), limits };
-        let fronts = rayon::scope(|_| assembly.eliminate_all())?;
+        let fronts = parallel::in_pool(|| assembly.eliminate_all())?;
         Ok(Self { tree, fronts })
     }
 
@@ -150,7 +149,7 @@ impl<T: Arithmetic> Assembly<'_, T> {
             self.eliminate_run(subtree.clone(), &mut fronts, &mut waiting)
                 .map(|()| (fronts, waiting))
         };
-        let finished: Vec<_> = subtrees.par_iter().map(eliminate_subtree).collect();
+        let finished = parallel::map(&subtrees, eliminate_subtree);
 
         let (mut fronts, mut waiting) = (Vec::with_capacity(self.tree.len()), Vec::new());
         for (subtree, finished) in subtrees.iter().zip(finished) {

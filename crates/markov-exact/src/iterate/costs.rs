@@ -70,7 +70,7 @@ impl Equations {
     /// What one sweep from zero collects of `sources`.
     fn first_round(&self, sources: &[f64]) -> Vec<f64> {
         let mut values = vec![0.0; self.len()];
-        self.sweep_and(&mut values, LAZY, Some(sources), |_, _, _| Extremes::EMPTY);
+        self.sweep_and(&mut values, LAZY, Some(sources), &|_, _, _| Extremes::EMPTY);
         values
     }
 }

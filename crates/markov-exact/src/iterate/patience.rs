@@ -2,6 +2,7 @@
 
 use crate::error::Error;
 use crate::limits::Limits;
+use crate::parallel;
 
 /// The relative error that every entry is taken to.
 pub(super) const TOLERANCE: f64 = 1e-11;
@@ -27,8 +28,7 @@ impl Patience {
         mut sweep: impl FnMut(usize) -> f64 + Send,
     ) -> Result<(bool, usize), Error> {
         let (mut sweeps, mut earlier) = (0, f64::INFINITY);
-        // Looping inside the pool saves handing each stage over to it.
-        rayon::scope(|_| {
+        parallel::in_pool(|| {
             loop {
                 limits.check()?;
                 sweeps += 1;

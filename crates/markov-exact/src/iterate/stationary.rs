@@ -24,7 +24,7 @@ impl Equations {
         let lazy = |sweeps| if sweeps > 40 { 0.1 } else { 0.0 };
         let mut arrivals = vec![1.0; self.len()];
         let (settled, sweeps) = patience.run(limits, |sweeps| {
-            let change = self.sweep_and(&mut arrivals, lazy(sweeps), None, |_, new, old| {
+            let change = self.sweep_and(&mut arrivals, lazy(sweeps), None, &|_, new, old| {
                 Extremes::of_ratios(new, old)
             });
             // The longer it has taken, the more of the way there is left to go for each step made.
@@ -36,7 +36,7 @@ impl Equations {
         let mut second: Vec<_> =
             zip(0.., &arrivals).map(|(at, first)| first * (0.5 + scramble(at))).collect();
         let (agreed, more_sweeps) = patience.run(limits, |sweeps| {
-            let ratios = self.sweep_and(&mut second, lazy(sweeps), None, |states, new, _| {
+            let ratios = self.sweep_and(&mut second, lazy(sweeps), None, &|states, new, _| {
                 Extremes::of_ratios(new, &arrivals[states])
             });
             ratios.spread() * TOLERANCE / AGREEMENT

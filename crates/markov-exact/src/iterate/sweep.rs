@@ -3,9 +3,8 @@
 use std::iter::zip;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use crate::arithmetic::{NEGLIGIBLE, Number};
+use crate::parallel;
 use crate::region::{Direction, Region};
 use crate::table::spans;
 
@@ -48,6 +47,9 @@ struct Term {
 /// Gives a block, and its states' chances of leaving.
 type Tiling<'a> = &'a (dyn Fn(&Range<usize>) -> (Block, Vec<f64>) + Sync);
 
+/// Given a block's states, new values and old values.
+type Measure<'a> = &'a (dyn Fn(Range<usize>, &[f64], &[f64]) -> Extremes + Sync);
+
 impl Equations {
     pub(crate) fn new<T: Number>(region: &Region<'_, T>, direction: Direction) -> Self {
         let states = region.len();
@@ -81,7 +83,8 @@ impl Equations {
             }
             (block, leaving)
         };
-        let (blocks, leaving): (_, Vec<_>) = runs.par_iter().map(tile).map(sorted).unzip();
+        let (blocks, leaving): (_, Vec<_>) =
+            parallel::map(runs, |run| sorted(tile(run))).into_iter().unzip();
         Self { direction, blocks, block_length: runs[0].len(), leaving: leaving.concat() }
     }
 
@@ -97,8 +100,7 @@ impl Equations {
     /// Σ wᵢⱼ xⱼ for each state.
     pub(super) fn sums(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; values.len()];
-        let blocks = sums.par_chunks_mut(self.block_length).enumerate();
-        blocks.for_each(|(block, sums)| {
+        parallel::for_each(sums.chunks_mut(self.block_length).enumerate(), |(block, sums)| {
             self.add_tiles(block, values, sums);
             add_terms(&self.blocks[block].onward, &values[block * self.block_length..], sums);
         });
@@ -114,11 +116,10 @@ impl Equations {
 
     /// Updates every value, keeping the share `lazy` of the old one.
     pub(super) fn sweep(&self, values: &mut [f64], lazy: f64) {
-        self.sweep_and(values, lazy, None, |_, _, _| Extremes::EMPTY);
+        self.sweep_and(values, lazy, None, &|_, _, _| Extremes::EMPTY);
     }
 
-    /// Sweeps, with `sources` added to the equations. Merges what `measure` makes of each block's
-    /// states, new values and old values.
+    /// Sweeps, with `sources` added to the equations. Merges what `measure` makes of each block.
     ///
     /// A stage's blocks are updated in parallel from the values before it, so threads don't change
     /// the numbers.
@@ -127,7 +128,7 @@ impl Equations {
         values: &mut [f64],
         lazy: f64,
         sources: Option<&[f64]>,
-        measure: impl Fn(Range<usize>, &[f64], &[f64]) -> Extremes + Sync,
+        measure: Measure<'_>,
     ) -> Extremes {
         let stage_length = values.len().div_ceil(STAGES).next_multiple_of(self.block_length);
         let mut updated = vec![0.0; stage_length];
@@ -154,11 +155,11 @@ impl Equations {
                 measure(states, new, old)
             };
             let updated = &mut updated[..stage.len()];
-            let tasks = updated.par_chunks_mut(self.block_length).enumerate();
-            merged = merged.merge(tasks.map(update).reduce(|| Extremes::EMPTY, Extremes::merge));
-            let blocks = values[stage].par_chunks_mut(self.block_length);
-            let blocks = blocks.zip(updated.par_chunks(self.block_length));
-            blocks.for_each(|(old, new)| old.copy_from_slice(new));
+            let measured = parallel::map(updated.chunks_mut(self.block_length).enumerate(), update);
+            merged = measured.into_iter().fold(merged, Extremes::merge);
+            let blocks = values[stage].chunks_mut(self.block_length);
+            let blocks = blocks.zip(updated.chunks(self.block_length));
+            parallel::for_each(blocks, |(old, new)| old.copy_from_slice(new));
         }
         merged
     }

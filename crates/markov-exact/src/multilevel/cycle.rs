@@ -3,8 +3,6 @@
 
 use std::iter::zip;
 
-use rayon::prelude::*;
-
 use super::aggregate::{Grouping, members};
 use super::level::Level;
 use crate::arithmetic::add_scaled;
@@ -13,6 +11,7 @@ use crate::error::Error;
 use crate::limits::Limits;
 use crate::lists::Lists;
 use crate::moves::Moves;
+use crate::parallel;
 use crate::region::{Direction, Region};
 use crate::table::Table;
 
@@ -57,7 +56,7 @@ impl Hierarchy {
         while stages.is_empty() || network.states() > COARSEST {
             limits.check()?;
             let (level, mut grouping) =
-                rayon::join(|| Level::new(&network, direction), || Grouping::new(&network));
+                parallel::join(|| Level::new(&network, direction), || Grouping::new(&network));
             if is_closed && grouping.coarse.states() <= COARSEST {
                 grouping.put_busiest_last();
             }
@@ -96,8 +95,7 @@ impl Hierarchy {
         limits: &Limits,
     ) -> Result<Vec<f64>, Error> {
         let mut scratch: Vec<_> = self.stages.iter().map(|_| Scratch::default()).collect();
-        // Looping inside the pool saves handing each sweep over to it.
-        rayon::scope(|_| self.combine_cycles(0, residual, go_on, &mut scratch, limits))
+        parallel::in_pool(|| self.combine_cycles(0, residual, go_on, &mut scratch, limits))
     }
 
     /// Each cycle gives a direction, which is made conjugate to the last few and then followed.
@@ -160,8 +158,7 @@ impl Hierarchy {
                 .map(|&state| residual[state as usize] * level.totals[state as usize]);
             flows.sum::<f64>() / below.map_or(1.0, |below| below.level.totals[group])
         };
-        let groups = (0..members.len()).into_par_iter().with_min_len(level.block_length / 8);
-        let mut sources: Vec<_> = groups.map(gathered).collect();
+        let mut sources = parallel::tabulate(members.len(), level.block_length / 8, gathered);
         let correction = match (below, &self.coarsest, self.direction) {
             (Some(_), ..) => {
                 let mut cycles = 0..*cycles_below;
@@ -181,9 +178,8 @@ impl Hierarchy {
                 last.total_costs(&Table::column(sources), limits)?.entries
             }
         };
-        let blocks =
-            values.par_chunks_mut(level.block_length).zip(group_of.par_chunks(level.block_length));
-        blocks.for_each(|(values, groups)| {
+        let blocks = values.chunks_mut(level.block_length).zip(group_of.chunks(level.block_length));
+        parallel::for_each(blocks, |(values, groups)| {
             zip(values, groups).for_each(|(value, &group)| {
                 *value += correction.get(group as usize).unwrap_or(&0.0)
             });
@@ -222,21 +218,13 @@ fn weighted_dot(level: &Level, a: &[f64], b: &[f64]) -> f64 {
         }
         lanes.iter().sum::<f64>()
     };
-    level
-        .totals
-        .par_chunks(level.block_length)
-        .enumerate()
-        .map(block)
-        .collect::<Vec<_>>()
-        .iter()
-        .sum()
+    parallel::map(level.totals.chunks(level.block_length).enumerate(), block).iter().sum()
 }
 
 /// Adds multiples of two vectors to two others.
 fn add_both(level: &Level, jobs: [(&mut [f64], f64, &[f64]); 2]) {
     for (sums, factor, terms) in jobs {
-        let blocks =
-            sums.par_chunks_mut(level.block_length).zip(terms.par_chunks(level.block_length));
-        blocks.for_each(|(sums, terms)| add_scaled(sums, &factor, terms));
+        let blocks = sums.chunks_mut(level.block_length).zip(terms.chunks(level.block_length));
+        parallel::for_each(blocks, |(sums, terms)| add_scaled(sums, &factor, terms));
     }
 }

@@ -5,9 +5,8 @@
 
 use std::iter::zip;
 
-use rayon::prelude::*;
-
 use crate::moves::Moves;
+use crate::parallel;
 use crate::region::Direction;
 
 /// The most blocks, and the fewest states that are worth a block of their own.
@@ -77,7 +76,7 @@ impl Level {
             }
             block
         };
-        let blocks = (0..states).into_par_iter().step_by(block_length).map(block).collect();
+        let blocks = parallel::map((0..states).step_by(block_length), block);
         Self { blocks, block_length, totals }
     }
 
@@ -120,8 +119,8 @@ impl Level {
     }
 
     fn add_across(&self, values: &[f64], sums: &mut [f64]) {
-        let blocks = self.blocks.par_iter().zip(sums.par_chunks_mut(self.block_length));
-        blocks.for_each(|(block, sums)| block.add_across(values, sums));
+        let blocks = self.blocks.iter().zip(sums.chunks_mut(self.block_length));
+        parallel::for_each(blocks, |(block, sums)| block.add_across(values, sums));
     }
 
     /// Shows `visit` each block, its first state, and its parts of two vectors.
@@ -131,9 +130,8 @@ impl Level {
         other: &mut [f64],
         visit: impl Fn(&Block, usize, &mut [f64], &mut [f64]) + Sync,
     ) {
-        let parts =
-            one.par_chunks_mut(self.block_length).zip(other.par_chunks_mut(self.block_length));
-        parts.enumerate().for_each(|(at, (one, other))| {
+        let parts = one.chunks_mut(self.block_length).zip(other.chunks_mut(self.block_length));
+        parallel::for_each(parts.enumerate(), |(at, (one, other))| {
             visit(&self.blocks[at], at * self.block_length, one, other)
         });
     }

@@ -9,8 +9,6 @@
 
 use std::iter::zip;
 
-use rayon::prelude::*;
-
 use super::cycle::Hierarchy;
 use super::guess::{self, flows};
 use crate::answers::Convergence;
@@ -18,6 +16,7 @@ use crate::arithmetic::{NEGLIGIBLE, Number, add_scaled, sum};
 use crate::error::{Error, if_converged};
 use crate::limits::Limits;
 use crate::moves::Moves;
+use crate::parallel;
 use crate::region::{Direction, Region};
 
 /// The relative error that is proved of every entry. Scaling weights to sum to 1 may double it.
@@ -29,6 +28,8 @@ const MOST_CORRECTIONS: usize = 10;
 const PATIENCE: usize = 12;
 /// Corrections that add up to this many times an entry have cancelled, and left rounding behind.
 const CANCELLED: f64 = 100.0;
+/// A thread takes this many states at a time.
+const RUN: usize = 1 << 14;
 
 /// A region's equations, ready to be solved.
 #[derive(Debug)]
@@ -197,7 +198,7 @@ impl Multilevel {
             let correct = || self.correction(&residual, &allowed, is_free, limits);
             let wants_proof = is_positive && !is_own_proof && proof.is_none();
             let prove = || wants_proof.then(|| self.proof(values, is_free, limits)).transpose();
-            let (corrected, proved) = rayon::join(correct, prove);
+            let (corrected, proved) = parallel::join(correct, prove);
             let (correction, more_sweeps) = corrected?;
             (proof, sweeps) = (proof.or(proved?), sweeps + more_sweeps);
             residual = self.residual(&residual, &correction);
@@ -252,10 +253,9 @@ impl Multilevel {
         let totals = self.hierarchy.totals();
         let scaled = |amounts: &[f64], if_fixed: f64| -> Vec<_> {
             let amount = |state: usize| if is_free[state] { amounts[state] } else { if_fixed };
-            (0..totals.len())
-                .into_par_iter()
-                .map(|state| amount(state) * scales(state).1 / totals[state])
-                .collect()
+            parallel::tabulate(totals.len(), RUN, |state| {
+                amount(state) * scales(state).1 / totals[state]
+            })
         };
         // In a closed class, the one state that isn't free takes up what the others are out by.
         let is_closed = matches!(self.direction, Direction::Inflow);
@@ -271,7 +271,8 @@ impl Multilevel {
             zip(residual, &allowed).all(|(left, allowed)| left.abs() <= 0.9 * allowed)
         };
         let mut go_on = |residual: &[f64]| {
-            sizes.push(residual.par_chunks(1 << 14).map(largest).reduce(|| 0.0, f64::max));
+            sizes
+                .push(parallel::map(residual.chunks(RUN), largest).into_iter().fold(0.0, f64::max));
             is_falling(&sizes) && !is_allowed(residual)
         };
         let mut correction = self.hierarchy.solve(&mut residual, &mut go_on, limits)?;
@@ -287,13 +288,13 @@ impl Multilevel {
     /// `sources` − A `values`, as it is for chances that differ from the true ones by a rounding.
     fn residual(&self, sources: &[f64], values: &[f64]) -> Vec<f64> {
         if let Direction::Outflow = self.direction {
-            let left = |(from, source): (usize, &f64)| {
+            let left = |from: usize| {
                 let gain = |(to, rate): (usize, &f64)| {
                     rate * (values.get(to).unwrap_or(&0.0) - values[from])
                 };
-                source + self.network.row(from).map(gain).sum::<f64>()
+                sources[from] + self.network.row(from).map(gain).sum::<f64>()
             };
-            return sources.par_iter().enumerate().map(left).collect();
+            return parallel::tabulate(sources.len(), RUN, left);
         }
         // What one state loses another must gain to the last bit, so sums keep their rounding.
         let mut sums: Vec<_> = sources.iter().map(|&source| (source, 0.0)).collect();

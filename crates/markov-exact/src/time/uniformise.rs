@@ -11,13 +11,12 @@
 use std::iter::{successors, zip};
 use std::ops::RangeInclusive;
 
-use rayon::prelude::*;
-
 use super::evolution::Evolution;
 use crate::arithmetic::add_scaled;
 use crate::chain::Chain;
 use crate::error::Error;
 use crate::moves::Moves;
+use crate::parallel;
 use crate::steps::is_level;
 use crate::table::{normalise, spans};
 
@@ -160,13 +159,10 @@ impl<'a> Powers<'a> {
         };
         let lives: Vec<_> = match reads.len() {
             1 => vec![multiply((0, (&mut self.next, total)))],
-            _ => self
-                .next
-                .par_chunks_mut(RUN)
-                .zip(total.par_chunks_mut(RUN))
-                .enumerate()
-                .map(multiply)
-                .collect(),
+            _ => parallel::map(
+                zip(self.next.chunks_mut(RUN), total.chunks_mut(RUN)).enumerate(),
+                multiply,
+            ),
         };
         for (run, states) in spans(total.len(), RUN).enumerate() {
             if !lives[run] && is_live[reads[run].clone()].contains(&true) {

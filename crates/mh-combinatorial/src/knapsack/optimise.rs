@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mh_core::parallel;
 use mh_core::{
     Annealing, Audit, Budget, Driver, Effort, Plan, Schedule, Solution, Stopped, Streams,
 };
@@ -189,9 +190,9 @@ impl<'a> Search<'a> {
                 .then(|| program::search(&self.margin, self.best.value, order, width, &stopped))
         };
         let steps = self.budget.steps_left().min(STEPS_PER_WIDTH * width.min(DEFAULT_WIDTH) as u64);
-        let (nearest, (heaviest, annealed)) = rayon::join(
+        let (nearest, (heaviest, annealed)) = parallel::join(
             || search(Order::Nearest),
-            || rayon::join(|| search(Order::Heaviest), || self.anneal_margin(steps)),
+            || parallel::join(|| search(Order::Heaviest), || self.anneal_margin(steps)),
         );
         let (annealed, effort) = annealed.expect("the best set fits, and is short of the bound");
         self.rounds += 1;

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use mh_core::Driver;
-use rayon::prelude::*;
+use mh_core::parallel;
 
 use super::form::Quadratic;
 
@@ -20,13 +20,14 @@ impl AnyLayout {
     /// `None` if the driver stops first.
     pub(super) fn new(problem: &Quadratic, driver: &Driver) -> Option<Self> {
         // Single precision is twice as fast, and loses nothing while all sums are small integers.
-        let is_exact = (0..problem.size()).into_par_iter().with_min_len(1024).all(|variable| {
+        let is_small = |variable: usize| {
             let couplings = || problem.links(variable).map(|(_, coupling)| coupling);
             let numbers = || couplings().chain([problem.bias[variable]]);
             numbers().all(|number| f64::from(number as i32) == number)
                 && numbers().map(f64::abs).sum::<f64>() < 16e6
-        });
-        if is_exact {
+        };
+        let are_small = |first: usize| (first..problem.size()).take(1024).all(is_small);
+        if !parallel::map((0..problem.size()).step_by(1024), are_small).contains(&false) {
             Layout::new(problem, driver).map(Self::Single)
         } else {
             Layout::new(problem, driver).map(Self::Double)

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
+use mh_core::parallel;
 use mh_core::{Budget, Driver, Effort, Generator, Plan, Solution, Stopped, Streams, quantile};
 use rand::SeedableRng;
-use rayon::prelude::*;
 
 use super::anneal::{Anneal, Annealed};
 use super::assignment::Assignment;
@@ -187,8 +187,10 @@ impl<'a> Search<'a> {
             annealed.states.truncate(lanes);
             Some(annealed)
         };
-        let blocks: Vec<Annealed> =
-            self.generators().into_par_iter().enumerate().filter_map(run).collect();
+        let blocks: Vec<Annealed> = parallel::map(self.generators().into_iter().enumerate(), run)
+            .into_iter()
+            .flatten()
+            .collect();
         let sweeps =
             blocks.iter().map(|block| block.sweeps as f64).sum::<f64>() / blocks.len() as f64;
         self.sweep_time = (driver.spent() - began) / sweeps;
@@ -205,12 +207,12 @@ impl<'a> Search<'a> {
         // what merging is worth.
         let is_trial = !(is_thorough || round.is_last || driver.plan().goal.is_some());
         let most = if is_trial { MERGED_ON_TRIAL } else { LANES };
-        let states = blocks.into_par_iter().map(|Annealed { mut states, .. }| {
+        let states = blocks.into_iter().map(|Annealed { mut states, .. }| {
             states.sort_by(|a, b| b.0.total_cmp(&a.0));
             states.truncate(most);
             states
         });
-        let mut found: Vec<Scored> = states.zip(self.generators()).map(best_of).collect();
+        let mut found: Vec<Scored> = parallel::map(states.zip(self.generators()), best_of);
         let recombined = found[0].0;
         self.by_annealing = found.iter().map(|state| state.0).fold(self.by_annealing, f64::max);
         found.push(self.best.core.clone());
@@ -228,7 +230,7 @@ impl<'a> Search<'a> {
         while left > 0 && self.finished().is_none() {
             // Stretches lengthen, so that an easy goal is seen soon but threads seldom wait.
             let moves = left.min(stretch);
-            self.tabus.par_iter_mut().for_each(|tabu| {
+            parallel::for_each(&mut self.tabus, |tabu| {
                 let looks = (0..moves).step_by(MOVES_PER_LOOK as usize);
                 let in_time = looks.take_while(|_| driver.stopped().is_none());
                 in_time.for_each(|done| tabu.advance(MOVES_PER_LOOK.min(moves - done)));

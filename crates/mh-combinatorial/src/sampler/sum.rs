@@ -1,9 +1,9 @@
 //! Exact answers, by summing over every state.
 
+use mh_core::parallel;
 use mh_core::rand::RngExt;
 use mh_core::{Draws, Driver, Effort, Estimate, Plan, Run, Stopped, stream, weighted_quantiles};
 use mh_lanes::{Lanes, WIDTH};
-use rayon::prelude::*;
 
 use super::sampled::{Sampled, Sum};
 use super::states::States;
@@ -35,7 +35,7 @@ pub(super) fn sum(table: &Table, driver: &Driver) -> Option<Sampled> {
     let mut spreads: Vec<[f64; 3]> = if varied.len() * numbers.len() <= MAX_VALUES {
         let columns = observer.columns(&numbers, &varied)?;
         let weighted = |column: Vec<f64>| column.into_iter().zip(shares.iter().copied());
-        columns.into_par_iter().map(weighted).map(weighted_quantiles).collect()
+        parallel::map(columns, |column| weighted_quantiles(weighted(column)))
     } else {
         let evenly = |&quantity: &usize| draws[quantity].iter().map(|&value| (value, 1.0));
         varied.iter().map(evenly).map(weighted_quantiles).collect()
@@ -149,7 +149,7 @@ impl Observer<'_> {
         fold: impl Fn(&mut T, std::ops::Range<usize>, &[Lanes]) + Sync,
     ) -> Option<Vec<T>> {
         let space = self.table.problem.space;
-        let chunks = numbers.par_chunks(CHUNK).enumerate().map(|(chunk, numbers)| {
+        let chunks = parallel::map(numbers.chunks(CHUNK).enumerate(), |(chunk, numbers)| {
             let (mut states, mut result) =
                 (States::new(&self.table.problem, &[space.state(0)]), empty.clone());
             for (batch, first) in numbers.chunks(WIDTH).zip((chunk * CHUNK..).step_by(WIDTH)) {
@@ -161,7 +161,7 @@ impl Observer<'_> {
             }
             Some(result)
         });
-        chunks.collect()
+        chunks.into_iter().collect()
     }
 }
 

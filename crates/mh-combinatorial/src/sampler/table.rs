@@ -1,8 +1,8 @@
 //! The weight of every state of a small space, and the chain that moves among them.
 
+use mh_core::parallel;
 use mh_core::{Choices, Driver, Kernel, Proposed};
 use mh_lanes::WIDTH;
-use rayon::prelude::*;
 
 use super::problem::{Form, Problem};
 use super::states::States;
@@ -41,7 +41,7 @@ impl<'a> Table<'a> {
             Ok(true)
         };
         let finished: Vec<Result<bool, Error>> =
-            log_weights.par_chunks_mut(CHUNK).enumerate().map(weigh).collect();
+            parallel::map(log_weights.chunks_mut(CHUNK).enumerate(), weigh);
         if finished.into_iter().collect::<Result<Vec<_>, _>>()?.contains(&false) {
             return Ok(None);
         }

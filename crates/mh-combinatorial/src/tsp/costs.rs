@@ -1,8 +1,8 @@
 //! What it costs to go from one city to another.
 
 use mh_core::Streams;
+use mh_core::parallel;
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::error::Error;
 
@@ -72,11 +72,11 @@ impl Costs {
         }
         let mirrored = |a: usize, b: usize| entries[a * size + b] == entries[b * size + a];
         // Taking a band of rows at a time reads the columns from whole cache lines.
-        let symmetric = (0..size).into_par_iter().step_by(16).all(|top| {
+        let bands = parallel::map((0..size).step_by(16), |top| {
             let band = top..size.min(top + 16);
             (0..band.end).all(|b| band.clone().all(|a| mirrored(a, b)))
         });
-        let extremes = Extremes::of(&entries, size);
+        let (symmetric, extremes) = (!bands.contains(&false), Extremes::of(&entries, size));
         Ok(Self(Source::Table { size, entries, symmetric, extremes }))
     }
 
@@ -191,7 +191,7 @@ impl Extremes {
                 ..so_far
             })
         };
-        let mut rows: Vec<Self> = entries.par_chunks(size).map(of_row).collect();
+        let mut rows: Vec<Self> = parallel::map(entries.chunks(size), of_row);
         rows.sort_unstable_by(|a, b| a.cheap.total_cmp(&b.cheap));
         Self {
             lowest: rows.iter().map(|row| row.lowest).fold(0.0, f64::min),

@@ -2,12 +2,12 @@
 
 use mh_lanes::{Lanes, WIDTH};
 use rand::{RngExt, SeedableRng};
-use rayon::prelude::*;
 
 use super::moves::{Halt, Moves};
 use super::particles::Population;
 use super::path::{Level, Path};
 use super::replicates::{Replicate, Replicates};
+use crate::parallel;
 use crate::run::Driver;
 use crate::stats::quantile;
 use crate::streams::{Generator, Streams};
@@ -140,7 +140,7 @@ impl<'a, M: Moves> Smc<'a, M> {
         let mut wanted = BATCH;
         loop {
             let follow = |number| self.follow(pilot, number, observed);
-            let ends: Vec<_> = (all.each.len()..wanted).into_par_iter().map(follow).collect();
+            let ends = parallel::map(all.each.len()..wanted, follow);
             // Those after one that was stopped are dropped too, so that the numbers have no gap.
             for end in ends {
                 match end {
@@ -226,12 +226,12 @@ impl<'a, M: Moves> Smc<'a, M> {
         let Population { dimension, rows, scores } = &mut journey.population;
         let fork = |_| Generator::from_rng(&mut journey.generator);
         let generators: Vec<Generator> = (0..scores.len()).map(fork).collect();
-        let blocks = rows.par_chunks_mut(*dimension).zip(generators);
-        let done = blocks.map(|(block, mut generator)| match self.driver.stopped() {
+        let blocks = rows.chunks_mut(*dimension).zip(generators);
+        let done = parallel::map(blocks, |(block, mut generator)| match self.driver.stopped() {
             Some(stopped) => Err(Halt::Stopped(stopped)),
             None => work(block, &mut generator),
         });
-        let done: Vec<_> = done.collect::<Result<_, Halt>>()?;
+        let done: Vec<_> = done.into_iter().collect::<Result<_, Halt>>()?;
         *scores = done.iter().map(|it| it.0).collect();
         journey.evaluations += done.iter().map(|it| it.2 * WIDTH as u64).sum::<u64>();
         Ok(done.iter().map(|it| it.1).sum::<f64>() / done.len() as f64)

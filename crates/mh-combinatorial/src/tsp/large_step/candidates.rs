@@ -1,5 +1,6 @@
 //! The handful of edges at each node that the search may bring into the tour.
 
+use mh_core::parallel;
 use mh_core::{Choices, Driver, Generator};
 use rayon::prelude::*;
 
@@ -49,7 +50,8 @@ impl Candidates {
             row.sort_by_key(|candidate| candidate.cost);
             row
         };
-        let rows: Vec<_> = nearest.par_iter().map(by_cost).collect();
+        let sorted = |rows: &[[Near; WIDTH]]| Vec::from_iter(rows.iter().map(by_cost));
+        let rows = parallel::map(nearest.chunks(1024), sorted).concat();
         let full = rows.iter().filter(|row| row[WIDTH - 1].node != NONE);
         let spreads = full.map(|row| row[WIDTH - 1].cost - row[0].cost);
         let spread = median(spreads.filter(|&spread| spread > 0).collect());

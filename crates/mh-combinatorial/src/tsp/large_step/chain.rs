@@ -5,9 +5,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use mh_core::parallel;
 use mh_core::rand::Rng;
 use mh_core::{Choices, Driver, Generator, log_acceptance, stream};
-use rayon::prelude::*;
 
 use super::candidates::Candidates;
 use super::difference::adopt;
@@ -101,7 +101,8 @@ impl<'a> Chain<'a> {
                 found.push((index, optimiser.kick(copy, tour, centres[index], generator)));
             }
         };
-        let mut found: Vec<_> = self.workers.par_iter_mut().flat_map_iter(work).collect();
+        let mut found: Vec<_> =
+            parallel::map(&mut self.workers, work).into_iter().flatten().collect();
         found.sort_unstable_by_key(|entry| entry.0);
         found
     }

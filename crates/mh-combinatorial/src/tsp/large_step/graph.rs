@@ -1,6 +1,7 @@
 //! The few edges at each node that are worth thinking about.
 
 use mh_core::Driver;
+use mh_core::parallel;
 use rayon::prelude::*;
 
 use super::network::Network;
@@ -79,10 +80,10 @@ pub(super) fn nearest(
         }
         (pairs, horizons)
     };
-    let batches = nodes
-        .par_chunks(BATCH)
-        .map(|batch| (driver.stopped().is_none()).then(|| search_batch(batch)));
-    let (pairs, horizons): (Vec<_>, Vec<_>) = batches.collect::<Option<_>>()?;
+    let batches = parallel::map(nodes.chunks(BATCH), |batch| {
+        (driver.stopped().is_none()).then(|| search_batch(batch))
+    });
+    let (pairs, horizons): (Vec<_>, Vec<_>) = batches.into_iter().collect::<Option<_>>()?;
     Some(Neighbours { pairs: pairs.concat(), horizons: horizons.concat() })
 }
 

@@ -4,6 +4,7 @@
 //! that join clusters. A k-d tree finds each node's α-nearest among all the others.
 
 use mh_core::Driver;
+use mh_core::parallel;
 use rayon::prelude::*;
 
 use super::graph::{BATCH, Edge, insert, least_penalties};
@@ -45,7 +46,10 @@ pub(super) fn alpha_nearest<const WIDTH: usize>(
         },
     );
     let mut rows = vec![[Near::PADDING; WIDTH]; network.size()];
-    rows.par_chunks_mut(BATCH).enumerate().try_for_each(|(batch, rows)| {
+    parallel::for_each(rows.chunks_mut(BATCH).enumerate(), |(batch, rows)| {
+        if driver.stopped().is_some() {
+            return;
+        }
         for (best, node) in rows.iter_mut().zip((batch * BATCH) as Node..) {
             let mut search = Search {
                 network,
@@ -58,9 +62,8 @@ pub(super) fn alpha_nearest<const WIDTH: usize>(
             search.offer(bottlenecks.apex);
             network.space.search(network.point(node), &mut search);
         }
-        driver.stopped().is_none().then_some(())
-    })?;
-    Some(rows)
+    });
+    driver.stopped().is_none().then_some(rows)
 }
 
 struct Search<'a> {

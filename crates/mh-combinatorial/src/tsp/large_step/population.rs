@@ -4,10 +4,10 @@
 //! While it is warm, a tour takes a common edge only for a good gain, and takes a rare one even at
 //! a loss. So no edge dies out before it has been tried in good company.
 
+use mh_core::parallel;
 use mh_core::rand::Rng;
 use mh_core::rand::seq::SliceRandom;
 use mh_core::{Driver, Generator, stream};
-use rayon::prelude::*;
 
 use super::candidates::Candidates;
 use super::crossover::Crossover;
@@ -56,19 +56,20 @@ impl<'a> Population<'a> {
             }
             Some(_) => Cycles::default(),
         };
-        let cycles: Vec<Cycles> = (0..size).into_par_iter().map(compare).collect();
+        let cycles: Vec<Cycles> = parallel::map(0..size, compare);
         let hot = *self.hot.get_or_insert_with(|| HEAT * median_stake(&cycles));
         let temperature = hot * (1.0 - progress / COLD_FROM).max(0.0).powi(2);
         let price =
             |exchange: &Exchange| (temperature * self.census.entropy_lost(exchange)) as Cost;
         let in_pairs = progress > PAIRS_FROM;
-        let pairs = self.tours.par_iter_mut().zip(&cycles);
-        let made: Vec<Vec<Exchange>> = pairs
-            .filter(|_| self.driver.stopped().is_none())
-            .map(|(tour, cycles)| {
-                Crossover::new(self.network, candidates).cross(tour, cycles, in_pairs, price)
-            })
-            .collect();
+        let made = parallel::map(self.tours.iter_mut().zip(&cycles), |(tour, cycles)| {
+            match self.driver.stopped() {
+                None => {
+                    Crossover::new(self.network, candidates).cross(tour, cycles, in_pairs, price)
+                }
+                Some(_) => Vec::new(),
+            }
+        });
         made.iter().flatten().for_each(|exchange| self.census.record(exchange));
     }
 }
@@ -125,7 +126,7 @@ impl Census {
         };
         let crowding = |count: usize| count as f64 * (count.max(1) as f64).ln();
         Self {
-            counts: (0..tours[0].size() as Node).into_par_iter().map(row).collect(),
+            counts: parallel::map(0..tours[0].size() as Node, row),
             slopes: (0..=tours.len()).map(|count| crowding(count + 1) - crowding(count)).collect(),
         }
     }

@@ -3,9 +3,9 @@
 
 use std::convert::Infallible;
 
+use mh_core::parallel;
 use mh_core::rand::Rng;
 use mh_core::{Budget, Driver, Effort, Generator, Schedule, Solution, Stopped, stream};
-use rayon::prelude::*;
 
 use super::candidates::Candidates;
 use super::chain::{Chain, Kicks};
@@ -45,8 +45,7 @@ pub(crate) fn solve(
     schedule: Option<Schedule>,
     driver: &Driver,
 ) -> Solution<Route> {
-    // Running inside the pool saves handing each round over to it.
-    rayon::scope(|_| {
+    parallel::in_pool(|| {
         let mut network = Network::new(problem);
         let tour = network.rough_tour();
         let (length, span) = (problem.length(&tour), problem.costs().span(problem.rules().open));
@@ -167,10 +166,11 @@ impl<'a> Search<'a> {
             let (seed, batch) = (self.generator.next_u64(), tours.len()..size);
             self.spend_on(batch.len(), BUILT_PER_STEP);
             self.solution.effort.chains += batch.len();
-            tours.par_extend(batch.into_par_iter().with_max_len(1).filter_map(|index| {
+            let built = parallel::map(batch, |index| {
                 let generator = &mut stream(seed, index as u64);
                 fresh_tour(self.network, sets[index % sets.len()], generator, self.driver)
-            }));
+            });
+            tours.extend(built.into_iter().flatten());
             self.offer_best(&tours)?;
             // The pace so far tells how many there is room for, and is soon measured again.
             let room = size as f64 * (deadline - began) / (self.budget.spent() - began);

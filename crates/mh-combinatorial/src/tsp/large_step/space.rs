@@ -2,6 +2,7 @@
 
 use super::units::Node;
 use crate::tsp::costs::{Point, bounding_box, farthest, offset, square};
+use mh_core::parallel;
 
 const LEAF_SIZE: usize = 8;
 /// Below this many points, handing half to another thread costs more than it saves.
@@ -161,7 +162,7 @@ fn arrange(members: &mut [(Point, Node)], leaves: usize) {
         arrange(first, leaves / 2);
         arrange(second, leaves / 2);
     } else {
-        rayon::join(|| arrange(first, leaves / 2), || arrange(second, leaves / 2));
+        parallel::join(|| arrange(first, leaves / 2), || arrange(second, leaves / 2));
     }
 }
 

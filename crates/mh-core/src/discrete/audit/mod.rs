@@ -8,11 +8,11 @@ use std::hash::Hash;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::audit::reach::Row;
 use super::kernel::{Kernel, Position};
 use crate::error::{Error, MAX_AUDIT_STATES};
+use crate::parallel;
 use crate::run::{Driver, Plan};
 
 /// Follows every branch of one step from every state, then checks that the chain is in detailed
@@ -62,10 +62,10 @@ impl Driver {
         if starts.is_empty() {
             return Err(Error::NoStates);
         }
-        let (rows, escapes): (Vec<Row>, Vec<_>) = starts
-            .par_iter()
-            .map(|start| in_time().and_then(|()| row(kernel, start, &numbers)))
-            .collect::<Result<_, _>>()?;
+        let (rows, escapes): (Vec<Row>, Vec<_>) =
+            parallel::map(&starts, |start| in_time().and_then(|()| row(kernel, start, &numbers)))
+                .into_iter()
+                .collect::<Result<_, _>>()?;
         let (states, log_weights): (Vec<_>, Vec<_>) =
             starts.into_iter().map(|start| (start.state, start.log_weight)).unzip();
 
@@ -80,7 +80,7 @@ impl Driver {
             failures: [escape, imbalance, unreachable].into_iter().flatten().collect(),
             states,
             target: log_shares(&log_weights).into_iter().map(f64::exp).collect(),
-            matrix: rows.into_par_iter().map(chances).collect(),
+            matrix: parallel::map(rows, chances),
             balance_error,
             period: period.ok(),
         })
@@ -209,13 +209,15 @@ fn check_balance<S: Clone>(
         let found = rows[from].binary_search_by_key(&to, |&(to, _)| to);
         weights[from] + found.map_or(f64::NEG_INFINITY, |at| rows[from][at].1)
     };
-    let gaps = rows.par_iter().enumerate().flat_map_iter(|(from, row)| {
+    let worse = |worst: (f64, _, _), next: (f64, _, _)| if next.0 > worst.0 { next } else { worst };
+    let gaps = parallel::map(rows.iter().enumerate(), |(from, row)| {
         let gap =
             move |to, log_chance| log_weights[from] + log_chance - log_flow(log_weights, to, from);
-        row.iter().map(move |&(to, log_chance)| (gap(to, log_chance), from, to))
+        row.iter()
+            .map(move |&(to, log_chance)| (gap(to, log_chance), from, to))
+            .fold((0.0, 0, 0), worse)
     });
-    let (log_gap, from, to) =
-        gaps.reduce(|| (0.0, 0, 0), |worst, next| if next.0 > worst.0 { next } else { worst });
+    let (log_gap, from, to) = gaps.into_iter().fold((0.0, 0, 0), worse);
     let error = -(-log_gap).exp_m1();
     let largest = log_weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
     let failure = (error > 1e-11 + 16.0 * f64::EPSILON * largest).then(|| {

@@ -191,7 +191,10 @@ impl<N, M> Conversion<'_, N, M> {
     }
 
     fn row(&mut self, row: &[N]) -> Option<Vec<M>> {
-        row.iter().map(&mut self.number).collect()
+        // Collecting into an `Option` would grow the list by doubling.
+        let mut converted = Vec::with_capacity(row.len());
+        converted.extend(row.iter().map_while(&mut self.number));
+        (converted.len() == row.len()).then_some(converted)
     }
 
     fn one(&mut self, number: &N) -> Option<M> {

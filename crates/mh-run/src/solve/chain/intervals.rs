@@ -4,10 +4,9 @@
 use std::iter::zip;
 
 use markov_exact::{Chain, Counts, Error as Failure};
-use mh_core::Streams;
+use mh_core::{Streams, parallel};
 use rand::RngExt;
 use rand_distr::Gamma;
-use rayon::prelude::*;
 
 use super::answers::{Scope, answer};
 use super::examiner::{Examiner, Subject};
@@ -94,10 +93,10 @@ fn from_draws(problem: &Problem, scope: Scope, draws: usize) -> Result<Option<In
     let (mut tails, mut kept) = (vec![Vec::new(); estimates.len()], 0);
     for first in (0..draws).step_by(BATCH) {
         let batch: Result<Vec<_>, Failure> =
-            (first..draws.min(first + BATCH)).into_par_iter().map(draw).collect();
+            parallel::map(first..draws.min(first + BATCH), draw).into_iter().collect();
         let batch: Vec<_> = batch?.into_iter().flatten().collect();
         kept += batch.len();
-        tails.par_iter_mut().enumerate().for_each(|(place, tails)| {
+        parallel::for_each(tails.iter_mut().enumerate(), |(place, tails)| {
             tails.extend(batch.iter().map(|numbers| numbers[place]));
             keep_tails(tails, most_beyond);
         });

@@ -1,9 +1,11 @@
 //! A number in an answer, whichever arithmetic it came from.
 
-use markov_exact::{Arithmetic, Chain, DMatrix, DVector, Fraction, Number};
-use rayon::prelude::*;
+use std::iter::zip;
 
-/// No fewer rows than this are worth handing to a thread.
+use markov_exact::{Arithmetic, Chain, DMatrix, DVector, Fraction, Number};
+use mh_core::parallel;
+
+/// A thread takes this many rows at a time.
 const SHARED_ROWS: usize = 100;
 
 #[derive(Clone, Debug)]
@@ -78,8 +80,16 @@ pub(super) fn row<T: Entry>(vector: &DVector<T>) -> Row {
 }
 
 pub(super) fn rows<T: Sync>(matrix: &DMatrix<T>, value: fn(&T) -> Value) -> Rows {
-    let row = |i| matrix.row(i).iter().map(value).collect();
-    (0..matrix.nrows()).into_par_iter().with_min_len(SHARED_ROWS).map(row).collect()
+    let band = |first: usize| {
+        let count = SHARED_ROWS.min(matrix.nrows() - first);
+        let mut rows: Rows = (0..count).map(|_| Vec::with_capacity(matrix.ncols())).collect();
+        // The matrix is stored by columns.
+        for column in matrix.as_slice().chunks(matrix.nrows()) {
+            zip(&mut rows, &column[first..]).for_each(|(row, entry)| row.push(value(entry)));
+        }
+        rows
+    };
+    parallel::map((0..matrix.nrows()).step_by(SHARED_ROWS), band).into_iter().flatten().collect()
 }
 
 impl Value {
