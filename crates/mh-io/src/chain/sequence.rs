@@ -64,13 +64,15 @@ pub(super) fn read(table: Rows) -> Result<(Chain, Record)> {
     if let Shape::Long { watch, .. } = &shape {
         watch.verdict(&table)?;
     }
-    let is_unbroken_text = matches!(shape, Shape::OneALine) && steps.seen == steps.register.len();
-    if steps.tallies.is_empty() || is_unbroken_text {
+    // Only by being seen again do bare states differ from prose, or from a header with no rows.
+    let are_bare = matches!(shape, Shape::OneALine | Shape::Lines { step: 1, .. });
+    if steps.tallies.is_empty() || are_bare && steps.seen == steps.register.len() {
         let error = table.error("no state here is seen again, or none is followed by another");
         return Err(error.remedy(match shape {
             Shape::Long { id: Some(_), .. } => {
                 "if the ids only number the rows, add `--set columns.id=''`"
             }
+            Shape::Lines { .. } => "if this is a header, add the rows under it",
             _ => "put blanks between states, and empty lines only between sequences",
         }));
     }

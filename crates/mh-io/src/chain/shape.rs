@@ -55,6 +55,9 @@ pub(super) fn find(table: &mut Rows) -> Result<Shape> {
     if let Some(titles) = header {
         table.skip(titles, Reason::Title);
         table.take_header()?;
+        if table.preview().len() == 0 {
+            return Err(table.error("this table has no rows under its header"));
+        }
     }
     table.check_renamed_columns()?;
     match (bare, first_line) {

@@ -1,6 +1,6 @@
 //! Decides a table's decimal mark.
 
-use super::number::{self, Mark};
+use super::number::{self, Fault, Mark};
 use super::row::Row;
 use super::split::Separator;
 use crate::cell::Form;
@@ -10,20 +10,28 @@ const MOST_CELLS: usize = 20_000;
 
 /// What `1,234` and `1.234` mean in these columns, going by their numbers that can be read only
 /// one way, and failing those by the separator.
-pub(super) fn of(rows: &[&Row], columns: &[usize], separator: Separator) -> Mark {
-    let by_separator = match shown(cells(rows, columns)) {
+///
+/// Other columns never decide, since `1,2` may be a list and `1.3` a date. But the second value is
+/// one that is full of the other mark, where only the separator was left to go by.
+pub(super) fn of(rows: &[&Row], columns: &[usize], separator: Separator) -> (Mark, Option<usize>) {
+    let mark = match shown(cells(rows, columns)) {
         Mark::Unknown => usual(rows, columns, separator),
-        shown => return shown,
+        shown => return (shown, None),
     };
-    // Other columns never decide, since `1,2` may be a list and `1.3` a date. But where one is full
-    // of decimals that say otherwise, the separator is too little to go by.
+    let other = match (separator, mark) {
+        (Separator::Byte(b','), _) | (_, Mark::Conflicting) => return (mark, None),
+        (_, Mark::Comma) => Mark::Point,
+        _ => Mark::Comma,
+    };
     let width = rows.first().map_or(0, |row| row.len()).min(MOST_CELLS / rows.len().max(1));
-    let is_contradicted = |mark| (0..width).any(|column| is_full_of(rows, column, mark));
-    match (separator, by_separator) {
-        (Separator::Byte(b','), _) => by_separator,
-        (_, Mark::Comma) if is_contradicted(Mark::Point) => Mark::Conflicting,
-        (_, Mark::Unknown) if is_contradicted(Mark::Comma) => Mark::Conflicting,
-        _ => by_separator,
+    let is_ambiguous = |cell| number::value(cell, Mark::Conflicting) == Err(Fault::Ambiguous);
+    let against = (0..width).find(|&column| is_full_of(rows, column, other));
+    match against.filter(|_| cells(rows, columns).any(is_ambiguous)) {
+        // The separator is then against the point too, which leaves nothing to say for it.
+        Some(_) if separator == Separator::Byte(b';') && other == Mark::Comma => {
+            (Mark::Conflicting, None)
+        }
+        against => (mark, against),
     }
 }
 

@@ -78,7 +78,15 @@ impl<'a> Rows<'a> {
     /// Says which columns will be read as numbers, and which as labels. Only the first decide the
     /// decimal mark, and whether a last row is their total.
     pub(crate) fn uses(&mut self, numbers: &[usize], labels: &[usize]) {
-        self.settle_mark(numbers);
+        if let Some(column) = self.settle_mark(numbers) {
+            let message = format!(
+                "numbers such as 1.234 or 1,234 in {} were read as decimals, but column {} has \
+                 the other decimal mark; say which starts decimals, with `--set decimal=.` or `,`",
+                self.path().display(),
+                self.context.margin + column + 1
+            );
+            self.record().note("decimal-mark", message);
+        }
         if let Some(sums) = &mut self.sums {
             *sums = Sums::of(numbers.iter().copied());
         }
@@ -89,13 +97,15 @@ impl<'a> Rows<'a> {
         self.record().columns = columns.iter().filter_map(|&at| header.get(at).cloned()).collect();
     }
 
-    pub(super) fn settle_mark(&mut self, columns: &[usize]) {
-        let mark = match self.options().decimal_comma {
-            Some(true) => Mark::Comma,
-            Some(false) => Mark::Point,
+    /// Returns any other column that casts doubt on the mark.
+    pub(super) fn settle_mark(&mut self, columns: &[usize]) -> Option<usize> {
+        let (mark, against) = match self.options().decimal_comma {
+            Some(true) => (Mark::Comma, None),
+            Some(false) => (Mark::Point, None),
             None => mark::of(&Vec::from_iter(&self.ahead), columns, self.stream.separator),
         };
         self.share(Context { mark, ..Context::clone(&self.context) });
+        against
     }
 
     /// Keeps only these of the first `width` columns, in this order.

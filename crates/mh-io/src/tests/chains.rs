@@ -169,3 +169,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_wide_header_with_no_rows_is_no_sequence() {
+    let options = ChainOptions { layout: Some(Layout::Sequence), ..ChainOptions::default() };
+    for header in ["id,t1,t2,t3", "name,wave1,wave2,wave3", ",0,1,2,3"] {
+        let error = Chain::read(text(header), options).unwrap_err();
+        assert!(error.to_string().contains("header"), "{error}");
+    }
+}

@@ -30,12 +30,16 @@ fn an_unused_column_never_sets_the_decimal_mark() {
         &[
             "y,answers\n1.234,\"1,2\"\n2.345,3\n3.456,2",
             "y;answers\n1.234;1,2\n2.345;3\n3.456;2",
+            "y\tanswers\n1.234\t1,2\n2.345\t2,3\n3.456\t1,3",
+            "version;y\n1.2;1,234\n1.3;2,345\n2.1;3,456",
             "day;y\n01.03;1,234\n02.03;2,345\n15.03;3,456",
         ],
     );
     let grouped = "day;y\n01.03;1.200\n02.03;950\n03.03;3.400";
     assert_refused(y(grouped), "decimal=");
     assert_refused(y("price;y\n2,50;1.234\n3,75;2.345"), "decimal=");
+    let (_, record) = column(text("y\tz\n1.234\t2,50\n2.345\t3,75"), "y", Want::Values).unwrap();
+    assert_eq!(record.notes[0].code, "decimal-mark");
     let with_commas =
         text(grouped).with(Options { decimal_comma: Some(true), ..Options::default() });
     assert_eq!(numbers(with_commas, "y"), Ok(vec![1200.0, 950.0, 3400.0]));
