@@ -9,7 +9,7 @@ use std::thread;
 use super::checksum;
 use super::lock::Lock;
 use super::names::{REPORT, RESULT};
-use super::owned::replaceable;
+use super::owned::{NOT_OURS, refusal, replaceable};
 use crate::control::{Disk, Files};
 use crate::describe::{self, File};
 use crate::error::{Error, Result};
@@ -46,6 +46,23 @@ impl Destination {
             tempfile::tempfile_in(nearest).map_err(|error| failure(folder, error))?;
         }
         Ok(Self { folder: folder.to_owned(), earlier })
+    }
+
+    /// Checks the same for further tables, without reading the earlier result again.
+    ///
+    /// # Errors
+    /// If someone's file is in the way.
+    pub fn with_room_for(self, tables: &[&str]) -> Result<Self> {
+        let is_in_the_way =
+            |path: &PathBuf| path.symlink_metadata().is_ok() && !self.replaces(path);
+        match tables.iter().map(|name| self.folder.join(name)).find(is_in_the_way) {
+            Some(path) => Err(refusal(&path, NOT_OURS)),
+            None => Ok(self),
+        }
+    }
+
+    fn replaces(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.earlier.contains(&real))
     }
 
     /// Writes every file beside the old ones, and moves them into place only once all are whole.
@@ -88,7 +105,7 @@ impl Destination {
 
 impl Files for Destination {
     fn open(&self, path: &Path) -> Result<Option<Box<dyn Read + Send>>> {
-        if path.canonicalize().is_ok_and(|real| self.earlier.contains(&real)) {
+        if self.replaces(path) {
             let error = Error::input("the result would overwrite this input").in_file(path);
             return Err(error.remedy("choose another directory for `--out`"));
         }

@@ -13,6 +13,8 @@ use super::names::{RESULT, STAN_CSV};
 use crate::error::{Error, Result};
 use crate::result::Report;
 
+pub(super) const NOT_OURS: &str = "which is no part of a result that mh wrote there";
+
 /// The files of the result in `folder`, which a new one may replace or delete.
 ///
 /// # Errors
@@ -20,20 +22,21 @@ use crate::result::Report;
 pub(super) fn replaceable(folder: &Path, wanted: &[&str]) -> Result<Vec<PathBuf>> {
     let is_there = |name: &&str| folder.join(name).symlink_metadata().is_ok();
     let listed = listed(&folder.join(RESULT));
-    let refusal = |name: &str, reason: &str| {
-        Error::input(format!("the result would overwrite or delete this file, {reason}"))
-            .in_file(&folder.join(name))
-            .remedy("move it away, or choose another directory for `--out`")
-    };
     if let Some(name) = wanted.iter().copied().filter(is_there).find(|&n| !listed.contains_key(n)) {
-        return Err(refusal(name, "which is no part of a result that mh wrote there"));
+        return Err(refusal(&folder.join(name), NOT_OURS));
     }
     let names: Vec<&str> = listed.keys().map(String::as_str).filter(is_there).collect();
     let is_intact = |name: &str| is_intact(folder, name, listed[name].as_deref());
     match names.iter().find(|name| !is_intact(name).unwrap_or(false)) {
-        Some(name) => Err(refusal(name, "which has been changed since mh wrote it")),
+        Some(name) => Err(refusal(&folder.join(name), "which has been changed since mh wrote it")),
         None => Ok(names.iter().map(|name| folder.join(name)).collect()),
     }
+}
+
+pub(super) fn refusal(file: &Path, reason: &str) -> Error {
+    Error::input(format!("the result would overwrite or delete this file, {reason}"))
+        .in_file(file)
+        .remedy("move it away, or choose another directory for `--out`")
 }
 
 /// The files that a result lists, each with its checksum if it has one.
