@@ -8,7 +8,7 @@ import sys
 
 from compare.common import CORES, Row
 
-AREAS = ["sampling", "formulas", "integrals", "tours", "discrete", "chains", "files"]
+AREAS = ["sampling", "formulas", "integrals", "tours", "discrete", "chains", "files", "python"]
 
 
 def main() -> None:

@@ -71,6 +71,9 @@ fn compare(args: &[String]) -> io::Result<u8> {
     }
     let install = ["-m", "pip", "install", "--quiet", "--requirement", "compare/requirements.txt"];
     succeed(Command::new(&python).args(install).current_dir(&benches))?;
+    if args.iter().all(|arg| arg.starts_with('-')) || args.iter().any(|arg| arg == "python") {
+        succeed(Command::new(&python).args(&install[..4]).arg(root()))?;
+    }
     status(
         Command::new(python)
             .args(["-m", "compare"])

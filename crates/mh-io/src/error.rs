@@ -134,15 +134,20 @@ pub(crate) fn clipped(text: &str) -> String {
 }
 
 /// A count with its thousands marked, as in `12,345`.
-pub(crate) fn count(number: usize) -> String {
-    let mut text = number.to_string();
+pub fn count(number: impl TryInto<u64>) -> String {
+    let mut text = number.try_into().unwrap_or(u64::MAX).to_string();
     for at in (1..text.len().saturating_sub(2)).rev().step_by(3) {
         text.insert(at, ',');
     }
     text
 }
 
-/// A count and its noun, as in `1 row` or `64 rows`.
-pub(crate) fn counted(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+/// A count and its noun, as in `1 row`, `64 rows` or `20 cities`.
+pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
+    match (count(number), noun.strip_suffix('y')) {
+        (one, _) if one == "1" => format!("1 {noun}"),
+        (many, Some(stem)) => format!("{many} {stem}ies"),
+        (many, None) if noun.ends_with('s') => format!("{many} {noun}es"),
+        (many, None) => format!("{many} {noun}s"),
+    }
 }

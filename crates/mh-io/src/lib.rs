@@ -25,6 +25,8 @@
 //! | [`Graph::read`] | lists of edges, Gset, Biq Mac, square matrices, qbsolv, dimod's COO |
 //! | [`Chain::read`] | square tables, lists of moves, Matrix Market, observed sequences |
 //! | [`read_text`] | the whole of a small text file |
+//!
+//! Cities, graphs and chains can also be made from a [`Matrix`] in memory.
 
 mod cell;
 mod chain;
@@ -35,6 +37,7 @@ mod graph;
 mod input;
 mod items;
 mod labels;
+mod matrix;
 mod record;
 mod source;
 mod table;
@@ -46,10 +49,11 @@ mod workbook;
 pub use chain::{Chain, ChainOptions, Entries, Evaluate, Layout, Weights};
 pub use cities::{Cities, CityDetails, Distances, Metric, OtherColumns};
 pub use columns::{Column, Data, Lines, Table, Want};
-pub use error::{Error, ErrorKind, Place, Result};
+pub use error::{Error, ErrorKind, Place, Result, count, counted};
 pub use graph::{Graph, Meaning};
 pub use items::{Decimal, Items};
 pub use labels::{Labels, look_alikes};
+pub use matrix::Matrix;
 pub use record::{LeftOut, Note, Reason, Record};
 pub use source::{Options, Source};
 pub use text::read_text;

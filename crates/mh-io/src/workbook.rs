@@ -9,6 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use crate::cell::{Batch, Cell, Extent, Form};
 use crate::error::{Error, ErrorKind, Result};
+use crate::matrix::shortest;
 use crate::record::Record;
 use crate::source::Options;
 use crate::text::composed;
@@ -175,9 +176,7 @@ impl Contents {
         }
         // A number has digits too, for when it serves as a label or as an exact decimal.
         if let Some(number) = number {
-            let mut buffer = zmij::Buffer::new();
-            let digits = buffer.format(number);
-            text.push_str(digits.strip_suffix(".0").unwrap_or(digits));
+            text.push_str(shortest(number, &mut zmij::Buffer::new()));
         }
         let written = &text[start..];
         self.checksum.add(place, written, is_string, number);

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use mh_run::{Disk, Error, Files, Frame, FrameColumn};
+use mh_run::{Disk, Error, Files, Frame, FrameColumn, Matrix};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyTuple;
 
 use crate::error::Caught;
 
@@ -16,6 +17,9 @@ use crate::error::Caught;
 pub(crate) struct Held {
     texts: HashMap<PathBuf, PyBackedBytes>,
     frames: HashMap<PathBuf, HeldFrame>,
+    /// Each an `mh._tables.Matrix`, which is copied only when it is asked for.
+    matrices: HashMap<PathBuf, Py<PyAny>>,
+    caught: Caught,
 }
 
 /// An `mh._frames.Frame`.
@@ -30,10 +34,12 @@ impl Held {
         inputs: HashMap<PathBuf, Bound<'_, PyAny>>,
         caught: &Caught,
     ) -> PyResult<Self> {
-        let mut held = Self::default();
+        let mut held = Self { caught: caught.clone(), ..Self::default() };
         for (name, input) in inputs {
             if let Ok(text) = input.extract() {
                 held.texts.insert(name, text);
+            } else if input.is_instance_of::<PyTuple>() {
+                held.matrices.insert(name, input.unbind());
             } else {
                 let (header, caught) = (input.getattr("header")?.extract()?, caught.clone());
                 held.frames.insert(name, HeldFrame { frame: input.unbind(), header, caught });
@@ -54,6 +60,12 @@ impl Files for Held {
     fn frame(&self, path: &Path) -> Option<&dyn Frame> {
         self.frames.get(path).map(|frame| frame as _)
     }
+
+    fn matrix(&self, path: &Path) -> Result<Option<Matrix>, Error> {
+        let Some(held) = self.matrices.get(path) else { return Ok(None) };
+        let matrix = self.caught.call(|py| matrix(held.bind(py)));
+        matrix.map(Some).ok_or_else(|| Error::input("a matrix couldn't be read"))
+    }
 }
 
 impl Frame for HeldFrame {
@@ -71,6 +83,15 @@ impl Frame for HeldFrame {
         });
         column.ok_or_else(|| Error::input("a column couldn't be read"))
     }
+}
+
+fn matrix(matrix: &Bound<'_, PyAny>) -> PyResult<Matrix> {
+    let py = matrix.py();
+    let (shape, values, places, labels): (_, PyBuffer<f64>, Option<[PyBuffer<u32>; 2]>, _) =
+        matrix.extract()?;
+    let places =
+        places.map(|[rows, columns]| PyResult::Ok([rows.to_vec(py)?, columns.to_vec(py)?]));
+    Ok(Matrix { shape, values: values.to_vec(py)?, places: places.transpose()?, labels })
 }
 
 fn numbers(frame: &Bound<'_, PyAny>, index: usize) -> PyResult<FrameColumn> {

@@ -3,13 +3,15 @@
 
 #![cfg(feature = "extension")]
 
+#[cfg(panic = "abort")]
+compile_error!("a panic must not end the interpreter: build with `--profile python`");
+
 mod density;
 mod error;
 mod held;
 mod keys;
 mod report;
 mod run;
-mod table;
 mod watch;
 
 #[pyo3::pymodule(name = "_native")]
@@ -20,8 +22,6 @@ mod native {
     use crate::report::{Report, load, merge};
     #[pymodule_export]
     use crate::run::{command, run, sample};
-    #[pymodule_export]
-    use crate::table::table;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "it is Python's name")]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use mh_run::result::Answer;
+use mh_run::result::chain::{Chain, Structure};
 use mh_run::{Config, Control, Destination, Disk, Pointwise};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -89,6 +90,15 @@ impl Report {
         terms.map_err(raised)?.into_iter().map(bytes).collect()
     }
 
+    /// The number of a chain's states and, for each closed class, the long-run chance of every state.
+    fn stationary<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<Option<(usize, Bound<'py, PyByteArray>)>> {
+        let Answer::Chain(chain) = &self.report.answer else { return Ok(None) };
+        Ok(Some((chain.structure.states.len(), doubles(py, &[&stationary(chain)])?)))
+    }
+
     /// A tour's cities or a knapsack's items, counted from 0.
     fn positions(&self) -> Option<&[usize]> {
         match &self.report.answer {
@@ -116,6 +126,24 @@ pub(crate) fn load(path: PathBuf) -> PyResult<Report> {
 pub(crate) fn merge(py: Python<'_>, reports: Vec<PyRef<'_, Report>>) -> PyResult<Report> {
     let reports: Vec<_> = reports.iter().map(|it| it.report.clone()).collect();
     unlocked(py, || mh_run::merge(&reports, &Control::default()))?.map(Report::from).map_err(raised)
+}
+
+fn stationary(chain: &Chain) -> Vec<f64> {
+    let Structure { states, irreducible, .. } = &chain.structure;
+    let Some(found) = chain.numbers.stationary.get() else {
+        return vec![f64::NAN; chain.structure.closed_classes().count() * states.len()];
+    };
+    if *irreducible {
+        return found.iter().flatten().map(|chance| chance.0).collect();
+    }
+    let mut rows = Vec::new();
+    for (class, chances) in chain.structure.closed_classes().zip(found) {
+        // A class lists its states in the order of the whole chain's.
+        let mut members = class.states.names().zip(chances).peekable();
+        let chance = |state| members.next_if(|(name, _)| *name == state).map_or(0.0, |it| it.1.0);
+        rows.extend(states.names().map(chance));
+    }
+    rows
 }
 
 fn unlocked<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {

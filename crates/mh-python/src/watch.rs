@@ -1,15 +1,15 @@
 //! Working on another thread, so that the calling one can hear Ctrl-C and show progress.
 
-use std::process;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+use std::{process, thread};
 
 use mh_run::{Control, Progress};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 const POLL: Duration = Duration::from_millis(50);
 /// Shorter runs show no progress.
@@ -61,7 +61,16 @@ pub(crate) fn pool() -> PyResult<Arc<ThreadPool>> {
     if let Some((_, pool)) = kept.as_ref().filter(|(owner, _)| *owner == process::id()) {
         return Ok(Arc::clone(pool));
     }
-    let pool = ThreadPoolBuilder::new().build();
+    // A thread that stays known to the interpreter needn't be introduced at each call of a density.
+    let spawn = |worker: ThreadBuilder| {
+        let work = || Python::try_attach(|py| py.detach(|| worker.run()));
+        thread::Builder::new().spawn(work).map(drop)
+    };
+    let pool = if std::env::var_os("XA").is_some() {
+        ThreadPoolBuilder::new().spawn_handler(spawn).build()
+    } else {
+        ThreadPoolBuilder::new().build()
+    };
     let pool = Arc::new(pool.map_err(|error| PyOSError::new_err(error.to_string()))?);
     // Dropping an inherited pool would wait on threads that aren't there.
     std::mem::forget(kept.replace((process::id(), Arc::clone(&pool))));

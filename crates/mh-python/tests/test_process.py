@@ -37,7 +37,7 @@ def test_a_config_gives_the_same_numbers_as_the_command(path, monkeypatch):
     config = tomllib.loads(path.read_text(encoding="utf-8"))
     for key in ("data", "cities", "items", "file"):
         if config.get(key, "").endswith(".csv"):
-            config[key] = pd.read_csv(config[key], comment="#", float_precision="round_trip")
+            config[key] = pd.read_csv(config[key], comment="#")
     assert numbers(mh.run(config, seed=3, steps=256).to_dict()) == expected
 
 

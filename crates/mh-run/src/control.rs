@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use mh_core::Progress;
+use mh_io::Matrix;
 
 use crate::error::{Error, Result};
 
@@ -40,6 +41,15 @@ pub trait Files: Sync {
     /// A table in memory that stands for the file of a model's `data`. This is asked first.
     fn frame(&self, _path: &Path) -> Option<&dyn Frame> {
         None
+    }
+
+    /// A matrix in memory that stands for the file of a chain, of cities, of a cut or of a QUBO.
+    /// This is asked first.
+    ///
+    /// # Errors
+    /// If there is one, but its numbers can't be had.
+    fn matrix(&self, _path: &Path) -> Result<Option<Matrix>> {
+        Ok(None)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Numbers for people: no more digits than mean something.
 
+pub(crate) use mh_io::{count, counted};
+
 /// Sizes outside these powers of ten are written with an exponent.
 const POSITIONAL: std::ops::Range<i32> = -4..10;
 
@@ -61,25 +63,6 @@ pub(crate) fn plain(value: f64) -> String {
         (value + 0.0).to_string()
     } else {
         short(value, 10)
-    }
-}
-
-/// A count with its thousands marked, as in `12,345`.
-pub(crate) fn count(number: impl TryInto<u64>) -> String {
-    let mut text = number.try_into().unwrap_or(u64::MAX).to_string();
-    for at in (1..text.len().saturating_sub(2)).rev().step_by(3) {
-        text.insert(at, ',');
-    }
-    text
-}
-
-/// A count and its noun, as in `1 chain`, `64 chains` or `20 cities`.
-pub(crate) fn counted(number: impl TryInto<u64>, noun: &str) -> String {
-    match (count(number), noun.strip_suffix('y')) {
-        (one, _) if one == "1" => format!("1 {noun}"),
-        (many, Some(stem)) => format!("{many} {stem}ies"),
-        (many, None) if noun.ends_with('s') => format!("{many} {noun}es"),
-        (many, None) => format!("{many} {noun}s"),
     }
 }
 

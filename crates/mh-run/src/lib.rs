@@ -21,7 +21,7 @@
 //! | to | use |
 //! | --- | --- |
 //! | override a config's keys | [`Sources::with`] |
-//! | give it files or a table from memory | [`Files`], [`Frame`] |
+//! | give it files, a table or a matrix from memory | [`Files`], [`Frame`], [`Matrix`] |
 //! | sample a density that is code | [`sample_target`] |
 //! | watch or stop a run | [`Control`] |
 //! | show a result | `Display`, [`page`], or serde for JSON |
@@ -51,6 +51,7 @@ pub use folder::{Destination, STAN_CSV, open, read_config};
 pub use html::page;
 pub use merge::merge;
 pub use mh_core::Progress;
+pub use mh_io::Matrix;
 pub use mh_model::Pointwise;
 pub use result::Report;
 pub use solve::run::{audit, log_likelihood, run, sample_target};

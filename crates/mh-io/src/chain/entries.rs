@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result, count};
 use crate::labels::Labels;
+use crate::matrix::{Matrix, bad_entry, shortest};
 use crate::table::Row;
 
 const MOST_ENTRIES: usize = 100_000_000;
@@ -18,11 +19,26 @@ pub struct Entries {
     /// The weights with every digit, in a plain form: `0.250`, `2e-3`, `1/6` or `12.5%`. This list
     /// ends wherever they stopped being kept, and is empty if no weights were written.
     pub digits: Labels,
-    /// The decimal places of each written weight; 0 for whole numbers and fractions.
+    /// The decimal places of each written weight; 0 for whole numbers and fractions. It is empty
+    /// if no weights were written.
     places: Vec<u8>,
 }
 
 impl Entries {
+    pub(super) fn of(matrix: Matrix, keeps_digits: impl Fn(usize) -> bool) -> Result<Self> {
+        let ([from, to], weights) = matrix.into_entries()?;
+        check_count(weights.len())?;
+        let (mut digits, mut buffer) = (Labels::default(), zmij::Buffer::new());
+        for (at, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight < 0.0) {
+            check_unusual(weight, shortest(weight, &mut buffer), from[at] == to[at])
+                .map_err(|cause| bad_entry(from[at] as usize, to[at] as usize, &cause))?;
+        }
+        if keeps_digits(weights.len()) {
+            weights.iter().for_each(|&weight| digits.push(shortest(weight, &mut buffer)));
+        }
+        Ok(Self { from, to, weights, digits, places: Vec::new() })
+    }
+
     pub(super) fn len(&self) -> usize {
         self.weights.len()
     }
@@ -109,9 +125,12 @@ impl Entries {
     pub fn roundings(&self) -> impl Iterator<Item = f64> {
         /// Programs print many digits of numbers that they held only in single precision.
         const SINGLE: f64 = 2.0 * f32::EPSILON as f64;
-        self.places.iter().zip(&self.weights).map(|(&places, weight)| match places {
-            0 => 0.0,
-            _ => (SINGLE * weight.abs()).max(0.5 * 0.1_f64.powi(places.into())),
+        self.weights.iter().enumerate().map(|(at, &weight)| {
+            let unwritten = || decimal_places(shortest(weight, &mut zmij::Buffer::new()));
+            match self.places.get(at).copied().unwrap_or_else(unwritten) {
+                0 => 0.0,
+                places => (SINGLE * weight.abs()).max(0.5 * 0.1_f64.powi(places.into())),
+            }
         })
     }
 }

@@ -16,9 +16,11 @@ pub use instance::{Chain, ChainOptions, Evaluate, Layout, Weights};
 
 use crate::error::Result;
 use crate::input::Input;
+use crate::matrix::Matrix;
 use crate::record::Record;
 use crate::source::Source;
 use crate::table::Rows;
+use instance::{MOST_IN_TABLE, MOST_STATES};
 
 impl Chain {
     /// Reads the moves of a chain as they are written. Nothing is checked about their sums.
@@ -40,5 +42,18 @@ impl Chain {
             None if edges::is_edge_list(&table) => edges::read(table, options),
             _ => matrix::read(table, options),
         }
+    }
+
+    /// Takes the entries of a square matrix as moves. Only the limits in `options` apply.
+    ///
+    /// # Errors
+    /// If an entry is not finite or is negative off the diagonal, or past the limits of `read`.
+    pub fn from_matrix(mut matrix: Matrix, options: ChainOptions<'_>) -> Result<(Self, Record)> {
+        let (record, is_table) = (matrix.record()?, matrix.places.is_none());
+        let states = matrix.size(if is_table { MOST_IN_TABLE } else { MOST_STATES })?;
+        let names = matrix.labels.take().map(FromIterator::from_iter);
+        let entries = Entries::of(matrix, |entries| options.keeps_digits(states, entries))?;
+        let (weights, lines) = (Weights::Numbers, Vec::new());
+        Ok((Self { states, names, entries, weights, is_table, lines }, record))
     }
 }

@@ -11,6 +11,7 @@ pub use instance::{Cities, CityDetails, Distances, Metric, OtherColumns};
 
 use crate::error::Result;
 use crate::input::Input;
+use crate::matrix::Matrix;
 use crate::record::Record;
 use crate::source::Source;
 
@@ -25,5 +26,14 @@ impl Cities {
             return tsplib::read(input);
         }
         tables::read(input)
+    }
+
+    /// Takes a dense matrix of two columns as points in the plane, and any other as costs, in which
+    /// NaN is an empty cell.
+    ///
+    /// # Errors
+    /// If it is neither, or past the limits of `read`.
+    pub fn from_matrix(matrix: Matrix) -> Result<(Self, Record)> {
+        tables::from_matrix(matrix)
     }
 }

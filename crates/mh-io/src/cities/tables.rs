@@ -3,8 +3,9 @@
 use super::instance::{
     Cities, CityDetails, Distances, MOST_IN_TABLE, MOST_POINTS, Metric, OtherColumns, blank_table,
 };
-use crate::error::{Result, count};
+use crate::error::{Error, Result, count};
 use crate::input::Input;
+use crate::matrix::{Matrix, not_finite};
 use crate::record::Record;
 use crate::table::{Row, Rows, Sought, Square};
 
@@ -67,8 +68,7 @@ fn coordinates(mut table: Rows, metric: Metric) -> Result<(Cities, Record)> {
     let (mut points, mut names) = (Vec::new(), Vec::new());
     while let Some(row) = table.next_row()? {
         if points.len() == MOST_POINTS {
-            let limit = count(MOST_POINTS);
-            return Err(row.row_error(format!("this table is past the limit of {limit} cities")));
+            return Err(row.row_error(too_many_points()));
         }
         let place = if is_on_earth {
             latitude_and_longitude(row, axes)?
@@ -125,33 +125,74 @@ fn cost_table(table: Rows) -> Result<(Cities, Record)> {
     let mut square = Square::read(table, MOST_IN_TABLE)?;
     let size = square.size();
     let mut entries = blank_table(size, &path)?;
-    // For the triangles below and above the diagonal.
-    let (mut is_empty, mut is_zero) = ([true; 2], [true; 2]);
     while let Some((from, row)) = square.next_row()? {
         for to in (0..size).filter(|&to| to != from) {
-            let cost = match row.try_number(to) {
-                Some(cost) if cost > f64::NEG_INFINITY => Some(cost),
-                _ if row.is_missing(to) => None,
-                _ => Some(row.number(to)?),
+            entries[from * size + to] = match row.try_number(to) {
+                Some(cost) if cost > f64::NEG_INFINITY => cost,
+                _ if row.is_missing(to) => f64::NAN,
+                _ => row.number(to)?,
             };
-            entries[from * size + to] = cost.unwrap_or(f64::INFINITY);
-            is_empty[usize::from(to > from)] &= cost.is_none();
-            is_zero[usize::from(to > from)] &= cost == Some(0.0);
         }
     }
     let (names, mut record) = square.finish();
-    if is_empty[0] != is_empty[1] {
-        for (below, above) in
-            (0..size).flat_map(|a| (0..a).map(move |b| (a * size + b, b * size + a)))
-        {
+    Ok((with_costs(entries, size, names, &mut record), record))
+}
+
+pub(super) fn from_matrix(matrix: Matrix) -> Result<(Cities, Record)> {
+    let (mut record, [rows, width]) = (matrix.record()?, matrix.shape);
+    let are_points = width == 2;
+    if matrix.places.is_some() || !are_points && rows != width {
+        let error = Error::new(format!("these cities have the shape ({rows}, {width})"));
+        return Err(error.remedy("give a row of x and y for each, or a dense square of costs"));
+    }
+    let is_wrong = |&value: &f64| value == f64::NEG_INFINITY || are_points && !value.is_finite();
+    if let Some(at) = matrix.values.iter().position(is_wrong) {
+        return Err(not_finite(at / width, at % width, matrix.values[at]));
+    }
+    if !are_points {
+        let size = matrix.size(MOST_IN_TABLE)?;
+        return Ok((with_costs(matrix.values, size, matrix.labels, &mut record), record));
+    }
+    if rows > MOST_POINTS {
+        return Err(Error::new(too_many_points()));
+    }
+    let (places, names) = (matrix.values.as_chunks().0.to_vec(), matrix.labels.unwrap_or_default());
+    let points = places.iter().map(|&[x, y]| [x, y, 0.0]).collect();
+    let (distances, details) = (
+        Distances::Points(Metric::Euclidean, points),
+        CityDetails { names, places, ..CityDetails::default() },
+    );
+    Ok((Cities { distances, fixed: Vec::new(), details }, record))
+}
+
+fn too_many_points() -> String {
+    format!("this table is past the limit of {} cities", count(MOST_POINTS))
+}
+
+/// An empty cell, which is NaN, forbids its leg. But a triangle that is all empty mirrors the other.
+fn with_costs(
+    mut entries: Vec<f64>,
+    size: usize,
+    names: Option<Vec<String>>,
+    record: &mut Record,
+) -> Cities {
+    let pairs = || (0..size).flat_map(|a| (0..a).map(move |b| [a * size + b, b * size + a]));
+    let is_one_triangle = |test: fn(f64) -> bool| {
+        let [below, above] = [0, 1].map(|side| pairs().all(|pair| test(entries[pair[side]])));
+        below != above
+    };
+    if is_one_triangle(f64::is_nan) {
+        for [below, above] in pairs() {
             let cost = entries[below].min(entries[above]);
             (entries[below], entries[above]) = (cost, cost);
         }
-    } else if is_zero[0] != is_zero[1] && size > 3 {
+    } else if is_one_triangle(|cost| cost == 0.0) && size > 3 {
         let message = "one triangle of the table is all zeros, so those legs are free; \
                        leave it empty for it to mirror the other";
         record.note("zero-triangle", message);
     }
+    entries.iter_mut().filter(|cost| cost.is_nan()).for_each(|cost| *cost = f64::INFINITY);
+    entries.iter_mut().step_by(size + 1).for_each(|cost| *cost = 0.0);
     let details = CityDetails { names: names.unwrap_or_default(), ..CityDetails::default() };
-    Ok((Cities { distances: Distances::Table(entries), fixed: Vec::new(), details }, record))
+    Cities { distances: Distances::Table(entries), fixed: Vec::new(), details }
 }

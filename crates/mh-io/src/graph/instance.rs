@@ -5,6 +5,7 @@ use crate::table::Row;
 
 pub(super) const MOST_VARIABLES: usize = 1_000_000;
 pub(super) const MOST_TERMS: usize = 50_000_000;
+pub(super) const TOO_MANY_TERMS: &str = "this passes the limit of 50 million edges or terms";
 
 /// What the rows of a file stand for, which their layout doesn't show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ impl Graph {
     #[inline]
     pub(super) fn push(&mut self, term: (usize, usize, f64), row: &Row) -> Result<()> {
         if self.terms.len() == MOST_TERMS {
-            return Err(row.row_error("this passes the limit of 50 million edges or terms"));
+            return Err(row.row_error(TOO_MANY_TERMS));
         }
         self.terms.push(term);
         Ok(())

@@ -1,8 +1,10 @@
-//! A QUBO as the square matrix Q of x′Qx, in which every entry counts once.
+//! A QUBO as the square matrix Q of x′Qx, in which every entry counts once; and a graph as a matrix
+//! in memory.
 
-use super::instance::Graph;
+use super::instance::{Graph, MOST_TERMS, MOST_VARIABLES, Meaning, TOO_MANY_TERMS};
 use super::list;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
 use crate::record::Record;
 use crate::table::{Rows, Square};
 
@@ -48,4 +50,42 @@ pub(super) fn read(table: Rows) -> Result<(Graph, Record)> {
     }
     let (names, record) = square.finish();
     Ok((Graph { names: names.unwrap_or_default(), ..graph }, record))
+}
+
+pub(super) fn take(mut matrix: Matrix, meaning: Meaning) -> Result<(Graph, Record)> {
+    let (record, size) = (matrix.record()?, matrix.size(MOST_VARIABLES)?);
+    let names = matrix.labels.take().unwrap_or_default();
+    let ([rows, columns], weights) = matrix.into_entries()?;
+    let entries =
+        (0..weights.len()).map(|at| (rows[at] as usize, columns[at] as usize, weights[at]));
+    let entries = entries.filter(|&(_, _, weight)| weight != 0.0);
+    let terms = match meaning {
+        Meaning::QuboTerms => entries.collect(),
+        Meaning::Edges => {
+            let turned = entries.clone().map(|(row, column, weight)| (column, row, weight));
+            one_triangle(entries.collect(), turned.collect())?
+        }
+    };
+    if terms.len() > MOST_TERMS {
+        return Err(Error::new(TOO_MANY_TERMS));
+    }
+    Ok((Graph { size, terms, names, spins: false }, record))
+}
+
+type Terms = Vec<(usize, usize, f64)>;
+
+/// What lies above the diagonal of a matrix or of its transpose, which must agree if both have any.
+fn one_triangle(matrix: Terms, transpose: Terms) -> Result<Terms> {
+    let [upper, lower] = [matrix, transpose].map(|mut terms| {
+        terms.retain(|(row, column, _)| row < column);
+        terms.sort_unstable_by_key(|&(row, column, _)| (row, column));
+        terms
+    });
+    match (upper.is_empty(), lower.is_empty()) {
+        (true, _) => Ok(lower),
+        (false, false) if upper != lower => {
+            Err(Error::new("the weights of a cut must be symmetric, or fill only one triangle"))
+        }
+        _ => Ok(upper),
+    }
 }

@@ -9,6 +9,7 @@ pub use instance::{Graph, Meaning};
 
 use crate::error::Result;
 use crate::input::Input;
+use crate::matrix::Matrix;
 use crate::record::Record;
 use crate::source::Source;
 use crate::table::{Hash, Row, Rows};
@@ -37,6 +38,15 @@ impl Graph {
             false => from_table(Rows::open(input)?, meaning, spins.is_some())?,
         };
         Ok((Self { spins: spins == Some(true), ..graph }, record))
+    }
+
+    /// Takes a square matrix as Q in x′Qx, or as the weights of edges. Those must be symmetric or
+    /// fill only one triangle.
+    ///
+    /// # Errors
+    /// If they don't, if an entry is not finite, or past the limits of `read`.
+    pub fn from_matrix(matrix: Matrix, meaning: Meaning) -> Result<(Self, Record)> {
+        matrix::take(matrix, meaning)
     }
 }
 

@@ -18,10 +18,10 @@ class Variable:
 def gather(names: list[str], draws: NDArray[np.float64]) -> dict[str, Variable]:
     """`draws` is chains by draws by the elements that are named, such as `mu` or `z[Leeds]`."""
     elements: dict[str, dict[str, int]] = {}
-    variables = {}
+    variables, whole = {}, set(names)
     for column, name in enumerate(names):
         base, bracket, index = name.partition("[")
-        if bracket and index.endswith("]") and base not in names:
+        if bracket and index.endswith("]") and base not in whole:
             elements.setdefault(base, {})[index[:-1]] = column
         else:
             elements[name] = {}

@@ -85,6 +85,8 @@ class Frame:
 
 def floats(values: Any) -> NDArray[np.float64]:
     """An array of doubles, with NaN for what is missing or masked."""
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
+        return values
     try:
         if library(values) == "pandas":
             return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))

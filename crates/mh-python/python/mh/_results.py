@@ -40,7 +40,8 @@ class Result:
 
     @cached_property
     def _keys(self) -> dict[str, Any]:
-        return dict(with_infinities(self.to_dict()))
+        text = self._report.json()
+        return dict(with_infinities(json.loads(text)) if b'inf"' in text else json.loads(text))
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._keys:
@@ -175,12 +176,8 @@ class Chain(Result):
     @property
     def stationary(self) -> NDArray[np.float64]:
         """The long-run probability of every state; a row for each closed class, if several."""
-        places = {state: place for place, state in enumerate(self.states)}
-        closed = [it["states"] for it in self._keys["classes"] if it["closed"]]
-        rows = np.zeros((len(closed), len(places)))
-        found = self._keys["stationary"] or [np.nan] * len(closed)
-        for row, states, chances in zip(rows, closed, found, strict=True):
-            row[[places[state] for state in states]] = chances
+        states, numbers = self._report.stationary() or (1, bytearray())
+        rows = np.frombuffer(numbers).reshape(-1, states)
         return rows[0] if len(rows) == 1 else rows
 
 

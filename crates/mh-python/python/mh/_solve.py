@@ -29,8 +29,9 @@ Function = Callable[[NDArray[np.float64]], ArrayLike]
 
 # Keywords that stand for keys in a config's tables.
 TABLES = {
-    "run": ("seed", "chains", "warmup", "steps", "ess", "rtol", "atol", "time", "draws", "goal"),
-    "sampler": ("method", "scale", "conditionals", "temperature", "cooling"),
+    "run": {"seed", "chains", "warmup", "steps", "time", "draws", "quantiles"}
+    | {"ess", "rtol", "atol", "goal"},
+    "sampler": {"method", "scale", "conditionals", "temperature", "cooling"},
 }
 
 
@@ -159,12 +160,12 @@ def chain(
     Args:
         matrix: The probabilities or rates of moving from each row's state, dense or sparse; a
             frame of `from, to, probability`; or a path. With `layout="sequence"`, observed states.
-        states: Names for the rows of a dense matrix. Otherwise they are named from 1.
+        states: Names for the rows of a matrix. Otherwise they are named from 1.
         start: The config's `from`: the name of a state, or a dict of probabilities.
         **keys: Any other keys of a config, such as `to`, `after`, `counts`, `rates` or `cost`.
     """
     if states is not None:
-        matrix = _tables.moves(matrix, states)
+        matrix = _tables.matrix(matrix, states)
     return cast(Chain, solve(None, {"from": start} | keys | {"kind": "chain", "file": matrix}))
 
 
@@ -204,7 +205,7 @@ def solve(path: Path | None, keys: dict[str, Any]) -> Result:
         return judged(_native.run(path, keys, held, progress), depth=4)
 
 
-def hold(key: str, keys: dict[str, Any]) -> Frame | bytes:
+def hold(key: str, keys: dict[str, Any]) -> Frame | _tables.Matrix | bytes:
     """What stands in for the file that `key` would name."""
     value = keys[key]
     if isinstance(value, bytes):
@@ -217,21 +218,18 @@ def hold(key: str, keys: dict[str, Any]) -> Frame | bytes:
             keys["define"] = numbers | keys.get("define", {})
             value = {name: it for name, it in value.items() if name not in numbers}
         return Frame(value)
-    if key == "cities":
-        return _tables.cities(value)
     if key == "items":
         return _tables.items(value, None)
     if keys.get("layout") == "sequence":
         return _tables.sequences(value)
-    by_kind = {"qubo": _tables.qubo, "maxcut": _tables.graph}
-    return by_kind.get(keys.get("kind", ""), lambda it: _tables.moves(it, None))(value)
+    return _tables.matrix(value)
 
 
 def nested(keys: dict[str, Any]) -> dict[str, Any]:
     """The keys that aren't `None`, with each shorthand moved into its table."""
     keys = {key: value for key, value in keys.items() if value is not None}
     for table, names in TABLES.items():
-        if moved := {name: keys.pop(name) for name in names if name in keys}:
+        if moved := {name: keys.pop(name) for name in list(keys) if name in names}:
             keys[table] = {**keys.get(table, {}), **moved}
     return keys
 

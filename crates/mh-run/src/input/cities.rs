@@ -17,7 +17,8 @@ pub(crate) struct Cities {
 
 pub(crate) fn read(input: Input) -> Result<Cities> {
     let path = input.path.clone();
-    let mh_io::Cities { distances, fixed, details } = input.read(mh_io::Cities::read)?;
+    let mh_io::Cities { distances, fixed, details } =
+        input.read_or_take(mh_io::Cities::read, mh_io::Cities::from_matrix)?;
     let costs = costs(distances).map_err(|fault| Error::input(fault).in_file(&path))?;
     Ok(Cities { costs, fixed, details })
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use mh_io::{ErrorKind, Options, Place, Record, Source};
+use mh_io::{ErrorKind, Matrix, Options, Place, Record, Source};
 
 use crate::config::Text;
 use crate::error::{Error, Result};
@@ -14,7 +14,12 @@ use crate::result;
 pub(crate) struct Input<'job> {
     pub(super) job: &'job Job<'job>,
     pub(super) path: PathBuf,
-    bytes: Box<dyn Read + Send>,
+    contents: Contents,
+}
+
+enum Contents {
+    Bytes(Box<dyn Read + Send>),
+    Matrix(Matrix),
 }
 
 impl<'job> Input<'job> {
@@ -32,14 +37,18 @@ impl<'job> Input<'job> {
 
     /// The file at `path`, if there is one.
     pub(crate) fn at(job: &'job Job<'job>, path: &Path) -> Result<Option<Self>> {
-        Ok(job.files.open(path)?.map(|bytes| Self { job, path: path.to_owned(), bytes }))
+        let contents = match job.files.matrix(path)? {
+            Some(matrix) => Some(Contents::Matrix(matrix)),
+            None => job.files.open(path)?.map(Contents::Bytes),
+        };
+        Ok(contents.map(|contents| Self { job, path: path.to_owned(), contents }))
     }
 
     /// Its name and all its text, if that is no more than `most_bytes`. The result notes it.
     pub(crate) fn text(self, most_bytes: usize) -> Result<(String, String)> {
         let (file, text) = (
             self.path.to_string_lossy().into_owned(),
-            read_text(&self.path, self.bytes, most_bytes)?,
+            read_text(&self.path, self.contents.bytes(&self.path)?, most_bytes)?,
         );
         let crc32 = format!("{:08x}", crc32fast::hash(text.as_bytes()));
         self.job.note_input(result::Input {
@@ -55,7 +64,8 @@ impl<'job> Input<'job> {
         self,
         reader: impl FnOnce(Source<'_>) -> mh_io::Result<(T, Record)>,
     ) -> Result<T> {
-        let Self { job, path, bytes } = self;
+        let Self { job, path, contents } = self;
+        let bytes = contents.bytes(&path)?;
         let renamed = job.columns();
         let options = Options {
             columns: renamed.iter().map(|(name, to)| (name.to_string(), to.to_string())).collect(),
@@ -74,10 +84,37 @@ impl<'job> Input<'job> {
             }
             .unwrap_or_else(|| placed(&error))
         })?;
-        record.notes.iter().for_each(|note| job.warn(note.code, &note.message));
-        job.note_input(record.into());
+        note(job, record);
         Ok(found)
     }
+
+    /// The same, unless this is a matrix in memory, which goes to `taker`.
+    pub(super) fn read_or_take<T>(
+        self,
+        reader: impl FnOnce(Source<'_>) -> mh_io::Result<(T, Record)>,
+        taker: impl FnOnce(Matrix) -> mh_io::Result<(T, Record)>,
+    ) -> Result<T> {
+        let Contents::Matrix(matrix) = self.contents else { return self.read(reader) };
+        let (found, record) = taker(matrix).map_err(|error| placed(&error).in_file(&self.path))?;
+        note(self.job, Record { name: self.path, ..record });
+        Ok(found)
+    }
+}
+
+impl Contents {
+    fn bytes(self, path: &Path) -> Result<Box<dyn Read + Send>> {
+        match self {
+            Self::Bytes(bytes) => Ok(bytes),
+            Self::Matrix(_) => {
+                Err(Error::input("a matrix can't stand for this file").in_file(path))
+            }
+        }
+    }
+}
+
+fn note(job: &Job, record: Record) {
+    record.notes.iter().for_each(|note| job.warn(note.code, &note.message));
+    job.note_input(record.into());
 }
 
 /// The whole of a config or a result, if it is no more than `most_bytes`.

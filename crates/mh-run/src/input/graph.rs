@@ -6,5 +6,5 @@ use super::file::Input;
 use crate::error::Result;
 
 pub(crate) fn read(input: Input, meaning: Meaning) -> Result<Graph> {
-    input.read(|source| Graph::read(source, meaning))
+    input.read_or_take(|source| Graph::read(source, meaning), |it| Graph::from_matrix(it, meaning))
 }

@@ -41,8 +41,10 @@ pub(crate) fn read(input: Input, options: Options) -> Result<Source> {
     let (exact_states, exact_entries) = options.fraction_limits();
     let evaluate = evaluate.as_ref().map(|evaluate| evaluate as mh_io::Evaluate);
     let asked = ChainOptions { layout, exact_states, exact_entries, evaluate };
-    let mh_io::Chain { states, names, entries, weights, is_table, lines } =
-        input.read(|source| mh_io::Chain::read(source, asked))?;
+    let mh_io::Chain { states, names, entries, weights, is_table, lines } = input.read_or_take(
+        |source| mh_io::Chain::read(source, asked),
+        |matrix| mh_io::Chain::from_matrix(matrix, asked),
+    )?;
 
     let blame = Box::new(move |row: Option<usize>, cause| {
         match row.filter(|_| !options.is_by_columns()).and_then(|row| lines.get(row)) {
