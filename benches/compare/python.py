@@ -9,9 +9,9 @@ from typing import Any
 
 import arviz
 import emcee
-import mh
 import numpy as np
 
+import mh
 from compare.common import Row, median_of, timed
 
 Array = Any
@@ -39,7 +39,9 @@ def compare(full: bool) -> Iterator[Row]:
 
 
 def overheads() -> Iterator[Row]:
-    script = "import numpy, time; t = time.perf_counter(); import mh; print(time.perf_counter() - t)"
+    script = (
+        "import numpy, time; t = time.perf_counter(); import mh; print(time.perf_counter() - t)"
+    )
     importing = median_of(5, lambda: float(subprocess.check_output([sys.executable, "-c", script])))
     yield Row("import mh, after NumPy", "ms", 1e3 * importing, "the aim", 30)
 

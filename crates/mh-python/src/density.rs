@@ -41,10 +41,13 @@ impl Evaluate for Density {
         if points.is_empty() {
             return Ok(());
         }
-        let coordinates = (0..points.len()).flat_map(|lane| points.point(lane));
-        let bytes: Vec<u8> = coordinates.flat_map(f64::to_ne_bytes).collect();
+        let mut coordinates = Vec::with_capacity(points.len() * points.rows().len());
+        for lane in 0..points.len() {
+            coordinates.extend(points.point(lane).map(f64::to_ne_bytes));
+        }
+        let bytes = coordinates.as_flattened();
         let write = |py: Python<'_>, function: &Py<PyAny>, rows: &mut [Lanes]| {
-            let values = function.bind(py).call1((PyByteArray::new(py, &bytes), points.len()))?;
+            let values = function.bind(py).call1((PyByteArray::new(py, bytes), points.len()))?;
             let values = PyBuffer::<f64>::get(&values)?.to_vec(py)?;
             for (lane, values) in values.chunks(rows.len()).enumerate() {
                 rows.iter_mut().zip(values).for_each(|(row, &value)| row[lane] = value);

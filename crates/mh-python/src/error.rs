@@ -22,7 +22,9 @@ create_exception!(
 
 pub(crate) fn raised(error: Error) -> PyErr {
     let text = error.to_string();
-    let message = text.strip_prefix("error: ").unwrap_or(&text).to_owned();
+    let message = text.strip_prefix("error: ").unwrap_or(&text);
+    // Keywords are laid over a config as a command line's settings are.
+    let message = message.replacen("\n --> the command line\n", "\n --> the arguments\n", 1);
     match error.kind() {
         ErrorKind::BadInput => InputError::new_err(message),
         ErrorKind::NoAnswer => NoAnswerError::new_err(message),

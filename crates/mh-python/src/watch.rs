@@ -61,16 +61,13 @@ pub(crate) fn pool() -> PyResult<Arc<ThreadPool>> {
     if let Some((_, pool)) = kept.as_ref().filter(|(owner, _)| *owner == process::id()) {
         return Ok(Arc::clone(pool));
     }
-    // A thread that stays known to the interpreter needn't be introduced at each call of a density.
+    // A thread that stays known to the interpreter needn't be introduced at each call of a density,
+    // which takes longer than a simple one does.
     let spawn = |worker: ThreadBuilder| {
         let work = || Python::try_attach(|py| py.detach(|| worker.run()));
         thread::Builder::new().spawn(work).map(drop)
     };
-    let pool = if std::env::var_os("XA").is_some() {
-        ThreadPoolBuilder::new().spawn_handler(spawn).build()
-    } else {
-        ThreadPoolBuilder::new().build()
-    };
+    let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
     let pool = Arc::new(pool.map_err(|error| PyOSError::new_err(error.to_string()))?);
     // Dropping an inherited pool would wait on threads that aren't there.
     std::mem::forget(kept.replace((process::id(), Arc::clone(&pool))));

@@ -56,6 +56,7 @@ def test_a_masked_value_is_missing():
 
 def test_single_numbers_are_constants():
     assert constant("n * sum(y)", {"n": np.int64(3), "y": [1, 2]}) == 9
+    assert constant("n * sum(y)", {"n": np.array(3.0), "y": [1, 2]}) == 9
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,34 @@ def test_labelled_rows_are_matched_to_their_columns():
     assert np.allclose(pd.Series(chain.stationary, chain.states)[list("abc")], STATIONARY)
 
 
+@pytest.mark.parametrize("size", [3, 60])
+def test_a_matrix_gives_what_its_file_does(size, tmp_path):
+    """Rounded rows are rescaled, and few states have exact fractions."""
+    weights = np.random.default_rng(size).uniform(1, 2, (size, size))
+    matrix = np.round(weights / weights.sum(axis=1, keepdims=True), 4)
+    pd.DataFrame(matrix).to_csv(tmp_path / "p.csv", header=False, index=False)
+    typed, read = (mh.chain(it).to_dict() for it in (matrix, tmp_path / "p.csv"))
+    for key in ("stationary", "warnings", "exact"):
+        assert typed.get(key) == read.get(key)
+
+
+def test_a_sparse_matrix_adds_up_its_repeats_and_is_left_as_it_was():
+    repeats = sparse.csr_array(([0.5, 0.5, 1.0], [1, 1, 0], [0, 2, 3]), shape=(2, 2))
+    assert mh.chain(repeats, states="ab").stationary.tolist() == [0.5, 0.5]
+    assert repeats.nnz == 3
+
+
+def test_a_dict_lists_entries_by_pair():
+    best = mh.qubo({("a", "a"): -1, ("b", "b"): -2, ("a", "b"): 5})
+    assert (best.variables, best.assignment.tolist()) == (["a", "b"], [0, 1])
+
+
+def test_an_empty_triangle_of_costs_mirrors_the_other():
+    costs = np.random.default_rng(2).integers(1, 99, (6, 6))
+    upper = np.where(np.tri(6), np.nan, costs)
+    assert mh.tour(upper).length == mh.tour(np.fmin(upper, upper.T)).length
+
+
 def test_each_closed_class_has_a_row_over_all_the_states():
     chain = mh.chain([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
     assert chain.stationary.tolist() == [[1, 0, 0], [0, 0, 1]]
@@ -153,7 +182,11 @@ def test_decimal_weights_add_up_exactly():
         (lambda: mh.chain([[0.5, 0.4], [0.1, 0.9]]), "0.9"),
         (lambda: mh.chain([[np.nan, 1], [0.1, 0.9]]), "NaN|missing"),
         (lambda: mh.chain([[1], [0.5, 0.5]]), "real numbers"),
+        (lambda: mh.chain([[1.1, -0.1], [0.5, 0.5]]), "row 1 and column 2"),
+        (lambda: mh.chain(P, states="aab"), "repeated"),
         (lambda: mh.tour(np.ones((5, 3))), "shape"),
+        (lambda: mh.tour(np.ones((5, 2)), start=-1), "position from 0"),
+        (lambda: constant("sum(y)", pl.LazyFrame({"y": [1]})), "LazyFrame"),
         (lambda: mh.maxcut([[0, 1], [2, 0]]), "symmetric"),
         (lambda: mh.knapsack([1, 2], [1], 1), "one length"),
         (lambda: mh.integrate("x + z", x=(0, 1)), "`z`"),

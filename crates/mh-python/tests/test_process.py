@@ -1,6 +1,7 @@
 """The package beside the command, the manual, other threads and other processes."""
 
 import doctest
+import io
 import json
 import multiprocessing
 import re
@@ -69,6 +70,14 @@ def test_ctrl_c_raises_keyboard_interrupt(density):
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         mh.sample(density, variables={"x": {}}, time="1h")
+
+
+def test_a_long_run_shows_progress_in_a_terminal_and_wipes_it(monkeypatch):
+    terminal = io.StringIO()
+    monkeypatch.setattr(terminal, "isatty", lambda: True)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    mh.run(NORMAL, time=1.5)
+    assert "%" in terminal.getvalue() and terminal.getvalue().endswith(" \r")
 
 
 def mean(seed):

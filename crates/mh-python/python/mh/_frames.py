@@ -106,7 +106,7 @@ def library(value: object) -> str:
 
 
 def is_frame(value: object) -> bool:
-    return library(value) in ("pandas", "polars") and hasattr(value, "columns")
+    return library(value) in ("pandas", "polars") and len(getattr(value, "shape", ())) == 2
 
 
 def is_categorical(column: Any) -> bool:

@@ -98,6 +98,8 @@ class Fit(Result):
         """
         import arviz
 
+        if not self.draws:
+            raise _native.InputError("this result has no stored draws")
         dims: dict[str, list[str]] = {}
         coords: dict[str, Any] = {}
         for name, variable in self._variables.items():

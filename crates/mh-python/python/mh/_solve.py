@@ -33,6 +33,8 @@ TABLES = {
     | {"ess", "rtol", "atol", "goal"},
     "sampler": {"method", "scale", "conditionals", "temperature", "cooling"},
 }
+# Keywords that take lists, which are no ranges even if they have two items.
+LISTS = {"condition", "log_integrand", "quantiles"}
 
 
 def sample(
@@ -90,10 +92,7 @@ def integrate(
         **ranges_and_keys: A tuple `(low, high)` for each variable, and any other keys of a config,
             such as `rtol`, `seed` or `define`.
     """
-    ranges = {name: it for name, it in ranges_and_keys.items() if is_range(it)}
-    keys = {name: it for name, it in ranges_and_keys.items() if name not in ranges}
-    variables = {name: {"min": low, "max": high} for name, (low, high) in ranges.items()}
-    keys |= {"variables": variables | keys.get("variables", {}), "integrand": integrand}
+    keys = with_ranges(ranges_and_keys) | {"integrand": integrand}
     return cast(Integral, solve(None, keys | {"kind": "integrate", "data": data}))
 
 
@@ -110,6 +109,8 @@ def tour(
         **keys: Any other keys of a config, such as `open`, `time` or `seed`.
     """
     for key, city in {"start": start, "end": end}.items():
+        if not isinstance(city, str | None) and city < 0:
+            raise InputError(f"`{key}` is {city}, but must be a name or a position from 0")
         keys[key] = city if city is None or isinstance(city, str) else city + 1
     return cast(Tour, solve(None, keys | {"kind": "tsp", "cities": cities}))
 
@@ -135,7 +136,7 @@ def qubo(matrix: Any, **keys: Any) -> Assignment:
     """Minimises x'Qx over bits.
 
     Args:
-        matrix: Q, dense or sparse; a frame of `from, to, weight`; or a path.
+        matrix: Q, dense or sparse; a dict by pair; a frame of `from, to, weight`; or a path.
         **keys: Any other keys of a config, such as `spins`, `time` or `goal`.
     """
     return cast(Assignment, solve(None, keys | {"kind": "qubo", "file": matrix}))
@@ -225,6 +226,14 @@ def hold(key: str, keys: dict[str, Any]) -> Frame | _tables.Matrix | bytes:
     return _tables.matrix(value)
 
 
+def with_ranges(keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys, with each range made a variable."""
+    ranges = {name: it for name, it in keys.items() if is_range(name, it)}
+    variables = {name: {"min": low, "max": high} for name, (low, high) in ranges.items()}
+    rest = {name: it for name, it in keys.items() if name not in ranges}
+    return rest | {"variables": variables | dict(keys.get("variables") or {})}
+
+
 def nested(keys: dict[str, Any]) -> dict[str, Any]:
     """The keys that aren't `None`, with each shorthand moved into its table."""
     keys = {key: value for key, value in keys.items() if value is not None}
@@ -268,9 +277,10 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def is_range(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) == 2
+def is_range(name: str, value: object) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2 and name not in LISTS
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.number)
+    is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iuf"
+    return isinstance(value, int | float) or is_array and np.shape(cast(Any, value)) == ()

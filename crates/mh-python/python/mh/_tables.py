@@ -1,13 +1,13 @@
 """Arrays and frames, as what stands in for a file.
 
-Matrices go as numbers. Whatever needs the headers of a file, or is text or exact decimals by nature,
+Matrices go as numbers. Whatever needs the headers of a file, or is by nature text or decimals,
 goes to the readers of files as text in memory.
 """
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,19 +27,24 @@ class Matrix(NamedTuple):
 
 
 def matrix(table: Any, labels: Sequence[object] | None = None) -> Matrix | bytes:
-    """A dense or sparse matrix, or a frame with the headers of a file."""
+    """A dense or sparse matrix, a dict of weights by pair, or a frame with a file's headers."""
     if isinstance(table, Matrix):
         return table
+    if isinstance(table, Mapping):
+        if labels is not None or not all(isinstance(it, tuple) and len(it) == 2 for it in table):
+            raise InputError("a dict must name each entry by a pair, as in `{(0, 1): 2.5}`")
+        return rows([("from", "to", "weight"), *((*pair, it) for pair, it in table.items())])
     if is_frame(table) and labels is None:
-        if not is_labelled_square(table):
+        if is_labelled_square(table):
+            labels = list(table.columns)
+        elif has_rows_for_columns(table) or list(table.columns) != list(range(table.shape[1])):
             return frame(table)
-        labels = list(table.columns)
     names = None if labels is None else [text(label) for label in labels]
     if library(table) == "scipy":
-        # Neither step changes a matrix that is in order already, and no other is the caller's.
-        rows = table.tocsr(copy=not getattr(table, "has_canonical_format", False))
-        rows.sum_duplicates()
-        entries = rows.tocoo(copy=False)
+        # Adding up repeats changes a matrix in place, so one that may have any is copied first.
+        by_rows = table.tocsr(copy=not getattr(table, "has_canonical_format", False))
+        by_rows.sum_duplicates()
+        entries = by_rows.tocoo(copy=False)
         places = [axis.astype(np.uint32) for axis in (entries.row, entries.col)]
         found = Matrix(table.shape, floats(entries.data), places, names)
     else:
@@ -88,7 +93,7 @@ def frame(table: Any) -> bytes:
 
 def is_labelled_square(table: Any) -> bool:
     """Whether it is a square of numbers whose rows are labelled as its columns are, in order."""
-    is_in_order = has_rows_for_columns(table) and list(map(str, table.index)) == list(map(str, table))
+    is_in_order = list(map(str, getattr(table, "index", ()))) == list(map(str, table.columns))
     # Two columns of numbers are points, to a tour.
     return is_in_order and len(table) > 2 and all(it.kind in "biuf" for it in table.dtypes)
 
