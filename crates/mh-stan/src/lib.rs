@@ -31,10 +31,12 @@ mod value;
 
 mod data;
 mod library;
+mod solvers;
 
 mod check;
 
 mod evaluate;
+mod generated;
 mod program;
 
 mod posterior;

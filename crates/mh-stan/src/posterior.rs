@@ -1,16 +1,18 @@
 //! A program with its data: a target to sample, what is reported, and what is generated.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use mh_core::{
     Batch, Evaluate, Hints, Lanes, Observe, Observer, Outputs, Quantity, Streams, Target,
     TargetError,
 };
 use mh_formula::Concavity;
+use mh_lanes::WIDTH;
 
 use crate::data::Data;
 use crate::error::{Error, ErrorKind, Result, mistake};
 use crate::evaluate::{Frame, Machine, with_deep_stack};
+use crate::generated::Generating;
 use crate::program::Program;
 use crate::roll::{Compiled, Stop};
 use crate::syntax::tree::{Block, Kind};
@@ -98,6 +100,8 @@ struct Parts {
     quantities: Vec<Quantity>,
     constants: Vec<Constant>,
     generated: Vec<Quantity>,
+    /// It is traced when it is first needed, if it can be.
+    generating: OnceLock<Option<Generating>>,
     /// Where each parameter's coordinates end.
     ends: Vec<usize>,
 }
@@ -173,6 +177,7 @@ impl Parts {
             quantities,
             constants,
             generated: generated.collect(),
+            generating: OnceLock::new(),
             ends,
             settings,
         })
@@ -180,6 +185,42 @@ impl Parts {
 
     fn machine(&self, stream: u64) -> Machine<'_> {
         self.program.machine(self.loaded.clone(), &self.settings, stream)
+    }
+
+    /// What the blocks of parameters report, given the quantities.
+    fn with_constants(&self, quantities: Vec<Real>) -> Vec<Real> {
+        Constant::interleave(&self.constants, |it| it.value.into(), quantities)
+    }
+
+    fn trace_generated(&self) -> Option<Generating> {
+        let (len, reported) = (self.quantities.len(), |inputs| self.with_constants(inputs));
+        with_deep_stack(|| Ok(Generating::new(&mut self.machine(0), len, reported))).ok()?
+    }
+
+    fn replay(&self, generating: &Generating, draws: &[(u64, Vec<f64>)]) -> Vec<Result<Vec<f64>>> {
+        let number = |lane: usize| draws[lane.min(draws.len() - 1)].0;
+        let stream = |lane| Streams::Generated.get(self.settings.seed, 1 + number(lane));
+        let values: Vec<&[f64]> = draws.iter().map(|draw| &draw.1[..]).collect();
+        let mut results = generating.run(&values, &mut mh_lanes::Generator::new(stream));
+        // Run on its own, a draw that failed says more of why, unless chance had a part in it.
+        if let Some(at) = results.iter().position(Result::is_err)
+            && let Err(fuller) = self.generate_in_turn(&draws[at..=at]).remove(0)
+        {
+            results[at] = Err(fuller);
+        }
+        results
+    }
+
+    /// Runs `generated quantities` a statement at a time, on a draw at a time.
+    fn generate_in_turn(&self, draws: &[(u64, Vec<f64>)]) -> Vec<Result<Vec<f64>>> {
+        let one = |(number, values): &(u64, Vec<f64>)| {
+            let mut machine = self.machine(1 + number);
+            let reported = self.with_constants(values.iter().copied().map(Real::Known).collect());
+            machine.generate(&reported, &mut |_| {})?;
+            Ok(machine.report(Block::GeneratedQuantities).filter_map(Real::known).collect())
+        };
+        let all = with_deep_stack(|| Ok(draws.iter().map(one).collect()));
+        all.unwrap_or_else(|mistake| vec![Err(mistake); draws.len()])
     }
 }
 
@@ -274,22 +315,19 @@ impl Posterior {
     }
 
     /// Runs `generated quantities` on some draws, each of which has a number and a value for each of
-    /// the [`quantities`](Observe::quantities). Its number and the seed decide its random numbers.
+    /// the [`quantities`](Observe::quantities).
+    ///
+    /// As a rule it is run on [`WIDTH`] of them at once. Their numbers and the seed decide their
+    /// random numbers, so the same draws give the same results if they are given together again.
     pub fn generate(&self, draws: &[(u64, Vec<f64>)]) -> Vec<std::result::Result<Vec<f64>, Error>> {
-        let one = |(number, reported): &(u64, Vec<f64>)| {
-            let mut machine = self.0.machine(1 + number);
-            machine.generate(&Constant::interleave(
-                self.constants(),
-                |it| it.value,
-                reported.clone(),
-            ))?;
-            Ok(machine.report(Block::GeneratedQuantities).filter_map(Real::known).collect())
+        let parts = &self.0;
+        let all = match parts.generating.get_or_init(|| parts.trace_generated()) {
+            Some(generating) => {
+                draws.chunks(WIDTH).flat_map(|batch| parts.replay(generating, batch)).collect()
+            }
+            None => parts.generate_in_turn(draws),
         };
-        let all = with_deep_stack(|| Ok(draws.iter().map(one).collect::<Vec<Result<_>>>()));
-        let all = all.unwrap_or_else(|mistake| vec![Err(mistake); draws.len()]);
-        all.into_iter()
-            .map(|it| it.map_err(|mistake| self.0.program.files.place(mistake)))
-            .collect()
+        all.into_iter().map(|it| it.map_err(|mistake| parts.program.files.place(mistake))).collect()
     }
 
     /// Finds a mistake in `generated quantities` now, and not after all the sampling. A value that is
@@ -302,8 +340,10 @@ impl Posterior {
         let point: Vec<Lanes> = point.into_iter().map(Lanes::splat).collect();
         let mut rows = vec![Lanes::ZERO; self.quantities().len()];
         self.observer()(Batch::full(&point), &mut rows);
-        match self.generate(&[(0, rows.iter().map(|row| row[0]).collect())]).remove(0) {
-            Err(error) if error.kind != ErrorKind::Value => Err(error),
+        match self.0.generate_in_turn(&[(0, rows.iter().map(|row| row[0]).collect())]).remove(0) {
+            Err(mistake) if mistake.kind() != ErrorKind::Value => {
+                Err(self.0.program.files.place(mistake))
+            }
             _ => Ok(()),
         }
     }

@@ -46,7 +46,12 @@ impl Operation {
         }
     }
 
-    pub(super) fn program(self, operands: usize) -> Program {
+    /// A program that computes it from this many inputs.
+    ///
+    /// # Panics
+    ///
+    /// If it takes another number of them.
+    pub fn program(self, operands: usize) -> Program {
         let mut scope = Scope::new();
         let inputs: Vec<_> = (0..operands).map(|_| scope.declare("", Variable::real(1))).collect();
         scope.compile(&[scope.apply(self, &inputs)]).expect("a few scalars are within every limit")

@@ -1,7 +1,7 @@
 //! Expressions, and the functions that they call.
 
 use super::checker::Checker;
-use super::meaning::{Callee, Higher, Meaning};
+use super::meaning::{Callee, Higher, Meaning, Spelling};
 use super::unsupported::unsupported;
 use crate::error::{Mistake, Result, mistake};
 use crate::library::Builtin;
@@ -9,17 +9,27 @@ use crate::syntax::tree::{Block, Expression, Form, Index, Kind, Name, Operator};
 
 /// The function of this name that takes a function, and its fewest and most arguments.
 fn higher(name: &str) -> Option<(Higher, usize, usize)> {
-    let is_implicit = name.contains("_bdf") || name.contains("_adams");
-    let ode = |is_old, has_tolerances| Higher::Ode { is_old, has_tolerances, is_implicit };
-    let is_new = |name| ["ode_rk45", "ode_ckrk", "ode_bdf", "ode_adams"].contains(&name);
-    Some(match name {
-        "reduce_sum" | "reduce_sum_static" => (Higher::ReduceSum, 3, usize::MAX),
-        "map_rect" => (Higher::MapRect, 5, 5),
-        "integrate_ode" | "integrate_ode_rk45" | "integrate_ode_bdf" | "integrate_ode_adams" => {
-            (ode(true, false), 7, 10)
+    use Spelling::{Old, Plain, WithTolerances};
+    let ode = |spelling| Higher::Ode { spelling, is_stiff: name.contains("_bdf") };
+    let (stem, spelling, settings) = match name.strip_suffix("_tol") {
+        Some(stem) => (stem, WithTolerances, 3),
+        None => (name, Plain, 0),
+    };
+    Some(match (name, stem) {
+        ("reduce_sum" | "reduce_sum_static", _) => (Higher::ReduceSum, 3, usize::MAX),
+        ("map_rect", _) => (Higher::MapRect, 5, 5),
+        ("integrate_1d", _) => (Higher::Integral, 6, 7),
+        ("algebra_solver" | "algebra_solver_newton", _) => (Higher::Algebra(Old), 5, 8),
+        (
+            "integrate_ode" | "integrate_ode_rk45" | "integrate_ode_bdf" | "integrate_ode_adams",
+            _,
+        ) => (ode(Old), 7, 10),
+        (_, "solve_newton" | "solve_powell") => {
+            (Higher::Algebra(spelling), 2 + settings, usize::MAX)
         }
-        _ if is_new(name) => (ode(false, false), 4, usize::MAX),
-        _ if name.strip_suffix("_tol").is_some_and(is_new) => (ode(false, true), 7, usize::MAX),
+        (_, "ode_rk45" | "ode_ckrk" | "ode_bdf" | "ode_adams") => {
+            (ode(spelling), 4 + settings, usize::MAX)
+        }
         _ => return None,
     })
 }

@@ -40,13 +40,18 @@ pub(crate) struct Callee {
 pub(crate) enum Higher {
     ReduceSum,
     MapRect,
-    Ode {
-        /// Whether it is spelt `integrate_ode`, and so works on arrays.
-        is_old: bool,
-        has_tolerances: bool,
-        /// Whether Stan would use an implicit method.
-        is_implicit: bool,
-    },
+    Ode { spelling: Spelling, is_stiff: bool },
+    Algebra(Spelling),
+    Integral,
+}
+
+/// Where a solver takes its tolerances.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    /// Last, if at all, as `integrate_ode` and `algebra_solver` do.
+    Old,
+    Plain,
+    WithTolerances,
 }
 
 impl Code {

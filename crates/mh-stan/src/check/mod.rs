@@ -8,5 +8,5 @@ mod meaning;
 mod statements;
 mod unsupported;
 
-pub(crate) use meaning::{Code, Higher};
+pub(crate) use meaning::{Code, Higher, Spelling};
 pub(crate) use statements::check;

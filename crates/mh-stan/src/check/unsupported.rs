@@ -4,13 +4,8 @@ use crate::error::{Mistake, mistake};
 use crate::library::Builtin;
 
 /// How their names begin, and what to do without them.
-const MISSING: [(&[&str], &str); 7] = [
-    (&["integrate_1d"], "write the integral as an ODE, or as a sum over fixed points"),
-    (
-        &["algebra_solver", "solve_newton", "solve_powell", "dae", "ode_adjoint"],
-        "write a fixed number of Newton's steps, or use `ode_rk45`",
-    ),
-    (&["matrix_exp", "scale_matrix_exp"], "solve the linear system with `ode_rk45`"),
+const MISSING: [(&[&str], &str); 5] = [
+    (&["dae", "ode_adjoint"], "use `ode_bdf`, with `solve_newton` for any algebraic part"),
     (
         &["complex_", "to_complex", "get_real", "get_imag", "fft", "inv_fft", "polar", "conj"],
         "keep the real and imaginary parts in variables of their own",
@@ -33,7 +28,6 @@ const MISSING: [(&[&str], &str); 7] = [
             "inv_wishart_cholesky_",
             "lambert_w",
             "laplace_",
-            "logical_",
             "modified_bessel_",
             "multi_gp_",
             "std_normal_log_qf",

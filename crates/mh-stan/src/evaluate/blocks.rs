@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use crate::data::Data;
-use crate::error::{ErrorKind, Mistake, Result};
+use crate::error::{ErrorKind, Mistake, Result, Span};
 use crate::syntax::tree::{Block, Declaration, Form, Kind};
 use crate::trace::{self, Real};
 use crate::value::{Value, places};
@@ -22,7 +22,7 @@ impl Machine<'_> {
             };
             self.check(declaration).map_err(|mistake| in_data(mistake).at(name.span))?;
         }
-        self.block(Block::TransformedData)
+        self.block(Block::TransformedData, &mut |_| {})
     }
 
     /// How many rows a table has, if this is an integer that it lacks and that sizes a column.
@@ -46,8 +46,8 @@ impl Machine<'_> {
         for declaration in self.code.tree.declarations(Block::Parameters) {
             self.parameter(declaration, coordinates).map_err(|it| it.at(declaration.name.span))?;
         }
-        self.block(Block::TransformedParameters)?;
-        self.block(Block::Model)
+        self.block(Block::TransformedParameters, &mut |_| {})?;
+        self.block(Block::Model, &mut |_| {})
     }
 
     /// The items of a block's variables, in Stan's order.
@@ -59,27 +59,36 @@ impl Machine<'_> {
     }
 
     /// Runs `generated quantities`, given what the two blocks of parameters reported.
-    pub(crate) fn generate(&mut self, reported: &[f64]) -> Result<()> {
+    pub(crate) fn generate(
+        &mut self,
+        reported: &[Real],
+        after: &mut dyn FnMut(Span),
+    ) -> Result<()> {
         let (tree, mut reported) = (&self.code.tree, reported.iter());
         let blocks = [Block::Parameters, Block::TransformedParameters];
         for declaration in blocks.into_iter().flat_map(|block| tree.declarations(block)) {
             let shape = self.shape(declaration)?;
             let mut value = Value::filled(declaration.kind, shape.clone(), Real::ZERO)?;
             let items = value.items_mut();
-            places(&shape).zip(&mut reported).for_each(|(place, &it)| items[place] = it.into());
+            places(&shape).zip(&mut reported).for_each(|(place, &it)| items[place] = it);
             self.bind(&declaration.name, value);
         }
-        self.block(Block::GeneratedQuantities)
+        self.block(Block::GeneratedQuantities, after)
     }
 
-    /// A block's constraints are checked once it has ended.
-    fn block(&mut self, block: Block) -> Result<()> {
+    /// A block's constraints are checked once it has ended. `after` is told of each statement and
+    /// each check, once it is done.
+    fn block(&mut self, block: Block, after: &mut dyn FnMut(Span)) -> Result<()> {
         let tree = &self.code.tree;
         for statement in tree.block(block) {
             self.run(statement)?;
             trace::check_room().map_err(|mistake| mistake.at(statement.span))?;
+            after(statement.span);
         }
-        tree.declarations(block)
-            .try_for_each(|it| self.check(it).map_err(|mistake| mistake.at(it.name.span)))
+        for declaration in tree.declarations(block) {
+            self.check(declaration).map_err(|mistake| mistake.at(declaration.name.span))?;
+            after(declaration.name.span);
+        }
+        Ok(())
     }
 }

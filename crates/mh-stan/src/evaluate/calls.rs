@@ -19,9 +19,11 @@ impl Machine<'_> {
         match higher {
             Higher::ReduceSum => self.reduce_sum(function, arguments),
             Higher::MapRect => self.map_rect(function, &arguments),
-            Higher::Ode { is_old, has_tolerances, is_implicit } => {
-                self.solve(function, arguments, is_old, has_tolerances, is_implicit)
+            Higher::Ode { spelling, is_stiff } => {
+                self.solve_ode(function, arguments, spelling, is_stiff)
             }
+            Higher::Algebra(spelling) => self.solve_algebra(function, arguments, spelling),
+            Higher::Integral => self.integrate(function, &arguments),
         }
         .map(Some)
     }

@@ -123,8 +123,9 @@ impl Machine<'_> {
     pub(super) fn add_picks(&mut self, indexes: &[Index], picks: &mut Vec<Pick>) -> Result<()> {
         for index in indexes {
             picks.push(match index {
-                Index::At(index) => self.read(index, |index| match index.shape() {
-                    [_] => index.ints().map(Pick::List),
+                Index::At(index) => self.read(index, |index| match index {
+                    &Value::Int(index @ Real::Traced(_)) => Ok(Pick::Varying(index)),
+                    _ if index.shape().len() == 1 => index.ints().map(Pick::List),
                     _ => index.int().map(Pick::One),
                 })?,
                 Index::Range(first, last) => {

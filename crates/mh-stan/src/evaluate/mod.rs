@@ -5,7 +5,6 @@ mod calls;
 mod equations;
 mod expressions;
 mod machine;
-mod runge_kutta;
 mod statements;
 mod variables;
 

@@ -5,7 +5,7 @@ use mh_lanes::Generator;
 use super::algebra::sized;
 use super::function::Whole::Always;
 use super::function::{Function, of, random};
-use super::reductions::{log_softmax, log_sum_exp, pairs};
+use super::reductions::{cumulative_sum, log_softmax, log_sum_exp, pairs};
 use super::structures::require_structure;
 use super::univariate::{Family, common_len, stretched};
 use crate::error::{Result, mistake};
@@ -164,14 +164,11 @@ pub(super) fn ordinal(x: &[Value], between: Between) -> Result<Value> {
 
 /// A category from 1, drawn with these log chances.
 pub(super) fn category(logs: &[Real], generator: &mut Generator) -> Result<Real> {
-    let (mut rest, mut chosen) = (generator.uniform()[0], None);
-    for (number, log) in (1_usize..).zip(logs) {
-        let chance = log.known().map_or(0.0, f64::exp);
-        if chance > 0.0 && rest >= 0.0 {
-            (rest, chosen) = (rest - chance, Some(number.into()));
-        }
-    }
-    chosen.ok_or_else(|| mistake!(Value, "no category has a chance"))
+    let totals = cumulative_sum(&Vec::from_iter(logs.iter().map(|log| log.exp())));
+    let total = totals.last().copied().unwrap_or(Real::ZERO);
+    require(total.greater(0.0).is_zero(), || "no category has a chance".to_owned())?;
+    let level = total * Family::uniform(generator)?;
+    Ok(1.0 + sum(totals.iter().map(|total| total.less(level))))
 }
 
 /// Each count in turn is binomial, given those before it.
@@ -191,7 +188,7 @@ fn log_chances(weights: &[Real], generator: &mut Generator) -> Result<Vec<Real>>
     ln_beta(weights)?;
     let log_gamma = |&weight: &Real| {
         let raised = Family::of("gamma").draw(&[weight + 1.0, Real::ONE], generator)?;
-        Ok(raised.ln() + generator.log_uniform()[0] / weight)
+        Ok(raised.ln() + Family::uniform(generator)?.ln() / weight)
     };
     Ok(log_softmax(&weights.iter().map(log_gamma).collect::<Result<Vec<_>>>()?))
 }

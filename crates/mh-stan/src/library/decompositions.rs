@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use mh_core::Lanes;
-use mh_lanes::{row_by_row, vectorised};
+use mh_lanes::{Math, row_by_row, vectorised};
 
 use super::function::{Function, of};
 use crate::error::{Result, mistake};
@@ -115,7 +115,7 @@ impl Opaque for Eigen {
         let ((values, vectors), (of_values, of_vectors)) =
             (kept.split_at(size), of_outputs.split_at(size));
         let (along, across) = ((size, 1), (1, size));
-        let turned = self.product((vectors, across), (of_vectors, along));
+        let turned = product(size, (vectors, across), (of_vectors, along));
         // A is symmetric, so only the symmetric part counts. Taking it before dividing keeps
         // eigenvalues that are nearly equal from making large numbers that must cancel.
         let item = |i: usize, j: usize| {
@@ -123,8 +123,8 @@ impl Opaque for Eigen {
             if i == j { of_values[i] } else { gap.select(&(0.5 * twist / gap), &Lanes::ZERO) }
         };
         let middle: Vec<Lanes> = (0..size * size).map(|n| item(n / size, n % size)).collect();
-        let left = self.product((vectors, along), (&middle, along));
-        of_inputs.copy_from_slice(&self.product((&left, along), (vectors, across)));
+        let left = product(size, (vectors, along), (&middle, along));
+        of_inputs.copy_from_slice(&product(size, (&left, along), (vectors, across)));
     }
 
     fn cost(&self) -> usize {
@@ -133,24 +133,26 @@ impl Opaque for Eigen {
 }
 
 /// A matrix, and how far apart its rows and its columns lie.
-type Strided<'a> = (&'a [Lanes], (usize, usize));
+pub(super) type Strided<'a> = (&'a [Lanes], (usize, usize));
+
+/// Of two square matrices.
+pub(super) fn product(
+    size: usize,
+    (a, a_step): Strided<'_>,
+    (b, b_step): Strided<'_>,
+) -> Vec<Lanes> {
+    let mut product = Vec::with_capacity(size * size);
+    vectorised!(|math| for n in 0..size * size {
+        let (row, column, mut total) = (n / size * a_step.0, n % size * b_step.1, Lanes::ZERO);
+        for k in 0..size {
+            total = math.add_product(&total, &a[row + k * a_step.1], &b[k * b_step.0 + column]);
+        }
+        product.push(total);
+    });
+    product
+}
 
 impl Eigen {
-    fn product(&self, (a, a_step): Strided<'_>, (b, b_step): Strided<'_>) -> Vec<Lanes> {
-        let mut product = vec![Lanes::ZERO; self.0 * self.0];
-        vectorised!(|math| {
-            for (n, total) in product.iter_mut().enumerate() {
-                let (row, column) = (n / self.0 * a_step.0, n % self.0 * b_step.1);
-                for k in 0..self.0 {
-                    *total =
-                        math.add_product(total, &a[row + k * a_step.1], &b[k * b_step.0 + column]);
-                    row_by_row();
-                }
-            }
-        });
-        product
-    }
-
     /// Clears one pair of entries of the lower triangle, in each lane where they matter, and says
     /// whether there was one.
     fn rotate(
@@ -166,16 +168,16 @@ impl Eigen {
         if !matters.any(|matters| matters > 0.0) {
             return false;
         }
-        vectorised!(|_| {
+        vectorised!(|math| {
             let tangent = (gap / (off * 2.0))
                 .map(|it| (1.0 / (it.abs() + (it * it + 1.0).sqrt())).copysign(it));
             let tangent = matters.select(&tangent, &Lanes::ZERO);
             let cosine = tangent.map(|tangent| 1.0 / (1.0 + tangent * tangent).sqrt());
             let sine = tangent * cosine;
             for k in 0..self.0 {
-                turn(vectors, (p * self.0 + k, q * self.0 + k), &cosine, &sine);
+                turn(math, vectors, (p * self.0 + k, q * self.0 + k), &cosine, &sine);
                 if k != p && k != q {
-                    turn(matrix, (at(k, p), at(k, q)), &cosine, &sine);
+                    turn(math, matrix, (at(k, p), at(k, q)), &cosine, &sine);
                 }
             }
             matrix[at(p, p)] -= tangent * off;
@@ -187,8 +189,9 @@ impl Eigen {
 }
 
 #[inline(always)]
-fn turn(items: &mut [Lanes], (a, b): (usize, usize), cosine: &Lanes, sine: &Lanes) {
+fn turn(math: Math, items: &mut [Lanes], (a, b): (usize, usize), cosine: &Lanes, sine: &Lanes) {
     let (first, second) = (items[a], items[b]);
-    (items[a], items[b]) = (*cosine * first - *sine * second, *sine * first + *cosine * second);
+    items[a] = math.add_product(&(*cosine * first), &-*sine, &second);
+    items[b] = math.add_product(&(*cosine * second), sine, &first);
     row_by_row();
 }

@@ -32,6 +32,15 @@ pub(super) static FUNCTIONS: &[Function] = &[
     each("int_step", 1, |x| x[0].greater(0.0)).whole(Always),
     each("is_inf", 1, |x| x[0].abs().equal(f64::INFINITY)).whole(Always),
     each("is_nan", 1, |x| is_nan(x[0])).whole(Always),
+    each("logical_negation", 1, |x| x[0].is_zero()).whole(Always),
+    each("logical_and", 2, |x| x[0].truth() * x[1].truth()).whole(Always),
+    each("logical_or", 2, |x| x[0].truth().max(x[1].truth())).whole(Always),
+    each("logical_eq", 2, |x| x[0].equal(x[1])).whole(Always),
+    each("logical_neq", 2, |x| x[0].equal(x[1]).is_zero()).whole(Always),
+    each("logical_lt", 2, |x| x[0].less(x[1])).whole(Always),
+    each("logical_lte", 2, |x| x[0].at_most(x[1])).whole(Always),
+    each("logical_gt", 2, |x| x[1].less(x[0])).whole(Always),
+    each("logical_gte", 2, |x| x[1].at_most(x[0])).whole(Always),
     each("fdim", 2, |x| (x[0] - x[1]).max(0.0)),
     each("fmin", 2, |x| without_nan(x, Real::min)),
     each("fmax", 2, |x| without_nan(x, Real::max)),
@@ -152,7 +161,7 @@ pub(super) fn ln_beta(a: Real, b: Real) -> Real {
     a.lgamma() + b.lgamma() - (a + b).lgamma()
 }
 
-fn ln_choose(all: Real, some: Real) -> Real {
+pub(super) fn ln_choose(all: Real, some: Real) -> Real {
     (all + 1.0).lgamma() - (some + 1.0).lgamma() - (all - some + 1.0).lgamma()
 }
 

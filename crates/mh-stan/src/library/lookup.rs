@@ -6,8 +6,8 @@ use mh_lanes::Generator;
 use super::function::{Function, Whole};
 use super::univariate::Family;
 use super::{
-    algebra, arrays, categories, covariances, decompositions, elements, markov, multivariate,
-    reductions, regressions,
+    algebra, arrays, categories, covariances, decompositions, elements, exponential, markov,
+    multivariate, rarer, reductions, regressions,
 };
 use crate::error::Result;
 use crate::value::Value;
@@ -27,6 +27,8 @@ fn functions() -> impl Iterator<Item = &'static Function> {
         arrays::FUNCTIONS,
         algebra::FUNCTIONS,
         decompositions::FUNCTIONS,
+        exponential::FUNCTIONS,
+        rarer::FUNCTIONS,
         covariances::FUNCTIONS,
         categories::FUNCTIONS,
         regressions::FUNCTIONS,

@@ -18,9 +18,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     random("hmm_latent_rng", 3, |x, rng| {
         let (chain, mut states) = (Chain::new(x)?, Vec::<Real>::new());
         for logs in chain.forward.iter().rev() {
-            let next = states.last().and_then(|state| state.known());
-            let logs = match next {
-                Some(next) => plus(logs, chain.moves.column(next as usize - 1)),
+            let logs = match states.last() {
+                Some(next) => plus(logs, (0..logs.len()).map(|i| next.among(chain.moves.row(i)))),
                 None => logs.clone(),
             };
             states.push(category(&log_softmax(&logs), rng)?);

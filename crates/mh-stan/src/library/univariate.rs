@@ -2,14 +2,13 @@
 
 use std::f64::consts::SQRT_2;
 
-use mh_core::Lanes;
 use mh_formula::{Binary, Operation};
 use mh_formula::{Distribution, Statistic};
 use mh_lanes::Generator;
 
 use crate::error::{Result, mistake};
 use crate::syntax::tree::Kind;
-use crate::trace::{Real, confine, fold, sum};
+use crate::trace::{self, Real, confine, fold, require, sum};
 use crate::value::Value;
 
 /// One of the table's distributions under another name, with other parameters.
@@ -136,15 +135,15 @@ impl Family {
     }
 
     pub(super) fn draw(self, parameters: &[Real], generator: &mut Generator) -> Result<Real> {
-        let lanes = |x: &Real| Lanes::splat(x.known().unwrap_or(f64::NAN));
-        let parameters: Vec<Lanes> =
-            self.converted(parameters.to_vec())?.iter().map(lanes).collect();
-        match self.distribution.draw(&parameters, generator)[0] {
-            draw if draw.is_nan() || (self.is_discrete() && draw > f64::from(i32::MAX)) => {
-                Err(mistake!(Value, "the parameters of `{}_rng` are out of range", self.name()))
-            }
-            draw => Ok(draw.into()),
-        }
+        let draw = trace::draw(self.distribution, &self.converted(parameters.to_vec())?, generator);
+        let most = if self.is_discrete() { f64::from(i32::MAX) } else { f64::INFINITY };
+        let cause = || format!("the parameters of `{}_rng` are out of range", self.name());
+        require(draw.at_most(most).is_zero(), cause).map(|()| draw)
+    }
+
+    /// A random number between 0 and 1.
+    pub(super) fn uniform(generator: &mut Generator) -> Result<Real> {
+        Self::of("uniform").draw(&[Real::ZERO, Real::ONE], generator)
     }
 
     /// One draw, or an array with one for each element of the parameters.

@@ -170,7 +170,7 @@ fn stages(trace: &Trace) -> Vec<Vec<&Call>> {
         let after = |terms: &[Term]| {
             terms.iter().filter_map(|term| Some(of_nodes[term.node? as usize])).fold(0, usize::max)
         };
-        while let Some(call) = calls.next_if(|call| trace.variables[call.variable].start == node) {
+        while let Some(call) = calls.next_if(|call| trace.begins(call) == node) {
             let stage = after(&call.inputs);
             stages.resize(stages.len().max(stage + 1), Vec::new());
             stages[stage].push(call);

@@ -64,6 +64,7 @@ impl Emitter<'_> {
                 let scan = self.home(first[1].node.expect("it is of a scan")).0;
                 self.scope.pick(self.vector(scan), &places)
             }
+            Head::Draw(_) => unreachable!("a density has none"),
             Head::Input(_) | Head::Add => unreachable!("neither is left to compute"),
         }
     }

@@ -55,6 +55,13 @@ impl Real {
         1.0 - self.is_zero()
     }
 
+    /// The item at this place, counted from 1, which must be in range.
+    pub(crate) fn among(self, items: impl Iterator<Item = Self>) -> Self {
+        let mut items = (1_usize..).zip(items);
+        let first = items.next().map_or(Self::ZERO, |(_, first)| first);
+        items.fold(first, |earlier, (place, item)| self.equal(place).select(item, earlier))
+    }
+
     /// `size`, negated where this is negative.
     pub(crate) fn signing(self, size: Self) -> Self {
         self.less(0.0).select(-size, size)

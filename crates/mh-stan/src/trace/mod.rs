@@ -6,11 +6,13 @@
 mod functions;
 mod real;
 mod recorder;
+mod replay;
 mod store;
 
 pub(crate) use real::Real;
 pub(crate) use recorder::{
-    call, check_room, confine, dot, fold, forbid, input, is_reached, memo, penalty, record,
-    require, set_reached, sum,
+    call, check_room, confine, dot, draw, fold, forbid, input, is_reached, memo, penalty, record,
+    record_draws, require, set_reached, sum,
 };
+pub(crate) use replay::Replay;
 pub(crate) use store::{Call, Head, Id, Opaque, Term, Trace};

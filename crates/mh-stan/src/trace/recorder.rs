@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use mh_core::Lanes;
-use mh_formula::Binary;
+use mh_formula::{Binary, Distribution};
+use mh_lanes::Generator;
 
 use super::real::Real;
 use super::store::{Call, Head, Id, MOST_ENTRIES, Opaque, TRACE, Term, Trace, is_full};
@@ -15,6 +16,8 @@ struct Notes {
     /// 1 at the points where the statement in hand is run, and otherwise 0.
     is_reached: Real,
     penalty: Real,
+    /// Whether random numbers are left to be drawn when the trace is replayed.
+    records_draws: bool,
     /// Each number that has been confined, where, and to what.
     confined: HashSet<(Id, Option<Id>, u64, u64)>,
     memos: HashMap<MemoKey, Vec<Real>>,
@@ -26,7 +29,7 @@ type MemoKey = (&'static str, Vec<(bool, u64)>);
 impl Default for Notes {
     fn default() -> Self {
         let (confined, memos) = Default::default();
-        Self { is_reached: Real::ONE, penalty: Real::ZERO, confined, memos }
+        Self { is_reached: Real::ONE, penalty: Real::ZERO, records_draws: false, confined, memos }
     }
 }
 
@@ -77,6 +80,24 @@ pub(crate) fn call(function: Arc<dyn Opaque>, inputs: &[Real], len: usize) -> Ve
         trace.calls.push(Call { function, inputs, variable: trace.variables.len() });
     });
     input(len)
+}
+
+/// Leaves this recording's random numbers to be drawn when it is replayed.
+pub(crate) fn record_draws() {
+    NOTES.with_borrow_mut(|notes| notes.records_draws = true);
+}
+
+/// A random number.
+pub(crate) fn draw(
+    distribution: Distribution,
+    parameters: &[Real],
+    generator: &mut Generator,
+) -> Real {
+    if NOTES.with_borrow(|notes| notes.records_draws) {
+        return Real::push(Head::Draw(distribution), parameters.iter().map(|it| it.term()));
+    }
+    let lanes = |x: &Real| Lanes::splat(x.known().unwrap_or(f64::NAN));
+    distribution.draw(&Vec::from_iter(parameters.iter().map(lanes)), generator)[0].into()
 }
 
 pub(crate) fn is_reached() -> Real {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mh_core::Lanes;
-use mh_formula::{Binary, Operation};
+use mh_formula::{Binary, Distribution, Operation};
 
 /// A node's place in its trace.
 pub(crate) type Id = u32;
@@ -28,6 +28,8 @@ pub(crate) enum Head {
     /// An element of the variable with this number. It has no terms.
     Input(u32),
     Apply(Operation),
+    /// A random number, given the distribution's parameters.
+    Draw(Distribution),
     /// A sum whose weights are the signs that the program wrote.
     Add,
     /// A sum whose weights may be data. Its first term is a number.
@@ -100,6 +102,11 @@ impl Trace {
     /// The nodes among a node's terms.
     pub(crate) fn operands(&self, node: Id) -> impl Iterator<Item = Id> {
         self.terms(node).iter().filter_map(|term| term.node)
+    }
+
+    /// The node at which a call's outputs begin.
+    pub(crate) fn begins(&self, call: &Call) -> Id {
+        self.variables[call.variable].start
     }
 
     pub(crate) fn push(&mut self, head: Head, terms: impl IntoIterator<Item = Term>) -> Id {

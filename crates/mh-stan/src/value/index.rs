@@ -3,7 +3,10 @@
 use super::tensor::{Value, described, elements};
 use crate::error::{Result, mistake};
 use crate::syntax::tree::{Kind, Type};
-use crate::trace::Real;
+use crate::trace::{Real, forbid};
+
+/// An index that varies is read by choosing among all its values, so they must be this few.
+const MOST_CHOICES: usize = 100;
 
 /// The value of one index, counted from 1.
 #[derive(Clone, Debug)]
@@ -12,6 +15,8 @@ pub(crate) enum Pick {
     /// From the first to the last, or to the end.
     Run(i64, Option<i64>),
     List(Vec<i64>),
+    /// One that depends on a parameter or on a draw.
+    Varying(Real),
 }
 
 impl Pick {
@@ -41,6 +46,7 @@ impl Pick {
             Self::One(index) => Ok(vec![position(index)?]),
             Self::Run(first, last) => (first..=last.unwrap_or(size as i64)).map(position).collect(),
             Self::List(ref indexes) => indexes.iter().copied().map(position).collect(),
+            Self::Varying(index) => Ok(vec![position(Value::Int(index).int()?)?]),
         }
     }
 }
@@ -135,7 +141,19 @@ impl Selection {
 
 impl Value {
     pub(crate) fn pick(&self, picks: &[Pick]) -> Result<Self> {
-        Ok(Selection::of(self, picks)?.read(self))
+        let varying = picks.iter().zip(self.shape()).enumerate().find_map(|(at, it)| match it {
+            (&Pick::Varying(index), &size @ 1..=MOST_CHOICES) => Some((at, index, size)),
+            _ => None,
+        });
+        let Some((at, index, size)) = varying else {
+            return Ok(Selection::of(self, picks)?.read(self));
+        };
+        forbid(index.less(1.0) + index.greater(size));
+        let choice =
+            |index| self.pick(&[&picks[..at], &[Pick::One(index)], &picks[at + 1..]].concat());
+        let choices = (1..=size as i64).map(choice).collect::<Result<Vec<_>>>()?;
+        let item = |place| index.among(choices.iter().map(|choice| choice.items()[place]));
+        Ok(choices[0].holding((0..choices[0].items().len()).map(item).collect()))
     }
 
     /// What its first index runs over.

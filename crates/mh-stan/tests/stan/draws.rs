@@ -2,7 +2,7 @@
 
 use mh_stan::ErrorKind;
 
-use crate::common::compile;
+use crate::common::{assert_close, compile};
 
 const DRAWS: u64 = 2000;
 
@@ -66,8 +66,50 @@ fn any_control_flow_works_on_a_draw_and_a_failure_spoils_only_its_own() {
 }
 
 #[test]
-fn a_draws_number_alone_decides_its_random_numbers() {
+fn the_numbers_of_some_draws_decide_their_random_numbers() {
     let posterior = compile("generated quantities { real x = std_normal_rng(); }", "{}");
     let draws = posterior.generate(&[(5, Vec::new()), (6, Vec::new()), (5, Vec::new())]);
     assert!(draws[0] == draws[2] && draws[0] != draws[1]);
+}
+
+/// A `while` on a draw can't be traced, and so makes the block run a statement at a time.
+const UNTRACEABLE: &str = "{ real x = v[1]; while (x > 9) x -= 1; }";
+
+#[test]
+fn draws_that_are_run_together_give_what_each_gives_alone() {
+    let block = "
+        int k = 1, steps = 0;
+        for (n in 2:3) if (v[n] > v[k]) { k = n; steps += 7 %/% n; }
+        matrix[3, 2] M = append_col(v, softmax(v));
+        row_vector[2] best = M[k] * log_sum_exp(v) + M[4 - k, 1 + (v[1] > 0)]^2 * prod(v);
+        vector[3] e = eigenvalues_sym(M * M' + diag_matrix(v));
+        real lp = k > 1 ? student_t_lpdf(v | 3, e[1], exp(max(v))) : poisson_lpmf(k | e[3]^2);
+        real<upper=0.8> bounded = v[2];
+        if (v[3] < -0.8) reject(\"too low\");";
+    let draws: Vec<(u64, Vec<f64>)> = (0..40)
+        .map(|n| (n, [1, 2, 3].map(|k| ((n * n + k * n + k) as f64).sin()).to_vec()))
+        .collect();
+    let [together, alone] = ["", UNTRACEABLE].map(|last| {
+        let text =
+            format!("parameters {{ vector[3] v; }} generated quantities {{ {block} {last} }}");
+        compile(&text, "{}").generate(&draws)
+    });
+    assert!((10..35).contains(&alone.iter().flatten().count()));
+    for (together, alone) in together.into_iter().zip(alone) {
+        let line = |error: mh_stan::Error| error.place.unwrap().line();
+        match (together.map_err(line), alone.map_err(line)) {
+            (Ok(a), Ok(b)) => {
+                a.into_iter().zip(b).for_each(|(a, b)| assert_close(a, b, 1e-10, block))
+            }
+            (together, alone) => assert_eq!(together, alone),
+        }
+    }
+}
+
+#[test]
+fn a_failure_by_chance_is_not_drawn_again() {
+    let posterior = compile("generated quantities { real<lower=0> x = std_normal_rng(); }", "{}");
+    let draws = posterior.generate(&Vec::from_iter((0..DRAWS).map(|n| (n, Vec::new()))));
+    let (failures, expected) = (draws.iter().filter(|it| it.is_err()).count(), DRAWS as f64 / 2.0);
+    assert!((failures as f64 - expected).abs() < 4.0 * (expected / 2.0).sqrt(), "{failures}");
 }

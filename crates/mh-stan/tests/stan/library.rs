@@ -99,3 +99,95 @@ fn hidden_states_have_the_chances_that_the_marginal_implies() {
         assert_close(*chance, *slope, 1e-12, name);
     }
 }
+
+/// A term that calls a solver has the value and the gradient of its closed form.
+#[track_caller]
+fn assert_solves(functions: &str, term: &str, closed: &str, tolerance: f64) {
+    let [solved, closed] = [term, closed].map(|term| {
+        let blocks =
+            format!("parameters {{ real a; real<lower=0> b; }} model {{ target += {term}; }}");
+        compile(&format!("functions {{ {functions} }} {blocks}"), "{}")
+    });
+    for at in (1..4).map(|number| point(&solved, number)) {
+        let expected = closed.log_density_and_gradient(&at);
+        assert_close(solved.interpret(&at).unwrap(), expected[0], tolerance, term);
+        for (found, expected) in solved.log_density_and_gradient(&at).into_iter().zip(expected) {
+            assert_close(found, expected, tolerance, term);
+        }
+    }
+}
+
+#[test]
+fn a_stiff_ode_is_solved_under_either_name() {
+    let functions = "vector f(real t, vector y, real rate) {
+        return [-rate * y[1], 1e9 * rate * (square(y[1]) - y[2]) - 2 * rate * y[2]]';
+    }";
+    for (solver, tolerance) in [("ode_bdf", 1e-8), ("ode_rk45", 1e-6)] {
+        let term = format!("{solver}(f, [a, 3]', 0, {{0.2, 1}}, b)[2, 2]");
+        assert_solves(functions, &term, "square(a * exp(-b))", tolerance);
+    }
+}
+
+#[test]
+fn a_root_is_found_from_afar_and_a_missing_one_rejects() {
+    let functions = "
+        vector f(vector y, real a, real b) { return [atan(y[2] - a), y[1]^3 - b * exp(y[2])]'; }
+        vector old(vector y, vector p, real[] x, int[] k) { return square(y) - p; }";
+    assert_solves(functions, "solve_newton(f, [1, 4]', a, b)[1]", "cbrt(b * exp(a))", 1e-12);
+    let term = "solve_powell_tol(f, [1, 0]', 1e-9, 1e-9, 99, a, b)[2]";
+    assert_solves(functions, term, "a", 1e-12);
+    assert_solves(functions, "algebra_solver(old, [1]', [b]', {0.0}, {0})", "sqrt(b)", 1e-12);
+    let text = format!(
+        "functions {{ {functions} }} parameters {{ real a; }}
+         model {{ target += algebra_solver(old, [1]', [a]', {{0.0}}, {{0}})[1] > 9; }}"
+    );
+    assert_eq!(compile(&text, "{}").log_density_and_gradient(&[-1.0])[0], f64::NEG_INFINITY);
+}
+
+#[test]
+fn an_integral_has_its_closed_form_on_each_kind_of_range() {
+    let functions = "
+        real bell(real x, real xc, real[] p, real[] r, int[] k) { return exp(-square(x - p[1]) / 2); }
+        real pole(real x, real xc, real[] p, real[] r, int[] k) { return (x > 0.5 ? xc : 1 - x)^(p[1] - 1); }";
+    for (integrand, rest, closed) in [
+        ("bell", "-1, b, {a}", "sqrt(2 * pi()) * (Phi(b - a) - Phi(-1 - a))"),
+        ("bell", "b, positive_infinity(), {a}", "sqrt(2 * pi()) * Phi(a - b)"),
+        ("bell", "negative_infinity(), b, {a}", "sqrt(2 * pi()) * Phi(b - a)"),
+        ("bell", "negative_infinity(), positive_infinity(), {9 * a}", "sqrt(2 * pi())"),
+        ("pole", "0, 1, {b}", "1 / b"),
+    ] {
+        let term = format!("integrate_1d({integrand}, {rest}, {{0.0}}, {{0}})");
+        assert_solves(functions, &term, closed, 1e-8);
+    }
+}
+
+#[test]
+fn the_exponential_of_a_rotation_has_its_closed_form() {
+    let (term, closed) = ("matrix_exp([[a, -9 * b], [9 * b, a]])[2, 1]", "exp(a) * sin(9 * b)");
+    assert_solves("", term, closed, 1e-12);
+}
+
+#[test]
+fn the_times_to_both_boundaries_of_a_diffusion_have_a_total_chance_of_1() {
+    let functions = "real either(real t, real tc, real[] p, real[] r, int[] k) {
+        return exp(wiener_lpdf(t | p[2], 0, 0.3, p[1])) + exp(wiener_lpdf(t | p[2], 0, 0.7, -p[1]));
+    }
+    real above(real t, real tc, real[] p, real[] r, int[] k) {
+        return exp(wiener_lpdf(t | p[2], 0, 0.3, p[1]));
+    }";
+    let total = |name| format!("integrate_1d({name}, 0, 200, {{a, b}}, {{0.0}}, {{0}})");
+    assert_solves(functions, &total("either"), "1", 1e-8);
+    assert_solves(functions, &total("above"), "expm1(-0.6 * a * b) / expm1(-2 * a * b)", 1e-8);
+}
+
+#[test]
+fn the_rarer_discrete_distributions_have_their_chances() {
+    for (term, closed) in [
+        ("beta_binomial_lccdf(1 | 2, b, 2)", "log(b * (b + 1) / ((b + 2) * (b + 3)))"),
+        ("beta_binomial_cdf({0, 1} | 1, b, 2)", "2 / (b + 2)"),
+        ("a * hypergeometric_lpmf(1 | 2, 2, 3)", "a * log(0.6)"),
+        ("a * discrete_range_lpmf({2, 3} | 0, 4)", "-a * log(25)"),
+    ] {
+        assert_solves("", term, closed, 1e-12);
+    }
+}

@@ -1,6 +1,7 @@
 //! `generated quantities`, run on the stored draws once sampling is over.
 
 use mh_core::{Draws, Run};
+use mh_formula::WIDTH;
 use mh_stan::{ErrorKind, Posterior};
 use rayon::prelude::*;
 
@@ -12,8 +13,8 @@ use crate::result::Warning;
 pub(super) const USUAL_DRAWS: usize = 4000;
 /// Fewer than the usual draws are used where they would come to more numbers than this.
 const MOST_VALUES: usize = 25_000_000;
-/// Each task starts a thread, which takes as long as a few short draws.
-const DRAWS_IN_A_TASK: usize = 8;
+/// The clock is looked at after about this many draws, which keep some threads busy.
+const DRAWS_IN_A_WAVE: usize = 8 * WIDTH;
 
 type Generated = Result<Vec<f64>, mh_stan::Error>;
 
@@ -27,20 +28,22 @@ pub(super) fn add(
     let (quantities, (chains, per_chain)) = (posterior.generated(), size);
     let mut columns = std::mem::take(&mut run.draws).into_columns();
     // Every chain advances together, so that whatever is done when time runs out is a whole table.
-    let round = |draw: usize| {
-        let of_chain = |chain: usize| {
-            let row = chain * per_chain + draw;
-            (row as u64, columns.iter().map(|column| column[row]).collect())
-        };
-        let draws: Vec<(u64, Vec<f64>)> = (0..chains).map(of_chain).collect();
-        let tasks = draws.par_chunks(DRAWS_IN_A_TASK).flat_map(|draws| posterior.generate(draws));
-        let results: Vec<Generated> = tasks.collect();
+    let length = DRAWS_IN_A_WAVE.div_ceil(chains.max(1));
+    let wave = |first: usize| {
+        let rows = (first..per_chain.min(first + length))
+            .flat_map(|draw| (0..chains).map(move |chain| chain * per_chain + draw));
+        let rows: Vec<usize> = rows.collect();
+        let draw = |&row: &usize| (row as u64, columns.iter().map(|column| column[row]).collect());
+        let task = |rows: &[usize]| posterior.generate(&Vec::from_iter(rows.iter().map(draw)));
+        let results: Vec<Generated> = rows.par_chunks(WIDTH).flat_map(task).collect();
         let was_stopped =
             |it: &Generated| it.as_ref().is_err_and(|it| it.kind == ErrorKind::Stopped);
         Some(results).filter(|results| !results.iter().any(was_stopped))
     };
-    let is_due = |draw: &usize| *draw == 0 || job.check().is_ok();
-    let rounds: Vec<Vec<Generated>> = (0..per_chain).take_while(is_due).map_while(round).collect();
+    let is_due = |first: &usize| *first == 0 || job.check().is_ok();
+    let waves = (0..per_chain).step_by(length).take_while(is_due).map_while(wave);
+    let results: Vec<Generated> = waves.flatten().collect();
+    let rounds: Vec<&[Generated]> = results.chunks(chains.max(1)).collect();
     let rows = || (0..chains).flat_map(|chain| rounds.iter().map(move |round| &round[chain]));
     let column =
         |at: usize| rows().map(|row| row.as_ref().map_or(f64::NAN, |row| row[at])).collect();
