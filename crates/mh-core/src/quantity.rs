@@ -6,6 +6,7 @@ pub struct Quantity {
     name: String,
     pub(crate) kind: Kind,
     pub(crate) is_auxiliary: bool,
+    pub(crate) is_reported: bool,
     pub(crate) has_moments: bool,
 }
 
@@ -45,6 +46,14 @@ impl Quantity {
         Self { is_auxiliary: true, ..self }
     }
 
+    /// The same, with no estimate and no part in the precision target. Unless it is
+    /// [`auxiliary`](Self::auxiliary) the chains must still agree about it, and its draws are
+    /// [kept](crate::Draws::unreported). Such quantities come after all the others.
+    #[must_use]
+    pub fn unreported(self) -> Self {
+        Self { is_reported: false, ..self }
+    }
+
     /// The same, known to have a variance however skewed its draws may look.
     #[must_use]
     pub fn light_tailed(self) -> Self {
@@ -58,6 +67,6 @@ impl Quantity {
 
     fn new(name: String, kind: Kind) -> Self {
         let has_moments = matches!(kind, Kind::Discrete | Kind::Event);
-        Self { name, kind, is_auxiliary: false, has_moments }
+        Self { name, kind, is_auxiliary: false, is_reported: true, has_moments }
     }
 }

@@ -49,6 +49,9 @@ pub enum Warning {
     NoDraws,
     /// The caller's own budget ended before the precision target was met. This isn't fatal.
     BudgetSpent,
+    /// The default time limit ended a run that had enough effective draws for most uses, though
+    /// fewer than it aimed for. This isn't fatal.
+    LessPrecise,
     /// The default time limit, given here, ended before the precision target was met.
     TimeLimit(Duration),
     /// The chains mix so little that more steps wouldn't meet the precision target.
@@ -93,7 +96,9 @@ impl Warning {
             Self::FewDraws { .. } | Self::CutShort(_) => "few-draws",
             Self::NeverSeen(_) => "never-seen",
             Self::NoDraws => "no-draws",
-            Self::BudgetSpent | Self::TimeLimit(_) | Self::OutOfReach => "time-limit",
+            Self::BudgetSpent | Self::LessPrecise | Self::TimeLimit(_) | Self::OutOfReach => {
+                "time-limit"
+            }
             Self::WrongPrice { .. } => "wrong-price",
             Self::Specific(caveat) => caveat.code(),
         }
@@ -102,7 +107,7 @@ impl Warning {
     /// Whether it makes the result untrusted.
     pub fn is_fatal(&self) -> bool {
         match self {
-            Self::NeverSeen(_) | Self::BudgetSpent => false,
+            Self::NeverSeen(_) | Self::BudgetSpent | Self::LessPrecise => false,
             Self::HeavyTails { is_estimate, .. } => *is_estimate,
             Self::Specific(caveat) => caveat.is_fatal(),
             _ => true,
@@ -179,6 +184,10 @@ impl fmt::Display for Warning {
             Self::BudgetSpent => {
                 out.write_str("The budget ran out before the precision target was met.")
             }
+            Self::LessPrecise => out.write_str(
+                "The default time limit ended the run short of its precision target, so its error \
+                 bars are wider. Allow more time to narrow them.",
+            ),
             Self::TimeLimit(limit) => write!(
                 out,
                 "The precision target wasn't met within the default limit of {} s.",

@@ -17,13 +17,28 @@ const ROUND: Duration = Duration::from_millis(10);
 pub struct Driver {
     plan: Plan,
     started: Instant,
+    time_limit: Option<Duration>,
     warm_up_steps: Arc<AtomicU64>,
 }
 
 impl Driver {
     /// Starts the clock.
     pub fn start(plan: &Plan) -> Self {
-        Self { plan: plan.clone(), started: Instant::now(), warm_up_steps: Arc::default() }
+        let (started, time_limit) = (Instant::now(), plan.time_limit());
+        Self { plan: plan.clone(), started, time_limit, warm_up_steps: Arc::default() }
+    }
+
+    /// The same, for a sampler that may outlast the default time limit, up to
+    /// [`Plan::LONGEST_DEFAULT`]. Sampling goes on past that limit only for its first
+    /// [`Plan::USABLE_ESS`] effective draws, and only while they are within reach.
+    #[must_use]
+    pub fn with_overtime(&self) -> Self {
+        let longest = self.time_limit.map(|_| Plan::LONGEST_DEFAULT);
+        Self { time_limit: self.plan.time.or(longest), ..self.clone() }
+    }
+
+    pub(super) fn time_limit(&self) -> Option<Duration> {
+        self.time_limit
     }
 
     /// The plan being followed.
@@ -38,7 +53,7 @@ impl Driver {
 
     /// The share of the time limit that has gone, from 0 to 1; 0 if there is none.
     pub fn spent(&self) -> f64 {
-        self.plan.time_limit().map_or(0.0, |limit| self.elapsed().div_duration_f64(limit).min(1.0))
+        self.time_limit.map_or(0.0, |limit| self.elapsed().div_duration_f64(limit).min(1.0))
     }
 
     /// Why the run must end now, if it must. Any long loop should ask now and then.
@@ -102,7 +117,7 @@ impl Driver {
         advance: impl Fn(&mut W, u64) + Sync,
         mut after_round: impl FnMut(&[W], u64) -> Option<Stopped> + Send,
     ) -> (u64, Option<Stopped>) {
-        let pace = self.plan.time_limit().map_or(ROUND, |limit| ROUND.min(limit / 50));
+        let pace = self.time_limit.map_or(ROUND, |limit| ROUND.min(limit / 50));
         // Looping inside the pool saves handing each round over to it.
         rayon::scope(|_| {
             let (mut done, mut length) = (0, 1);

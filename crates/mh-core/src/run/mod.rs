@@ -7,6 +7,7 @@ mod plan;
 mod replay;
 mod sample;
 mod stage;
+mod stopping;
 mod verdict;
 
 pub use driver::Driver;

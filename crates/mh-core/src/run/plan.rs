@@ -23,7 +23,8 @@ pub struct Plan {
     pub warmup: Option<u64>,
     /// Steps kept from each chain. It replaces the precision target.
     pub steps: Option<u64>,
-    /// Sample until every quantity has this effective size; [`Plan::DEFAULT_ESS`] if absent.
+    /// Sample until every quantity has this effective size. If absent it is [`Plan::DEFAULT_ESS`],
+    /// or as little as [`Plan::USABLE_ESS`] for a costly target.
     pub ess: Option<f64>,
     /// A budget. Without `steps` or `ess`, all of it is used.
     pub time: Option<Duration>,
@@ -40,10 +41,14 @@ pub struct Plan {
 impl Plan {
     /// The effective sample size that a run aims for.
     pub const DEFAULT_ESS: f64 = 10_000.0;
+    /// The effective sample size that is enough for most uses.
+    pub const USABLE_ESS: f64 = 1000.0;
     /// About how many draws a run stores.
     pub const DEFAULT_DRAWS: usize = 10_000;
     /// How long a run may take when neither `time` nor `steps` is given.
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
+    /// How long such a run may take to reach [`Plan::USABLE_ESS`], if it is converging.
+    pub const LONGEST_DEFAULT: Duration = Duration::from_secs(600);
 
     /// The number of chains asked for, or else `default`; at least 1.
     pub fn chains_or(&self, default: usize) -> usize {
@@ -59,6 +64,14 @@ impl Plan {
     pub fn ess_target(&self) -> Option<f64> {
         let default = self.time.is_none().then_some(Self::DEFAULT_ESS);
         self.ess.or(default).filter(|_| self.steps.is_none())
+    }
+
+    /// The same, for chains of which a step takes about `cost` arithmetic operations.
+    pub fn ess_target_at(&self, cost: f64) -> Option<f64> {
+        /// Steps that cost up to this get the full default, which then takes about a second.
+        const CHEAP: f64 = 2e5;
+        let afforded = |ess: f64| (ess * CHEAP / cost).clamp(Self::USABLE_ESS, ess);
+        self.ess_target().map(|ess| if self.ess.is_some() { ess } else { afforded(ess) })
     }
 
     /// The warning for a run whose time or steps ended short of its precision target. It is fatal

@@ -30,6 +30,19 @@ pub trait Chains: Send {
         1
     }
 
+    /// Roughly how many arithmetic operations a step of one chain takes, if that is known. Costly
+    /// chains get a lower default precision, and are given up on by their work and not the clock.
+    fn cost(&self) -> Option<f64> {
+        None
+    }
+
+    /// If the chains have had no [`Driver::warm_up`], how many steps they have taken since they
+    /// seemed to reach the bulk. A run to a precision target then drops its own first steps too,
+    /// should they mix too slowly for that many to be enough.
+    fn settled_for(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether the block already knows that its draws can't be trusted. If every block does, a run
     /// to a precision target ends at its next look, and the sampler is left to say why.
     fn is_failing(&self) -> bool {
@@ -41,6 +54,9 @@ pub trait Chains: Send {
     fn is_broken(&self) -> bool {
         false
     }
+
+    /// Tells the block that its steps so far have been dropped as warm-up.
+    fn forget(&mut self) {}
 
     /// Takes `steps` steps in every chain, records each in `tally`, and returns how many
     /// proposals were accepted. `a + b` steps must do the same as `a` and then `b`.
@@ -114,6 +130,20 @@ impl<'a, C: Chains> Stage<'a, C> {
         must_conclude(self.driver, &self.workers)
     }
 
+    /// Counts all the steps so far as warm-up.
+    pub(super) fn restart(&mut self) {
+        self.driver.count_warm_up(std::mem::take(&mut self.steps) * self.chains as u64);
+        for worker in &mut self.workers {
+            worker.accepted = 0;
+            worker.block.forget();
+            worker.tally.clear();
+        }
+    }
+
+    pub(super) fn first(&self) -> &C {
+        self.workers[0].block
+    }
+
     pub(super) fn is_failing(&self) -> bool {
         self.workers.iter().all(|worker| worker.block.is_failing())
     }
@@ -126,8 +156,8 @@ impl<'a, C: Chains> Stage<'a, C> {
         Moments::new(&self.tallies(), self.quantities)
     }
 
-    pub(super) fn findings(&self) -> Findings {
-        Findings::new(&self.tallies(), self.quantities)
+    pub(super) fn findings(&self, target: Option<f64>) -> Findings {
+        Findings::new(&self.tallies(), self.quantities, target)
     }
 
     fn tallies(&self) -> Vec<&Tally> {
@@ -138,7 +168,7 @@ impl<'a, C: Chains> Stage<'a, C> {
 /// Stops a run while there is still time to summarise the draws that it has stored.
 fn must_conclude<C>(driver: &Driver, workers: &[Worker<'_, C>]) -> Option<Stopped> {
     driver.stopped().or_else(|| {
-        let limit = driver.plan().time_limit()?;
+        let limit = driver.time_limit()?;
         let values = workers.iter().map(|worker| worker.tally.stored_values()).sum::<usize>();
         let each = (values > FEW_VALUES).then(time_per_ranked_value)?;
         let rankings = SUMMARY_PER_RANKING * values as f64 / rayon::current_num_threads() as f64;

@@ -9,6 +9,12 @@ use crate::warning::{Culprit, Warning};
 
 const RHAT_LIMIT: f64 = 1.01;
 const LEAST_ESS: f64 = 100.0;
+/// A chain needs about this many effective draws to pass R-hat with room to spare. Chains with
+/// fewer are compared as superchains, once each has `FEWEST_TO_GROUP`.
+const ENOUGH_ALONE: f64 = 150.0;
+const FEWEST_TO_GROUP: f64 = 10.0;
+/// Other tools want 100 effective draws in each chain, by estimates of their own that are noisy.
+const ENOUGH_FOR_OTHERS: f64 = 400.0;
 /// More draws of a quantity than this tell R-hat and the tails nothing new. Leaving them unranked
 /// bounds the time and memory of a summary, which can't be interrupted.
 const MOST_RANKED: usize = 1 << 18;
@@ -20,39 +26,47 @@ pub(super) struct Findings {
     pub(super) moments: Moments,
     draws: Draws,
     rhat_limit: f64,
+    /// Whether R-hat compares superchains.
+    pub(super) is_nested: bool,
 }
 
 struct Finding {
     estimate: Estimate,
     kind: Kind,
     is_auxiliary: bool,
+    is_reported: bool,
     spread: Spread,
     /// The Pareto shape of its tails, if they are too heavy for a variance.
     heavy_tail: Option<f64>,
 }
 
 impl Findings {
-    pub(super) fn new(tallies: &[&Tally], quantities: &[Quantity]) -> Self {
+    /// `target` is the effective size that the run aims for, if it does.
+    pub(super) fn new(tallies: &[&Tally], quantities: &[Quantity], target: Option<f64>) -> Self {
         let mut moments = Moments::new(tallies, quantities);
-        let draws = Draws::new(tallies, quantities.len());
+        let draws = Draws::new(tallies, quantities);
         let most = (MOST_VALUES / quantities.len().max(1)).clamp(4 * FEWEST_DRAWS, MOST_RANKED);
         let thinned = draws.thinned(most, FEWEST_DRAWS);
         let ranked = thinned.as_ref().unwrap_or(&draws);
-        let ranker = Ranker::new(ranked.chains(), ranked.per_chain());
+        let (ess, chains) = (moments.least_ess().unwrap_or(0.0), moments.chains as f64);
+        let are_short = ess >= FEWEST_TO_GROUP * chains
+            && ess.min(target.unwrap_or(ess)) < ENOUGH_ALONE * chains;
+        let ranker = Ranker::new(ranked.chains(), ranked.per_chain()).nested(are_short);
         let each = quantities.par_iter().enumerate().map(|(index, quantity)| {
             let mut shape = ranker.shape(ranked.column(index));
             if thinned.is_some() {
                 shape.refine(draws.column(index));
             }
             let mut estimate = Estimate::new(quantity, index, &moments, &shape);
-            let (&Quantity { kind, is_auxiliary, has_moments, .. }, spread) =
+            let (&Quantity { kind, is_auxiliary, is_reported, has_moments, .. }, spread) =
                 (quantity, moments.spreads[index]);
-            let heavy_tail = shape.heavy_tail.filter(|_| !has_moments && spread.ess().is_some());
+            let may_be_heavy = is_reported && !has_moments && spread.ess().is_some();
+            let heavy_tail = shape.heavy_tail.filter(|_| may_be_heavy);
             if heavy_tail.is_some() {
                 let ess = estimate.rhat.map(|rhat| ranker.ess(rhat));
                 estimate = estimate.withheld(ess);
             }
-            Finding { estimate, kind, is_auxiliary, spread, heavy_tail }
+            Finding { estimate, kind, is_auxiliary, is_reported, spread, heavy_tail }
         });
         let each: Vec<Finding> = each.collect();
         for (counts, found) in moments.counts.iter_mut().zip(&each) {
@@ -60,12 +74,13 @@ impl Findings {
         }
         // Among very many quantities with few stored draws, noise alone passes the usual limit.
         let worst_luck = 1.5 * (2.0 * (quantities.len() as f64).ln()).sqrt() * ranker.rhat_noise();
-        Self { each, rhat_limit: RHAT_LIMIT.max(1.0 + worst_luck), moments, draws }
+        let (rhat_limit, is_nested) = (RHAT_LIMIT.max(1.0 + worst_luck), ranker.is_nested());
+        Self { each, rhat_limit, is_nested, moments, draws }
     }
 
     /// How many times longer well-mixed chains would need to be for R-hat to pass.
     pub(super) fn disagreement(&self) -> f64 {
-        let worst = self.judged().filter_map(|found| found.estimate.rhat).fold(1.0, f64::max);
+        let worst = self.compared().filter_map(|found| found.estimate.rhat).fold(1.0, f64::max);
         (worst * worst - 1.0) / (self.rhat_limit * self.rhat_limit - 1.0)
     }
 
@@ -79,10 +94,15 @@ impl Findings {
     }
 
     pub(super) fn into_run(self, effort: Effort, most_draws: Option<usize>) -> Run {
+        let (warnings, agree) = (self.warnings(), self.disagreement() <= 1.0);
+        let mut draws = self.draws.at_most(most_draws.unwrap_or(usize::MAX));
+        let each = self.moments.least_ess().unwrap_or(0.0) / self.moments.chains as f64;
+        draws.are_short = agree && each.min(draws.per_chain() as f64) < ENOUGH_FOR_OTHERS;
+        let reported = self.each.into_iter().filter(|found| found.is_reported);
         Run {
-            warnings: self.warnings(),
-            estimates: self.each.into_iter().map(|found| found.estimate).collect(),
-            draws: self.draws.at_most(most_draws.unwrap_or(usize::MAX)),
+            warnings,
+            estimates: reported.map(|found| found.estimate).collect(),
+            draws,
             batches: self.moments.batches,
             effort,
         }
@@ -105,7 +125,7 @@ impl Findings {
             any(|found| found.spread == Spread::Frozen).map(Warning::NeverMoved),
             heavy(true),
             heavy(false),
-            worst(self.judged(), high_rhat).map(|(quantity, rhat)| Warning::ChainsDisagree {
+            worst(self.compared(), high_rhat).map(|(quantity, rhat)| Warning::ChainsDisagree {
                 quantity,
                 rhat,
                 limit,
@@ -119,6 +139,11 @@ impl Findings {
     }
 
     fn judged(&self) -> impl DoubleEndedIterator<Item = &Finding> + Clone {
+        self.compared().filter(|found| found.is_reported)
+    }
+
+    /// Those that the chains must agree about.
+    fn compared(&self) -> impl DoubleEndedIterator<Item = &Finding> + Clone {
         self.each.iter().filter(|found| !found.is_auxiliary)
     }
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::estimate::Estimate;
 use super::moments::Moments;
-use super::ranks::Ranker;
+use super::ranks::{Ranker, superchains};
 use super::store::{Keeping, Store};
 use super::tally::Tally;
 use crate::choices::Choices;
@@ -18,6 +18,12 @@ pub struct Draws {
     chains: usize,
     per_chain: usize,
     columns: Vec<Vec<f64>>,
+    /// The names of the last columns, which are those of unreported quantities.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    unreported: Vec<String>,
+    /// Whether the chains agree, and are too short to be judged singly.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) are_short: bool,
 }
 
 impl Draws {
@@ -28,7 +34,23 @@ impl Draws {
     pub fn from_columns(chains: usize, columns: Vec<Vec<f64>>) -> Self {
         let per_chain = columns.first().map_or(0, |column| column.len() / chains.max(1));
         assert!(columns.iter().all(|column| column.len() == chains * per_chain), "ragged draws");
-        Self { chains, per_chain, columns }
+        Self { chains, per_chain, columns, ..Self::default() }
+    }
+
+    /// The same chains, with what `change` makes of their reported columns.
+    ///
+    /// # Panics
+    /// Unless the new columns are of one length, which the number of chains divides.
+    #[must_use]
+    pub fn map_columns(mut self, change: impl FnOnce(Vec<Vec<f64>>) -> Vec<Vec<f64>>) -> Self {
+        let kept = self.columns.split_off(self.columns.len() - self.unreported.len());
+        let mut new = Self::from_columns(self.chains, change(self.columns));
+        new.are_short = self.are_short;
+        if new.per_chain == self.per_chain {
+            new.columns.extend(kept);
+            new.unreported = self.unreported;
+        }
+        new
     }
 
     /// The chains of several runs that report the same quantities, all thinned to the shortest.
@@ -37,8 +59,9 @@ impl Draws {
         let mut all = Self { per_chain, ..Self::default() };
         for run in runs {
             let rows = run.chains * per_chain;
-            let Self { chains, columns, .. } = run.at_most(rows);
-            all.chains += chains;
+            let run = run.at_most(rows);
+            all.chains += run.chains;
+            let columns = run.into_columns();
             all.columns.resize(columns.len(), Vec::new());
             all.columns.iter_mut().zip(columns).for_each(|(joined, own)| joined.extend(own));
         }
@@ -55,13 +78,26 @@ impl Draws {
         self.per_chain
     }
 
+    /// How many chains to tell other tools that there are. Their checks are made for a few long
+    /// chains, so many short ones that agree are taken end to end, as four superchains.
+    pub fn superchains(&self) -> usize {
+        superchains(self.chains).filter(|_| self.are_short).unwrap_or(self.chains)
+    }
+
+    /// The draws of the [unreported](Quantity::unreported) quantity with this name.
+    pub fn unreported(&self, name: &str) -> Option<&[f64]> {
+        let from_end = self.unreported.iter().rev().position(|own| own == name)?;
+        Some(&self.columns[self.columns.len() - 1 - from_end])
+    }
+
     /// All the draws of one quantity, chain after chain.
     pub fn column(&self, quantity: usize) -> &[f64] {
         &self.columns[quantity]
     }
 
-    /// Each quantity's [`column`](Self::column).
-    pub fn into_columns(self) -> Vec<Vec<f64>> {
+    /// Each reported quantity's [`column`](Self::column).
+    pub fn into_columns(mut self) -> Vec<Vec<f64>> {
+        self.columns.truncate(self.columns.len() - self.unreported.len());
         self.columns
     }
 
@@ -75,12 +111,12 @@ impl Draws {
         let keeping = Keeping::sums_only(chains, quantities.len());
         let mut tally = Tally::new(0..chains, chains, 1, keeping, stream(0, 0));
         for draw in 0..per_chain {
-            let values =
-                self.columns.iter().flat_map(|column| column[draw..].iter().step_by(per_chain));
+            let columns = self.columns[..quantities.len()].iter();
+            let values = columns.flat_map(|column| column[draw..].iter().step_by(per_chain));
             tally.record(&values.copied().collect::<Vec<_>>());
         }
-        let (moments, ranker) =
-            (Moments::new(&[&tally], quantities), Ranker::new(chains, per_chain));
+        let moments = Moments::new(&[&tally], quantities);
+        let ranker = Ranker::new(chains, per_chain).nested(self.are_short);
         let estimate = |(index, quantity)| {
             Estimate::new(quantity, index, &moments, &ranker.shape(self.column(index)))
         };
@@ -107,7 +143,7 @@ impl Draws {
         Some((0..=most.min(self.per_chain / 2)).map(|lag| covariance(lag) / variance).collect())
     }
 
-    pub(crate) fn new(tallies: &[&Tally], quantities: usize) -> Self {
+    pub(crate) fn new(tallies: &[&Tally], quantities: &[Quantity]) -> Self {
         let stores = tallies.iter().map(|tally| &tally.store).filter(|store| store.chains > 0);
         let per_chain = stores.clone().map(Store::kept).min().unwrap_or(0);
         let chains = stores.clone().map(|store| store.chains).sum();
@@ -124,7 +160,14 @@ impl Draws {
             }
             column
         };
-        Self { chains, per_chain, columns: (0..quantities).into_par_iter().map(column).collect() }
+        let unreported = quantities.iter().filter(|quantity| !quantity.is_reported);
+        Self {
+            chains,
+            per_chain,
+            columns: (0..quantities.len()).into_par_iter().map(column).collect(),
+            unreported: unreported.map(|quantity| quantity.name().to_owned()).collect(),
+            are_short: false,
+        }
     }
 
     /// Thins to at most `rows` draws in all, dropping chains if there aren't enough for one each.
@@ -145,7 +188,8 @@ impl Draws {
             let kept = column.chunks(self.per_chain).take(chains);
             kept.flat_map(|chain| picks.iter().map(|&draw| chain[draw])).collect()
         };
-        Some(Self { chains, per_chain, columns: self.columns.iter().map(thin).collect() })
+        let (columns, unreported) = (self.columns.iter().map(thin), self.unreported.clone());
+        Some(Self { chains, per_chain, columns: columns.collect(), unreported, ..*self })
     }
 }
 

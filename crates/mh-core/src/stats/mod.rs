@@ -11,6 +11,7 @@ mod moments;
 mod pool;
 mod quantiles;
 mod ranks;
+mod sort;
 mod store;
 mod tail;
 mod tally;

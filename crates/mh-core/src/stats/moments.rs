@@ -15,7 +15,7 @@ pub(crate) struct Moments {
     pub(crate) counts: Vec<bool>,
     pub(super) each: Vec<Moment>,
     pub(super) t_975: f64,
-    chains: usize,
+    pub(crate) chains: usize,
 }
 
 pub(super) struct Moment {
@@ -53,7 +53,7 @@ impl Moments {
             let (each, spreads) = (quantities.iter().enumerate())
                 .map(|(index, quantity)| measure(tallies, &batches, index, quantity.kind))
                 .unzip();
-            let counts = quantities.iter().map(|quantity| !quantity.is_auxiliary).collect();
+            let counts = quantities.iter().map(|it| it.is_reported && !it.is_auxiliary).collect();
             let moments = Self { t_975: batches.t_975(), batches, spreads, counts, each, chains };
             let count = moments.batches.len();
             let too_short = moments.least_ess().is_some_and(|ess| ess < BATCH_ESS * count as f64);

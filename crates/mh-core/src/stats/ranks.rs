@@ -1,7 +1,8 @@
 //! What the order of the stored draws shows: quantiles, R-hat and tails, from a single sort.
 //!
 //! R-hat is the rank-normalised, folded, split version of Vehtari, Gelman, Simpson, Carpenter
-//! and Bürkner (2021).
+//! and Bürkner (2021). Many short chains can't pass it, however well they mix, so they are compared
+//! in groups: the nested R-hat of Margossian and others (arXiv 2110.13017).
 
 use std::f64::consts::SQRT_2;
 use std::hint::select_unpredictable;
@@ -12,8 +13,22 @@ use rand::RngExt;
 use statrs::function::erf::erfc_inv;
 
 use super::quantiles::{LEVELS, interpolate, select};
+use super::sort::sort;
 use super::tail::heavy_tail;
 use crate::streams::stream;
+
+/// As many chains as other samplers run, and as R-hat's usual limit is meant for.
+const SUPERCHAINS: usize = 4;
+/// Fewer chains than this can't show whether they keep apart, and aren't grouped.
+const FEWEST_GROUPED: usize = 32;
+/// Chains keep apart if they differ more from each other than from their own other halves, by this
+/// many standard deviations of the log of that ratio.
+const APART: f64 = 4.5;
+
+/// How many superchains this many chains make, if they can be grouped.
+pub(crate) fn superchains(chains: usize) -> Option<usize> {
+    (chains >= FEWEST_GROUPED && chains.is_multiple_of(SUPERCHAINS)).then_some(SUPERCHAINS)
+}
 
 pub(crate) struct Shape {
     /// At 5%, 50% and 95%.
@@ -55,7 +70,9 @@ pub(crate) struct Ranker {
     /// Each chain is split in two halves of `half_length` draws; an odd middle draw is dropped.
     halves: usize,
     half_length: usize,
-    /// The normal score of each rank from the first to the middle, in steps of a half for ties.
+    /// How many chains make a superchain.
+    group: usize,
+    /// The normal score of each rank in steps of a half for ties.
     scores: Vec<f64>,
 }
 
@@ -74,18 +91,40 @@ impl Ranker {
             let share = (twice_rank as f64 / 2.0 + 0.625) / (count as f64 + 0.25);
             -SQRT_2 * erfc_inv(2.0 * share)
         };
-        Self { per_chain, halves, half_length, scores: (0..count).map(score).collect() }
+        let mut scores: Vec<f64> = (0..count).map(score).collect();
+        let mirrored: Vec<f64> = scores.iter().rev().skip(1).map(|score| -score).collect();
+        scores.extend(mirrored);
+        Self { per_chain, halves, half_length, group: 1, scores }
+    }
+
+    /// Compares superchains, if the chains `are_short` and can be grouped.
+    pub(crate) fn nested(self, are_short: bool) -> Self {
+        let chains = self.halves / 2;
+        Self {
+            group: superchains(chains).filter(|_| are_short).map_or(1, |it| chains / it),
+            ..self
+        }
+    }
+
+    pub(crate) fn is_nested(&self) -> bool {
+        self.group > 1
     }
 
     /// The standard deviation of R-hat for independent draws.
     pub(crate) fn rhat_noise(&self) -> f64 {
-        (2.0 / (self.halves as f64 - 1.0)).sqrt() / (2.0 * self.half_length as f64)
+        let (halves, length) = self.compared();
+        (2.0 / (halves - 1.0)).sqrt() / (2.0 * length)
     }
 
     /// The effective size of the ranks, from the spread between chains that `rhat` stands for.
     pub(crate) fn ess(&self, rhat: f64) -> f64 {
-        let length = self.half_length as f64;
-        self.halves as f64 * length / (1.0 + length * (rhat * rhat - 1.0)).max(1.0)
+        let (halves, length) = self.compared();
+        halves * length / (1.0 + length * (rhat * rhat - 1.0)).max(1.0)
+    }
+
+    /// How many halves of superchains there are, and how many draws each has.
+    fn compared(&self) -> (f64, f64) {
+        ((self.halves / self.group) as f64, (self.half_length * self.group) as f64)
     }
 
     /// `column` holds one quantity's draws, chain after chain.
@@ -118,41 +157,57 @@ impl Ranker {
         for (values, half) in halves.zip(0..) {
             draws.extend(values.iter().map(|&value| Ranked { value, half }));
         }
-        // Bare integers sort several times faster than draws do. Each holds the leading bits of a
-        // value, in the order of the floats, and then its place.
-        let places = draws.len().next_power_of_two() as i64 - 1;
-        let ordered = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
-        let key = |(draw, place): (&Ranked, i64)| {
-            (ordered(draw.value.to_bits() as i64) & !places) | place
-        };
-        let mut keys: Vec<i64> = draws.iter().zip(0..).map(key).collect();
-        keys.sort_unstable();
-        let mut sorted: Vec<Ranked> =
-            keys.iter().map(|key| draws[(key & places) as usize]).collect();
-        // This mends any values that differ only in their last bits.
-        sorted.sort_by(|a, b| a.value.total_cmp(&b.value));
-        sorted
+        sort(draws, |draw| draw.value)
     }
 
     fn rhat(&self, sorted: &[Ranked]) -> f64 {
         let mut sums = vec![0.0; self.halves];
-        let (mut squares, mut rank) = (0.0, 0);
-        for ties in sorted.chunk_by(|a, b| a.value == b.value) {
-            let twice_rank = 2 * rank + ties.len() - 1;
-            let mirrored = 2 * (sorted.len() - 1) - twice_rank;
-            let score = self.scores[twice_rank.min(mirrored)];
-            let score = if twice_rank > mirrored { -score } else { score };
-            ties.iter().for_each(|draw| sums[draw.half as usize] += score);
-            squares += score * score * ties.len() as f64;
-            rank += ties.len();
+        // Ties share their middle rank. Rejections leave many, so no branch may depend on them.
+        let mut first = 0;
+        let firsts = Vec::from_iter((0..sorted.len()).map(|rank| {
+            let is_tied = sorted[rank].value == sorted[rank.saturating_sub(1)].value;
+            first = select_unpredictable(is_tied, first, rank);
+            first as u32
+        }));
+        let (mut squares, mut last, mut later_first) = (0.0, 0, u32::MAX);
+        for (rank, (draw, &first)) in sorted.iter().zip(&firsts).enumerate().rev() {
+            last = select_unpredictable(first == later_first, last, rank);
+            later_first = first;
+            let score = self.scores[first as usize + last];
+            sums[draw.half as usize] += score;
+            squares += score * score;
         }
-        let (halves, length) = (self.halves as f64, self.half_length as f64);
-        let explained = sums.iter().map(|sum| sum * sum).sum::<f64>() / length;
-        let within = (squares - explained).max(0.0) / (halves * (length - 1.0));
-        let total: f64 = sums.iter().sum();
-        let between = (explained - total * total / (halves * length)) / (halves - 1.0);
-        ((between / within + length - 1.0) / length).sqrt()
+        let single = squared_rhat(&sums, squares, self.half_length);
+        if self.group == 1 || keep_apart(&sums) {
+            return single.sqrt();
+        }
+        let halves = sums.chunks(2 * self.group).flat_map(|superchain| {
+            [0, 1].map(|half| superchain[half..].iter().step_by(2).sum::<f64>())
+        });
+        let nested = squared_rhat(&Vec::from_iter(halves), squares, self.half_length * self.group);
+        // So few may agree by luck, where the spread of all the chains says that they shouldn't.
+        nested.max(1.0 + (single - 1.0) / self.group as f64).sqrt()
     }
+}
+
+/// From the `sums` of runs of one `length`, and the sum of all their `squares`.
+fn squared_rhat(sums: &[f64], squares: f64, length: usize) -> f64 {
+    let (runs, length) = (sums.len() as f64, length as f64);
+    let explained = sums.iter().map(|sum| sum * sum).sum::<f64>() / length;
+    let within = (squares - explained).max(0.0) / (runs * (length - 1.0));
+    let total: f64 = sums.iter().sum();
+    let between = (explained - total * total / (runs * length)) / (runs - 1.0);
+    (between / within + length - 1.0) / length
+}
+
+/// Whether chains differ by more than their shortness explains, given the `sums` of their halves.
+/// Grouping would then hide a stray among its fellows.
+fn keep_apart(sums: &[f64]) -> bool {
+    let chains = sums.as_chunks::<2>().0;
+    let mean = sums.iter().sum::<f64>() / chains.len() as f64;
+    let between: f64 = chains.iter().map(|[early, late]| (early + late - mean).powi(2)).sum();
+    let within: f64 = chains.iter().map(|[early, late]| (early - late).powi(2)).sum();
+    between > within * (APART * 2.0 / (chains.len() as f64).sqrt()).exp()
 }
 
 /// The distances from `median` in increasing order, by merging inwards from the two ends.

@@ -55,8 +55,10 @@ impl Keeping {
         let draws_per_chain = (wanted / chains).max(FEWEST_DRAWS);
         let length = steps.unwrap_or(u64::MAX).clamp(1, draws_per_chain as u64) as usize;
         let affordable = (MOST_CHAINS * FEWEST_DRAWS).min(MOST_VALUES / quantities);
+        // Whole superchains, unless draws that were asked for would be lost.
+        let chains_in = |most: usize| if asked > 0 { most } else { most - most % FEWEST_CHAINS };
         Self {
-            stored_chains: (wanted.max(affordable) / length).max(FEWEST_CHAINS),
+            stored_chains: chains_in(wanted.max(affordable) / length).max(FEWEST_CHAINS),
             draws_per_chain,
             every_step: steps.is_some_and(|steps| steps <= draws_per_chain as u64),
             ..self
@@ -84,6 +86,12 @@ impl Store {
         }
         let (wanted, row_length) = (keeping.draws_per_chain, chains * keeping.quantities);
         Self { wanted, chains, rows: 0, values: Vec::new(), row_length, picker }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.values.clear();
+        (self.rows, self.picker.spacing) = (0, 1);
+        self.picker.next = if self.chains == 0 { u64::MAX } else { 0 };
     }
 
     /// How many of its rows a run would return.

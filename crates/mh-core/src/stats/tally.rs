@@ -92,6 +92,17 @@ impl Tally {
         }
     }
 
+    /// Forgets every record.
+    pub(crate) fn clear(&mut self) {
+        self.records = 0;
+        self.squares.fill(0.0);
+        self.open.fill(0.0);
+        self.closed.clear();
+        self.batch_length = if self.batches_per_chain == 1 { u64::MAX } else { 1 };
+        self.batch_end = self.batch_length;
+        self.store.clear();
+    }
+
     /// Batches double in length whenever there are twice as many as needed.
     #[cold]
     fn close_batch(&mut self) {

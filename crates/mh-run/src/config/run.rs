@@ -96,12 +96,9 @@ impl RunKeys {
         if self.steps.is_some() || self.time.is_some() {
             return;
         }
-        match kind {
-            Kind::Sample => _ = self.ess.get_or_insert(Plan::DEFAULT_ESS.into()),
-            Kind::Integrate if self.atol.is_none() => {
-                self.rtol = self.rtol.take().or(Some(DEFAULT_RTOL.into()))
-            }
-            _ => {}
+        // A sample's default precision follows from the model's cost, so there is none to write.
+        if kind == Kind::Integrate && self.atol.is_none() {
+            self.rtol = self.rtol.take().or(Some(DEFAULT_RTOL.into()));
         }
     }
 
