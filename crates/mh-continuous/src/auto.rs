@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use mh_core::{Driver, Streams};
+use mh_core::{Driver, Plan, Streams};
 use mh_lanes::WIDTH;
 
 use crate::adapt::{TunedHmc, check_gradient, find_funnel, shape_walk, tune_hmc, tune_walk};
@@ -111,6 +111,22 @@ impl<'a> Setup<'a> {
         self.strategy.starts == Starts::Fitted && !self.typical.is_empty()
     }
 
+    /// How many steps the starts have had in the bulk, if a pilot left them there and the plan lets
+    /// the run itself find whether those were enough.
+    pub(crate) fn settled_for(&self, plan: &Plan) -> Option<u64> {
+        let may_tell = plan.warmup.is_none() && plan.ess_target().is_some();
+        // More chains than the pilot had begin as copies, which take time to part.
+        let is_pilot = self.strategy.starts == Starts::Pilot && self.starts.len() <= CHAINS;
+        self.hmc.as_ref().filter(|_| may_tell && is_pilot).map(|hmc| hmc.settled_for)
+    }
+
+    /// Roughly how many arithmetic operations a step takes, if the sampler chose the kernel.
+    pub(crate) fn cost(&self) -> Option<f64> {
+        let cost = self.target.cost();
+        let drawing = (self.strategy.method == "independent").then_some(cost as f64);
+        self.hmc.as_ref().map(|hmc| hmc.cost(cost)).or(drawing)
+    }
+
     /// Shortens the leapfrog steps, if that might cure this `share` of divergences.
     pub(crate) fn take_more_care(&mut self, share: f64) -> bool {
         let careful = self.hmc.as_ref().and_then(|hmc| hmc.with_more_care(share));
@@ -119,7 +135,7 @@ impl<'a> Setup<'a> {
 
     fn use_hmc(&mut self, hmc: TunedHmc) {
         self.strategy.components = hmc.jumps.as_ref().map(|mixture| mixture.components().len());
-        self.strategy.step_size = Some(hmc.step_sizes[0]);
+        self.strategy.step_size = Some(hmc.step_size);
         self.strategy.most_leapfrogs = Some((hmc.longest.round() as usize).max(1));
         self.hmc = Some(hmc.clone());
         self.kernel = Box::new(move |_| Box::new(hmc.kernel()));
@@ -215,8 +231,13 @@ impl<'a> Chooser<'_, 'a> {
             Some(fit) if may_draw => fit.make_reliable(&mut self.evaluator)?,
             _ => false,
         };
+        // By finite differences, one trajectory costs as much as hundreds of draws. And a concave
+        // density has no neck or long tail for the draws to miss.
+        let lacks_gradient = may_draw && !self.evaluator.target.hints().has_gradient;
+        let will_do = |fit: &Fit| self.evaluator.is_concave && fit.efficiency() > WORTH_A_JUMP;
         let setup = match fit {
-            Some(fit) if is_reliable => self.independent(&fit),
+            Some(fit) if is_reliable => self.independent(&fit, WALK_PERIOD),
+            Some(fit) if lacks_gradient && will_do(&fit) => self.independent(&fit, 2),
             fit => self.hamiltonian(fit.filter(Fit::is_informative).as_ref(), may_draw)?,
         };
         self.count_tuning(self.evaluator.evaluations);
@@ -224,11 +245,11 @@ impl<'a> Chooser<'_, 'a> {
         Ok(setup)
     }
 
-    fn independent(&mut self, fit: &Fit) -> Setup<'a> {
+    fn independent(&mut self, fit: &Fit, walk_period: usize) -> Setup<'a> {
         let (mixture, target) = (Arc::new(fit.mixture().clone()), self.evaluator.target.clone());
         let kernel: Recipe = Box::new(move |_| {
             let draws = Independent::new(Arc::clone(&mixture)).working_ahead(&target);
-            let walk = Every::new(WALK_PERIOD, ShapedWalk::new(Arc::clone(&mixture)));
+            let walk = Every::new(walk_period, ShapedWalk::new(Arc::clone(&mixture)));
             Box::new(Cycle::new().then(draws).then(walk))
         });
         let count = self.chains(false).max(CHAINS);

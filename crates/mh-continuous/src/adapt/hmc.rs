@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mh_lanes::Lanes;
 
+use super::metric::step_cost;
 use crate::approx::{Independent, Mixture};
 use crate::kernel::{Cycle, Every, Hmc, Metric, On, RandomWalk, Shape};
 
@@ -26,7 +27,8 @@ const SINGLE_REACH: f64 = 5.0;
 #[derive(Clone)]
 pub(crate) struct TunedHmc {
     pub(super) metric: Arc<Metric>,
-    pub(crate) step_sizes: Lanes,
+    pub(crate) step_size: f64,
+    pub(super) is_two_stage: bool,
     /// The most leapfrog steps in a trajectory.
     pub(crate) longest: f64,
     /// A fit to draw from after each trajectory, which can reach other modes.
@@ -36,6 +38,8 @@ pub(crate) struct TunedHmc {
     pub(super) single_steps: usize,
     /// The factor by which divergences have cut the step size.
     pub(super) cut: f64,
+    /// How many trajectories the pilot's chains made once they seemed to have reached the bulk.
+    pub(crate) settled_for: u64,
 }
 
 impl TunedHmc {
@@ -44,7 +48,20 @@ impl TunedHmc {
     }
 
     pub(super) fn trajectories(&self) -> Hmc {
-        Hmc::with_metric(Arc::clone(&self.metric), self.step_sizes, self.longest)
+        let mut hmc = Hmc::with_metric(Arc::clone(&self.metric), Lanes::splat(self.step_size), 1.0);
+        self.apply(&mut hmc);
+        hmc
+    }
+
+    /// Gives a kernel all these settings but the step size.
+    pub(super) fn apply(&self, hmc: &mut Hmc) {
+        hmc.tune(&self.metric, self.longest, self.is_two_stage);
+    }
+
+    /// Roughly how many arithmetic operations a trajectory takes, on a target of this `cost`.
+    pub(crate) fn cost(&self, cost: usize) -> f64 {
+        (0.6 * self.longest).max(1.0)
+            * step_cost(cost, self.metric.scales.len(), self.metric.rank())
     }
 
     pub(super) fn between_trajectories<'a>(&self) -> Cycle<'a> {
@@ -69,7 +86,7 @@ impl TunedHmc {
     pub(crate) fn with_more_care(&self, share: f64) -> Option<Self> {
         let can = self.cut > PILOT_CUT || (share < CURABLE && self.cut / 2.0 > DEEPEST_CUT);
         can.then(|| Self {
-            step_sizes: self.step_sizes / 2.0,
+            step_size: self.step_size / 2.0,
             longest: (2.0 * self.longest).min(MOST_LEAPFROGS),
             cut: self.cut / 2.0,
             ..self.clone()

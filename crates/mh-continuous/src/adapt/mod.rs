@@ -1,5 +1,6 @@
 //! Learning about a target in warm-up, and tuning kernels to it.
 
+mod ensemble;
 mod funnel;
 mod gradient_check;
 mod hmc;

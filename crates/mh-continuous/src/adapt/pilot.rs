@@ -1,36 +1,54 @@
 //! Choosing the metric, the step size and the length, with a pilot of many chains.
 //!
-//! While the chains travel to the bulk of the density, each has a step size of its own, and the
-//! metric is learnt anew after every short window. A step size is nudged by the acceptance of each
-//! trajectory, as in Robbins and Monro's method. Then the chains share one, cut while any diverges.
+//! Many chains say in a few steps what one says in hundreds, so the settings change after every
+//! short window. While the chains travel to the bulk of the density, each has a step size of its
+//! own, nudged by each trajectory as in Robbins and Monro's method. Then they share one, which is
+//! cut while any diverges.
 
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use mh_core::{Driver, Plan, Streams, TargetError, quantile};
-use mh_lanes::{Lanes, WIDTH};
+use mh_core::{Driver, Plan, TargetError, quantile};
+use mh_lanes::WIDTH;
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
+use super::ensemble::{Ensemble, Outcome};
 use super::hmc::{MOST_LEAPFROGS, PILOT_CUT, TunedHmc};
-use super::metric::DENSE;
+use super::metric::step_cost;
 use crate::approx::{Fit, Mixture};
-use crate::kernel::{Kernel, Metric, State, Trajectory};
-use crate::rows::{Point, point_in};
+use crate::kernel::Metric;
+use crate::rows::Point;
 use crate::transform::Transformed;
 
 /// The chance of acceptance that step sizes aim for.
 const TARGET_ACCEPTANCE: f64 = 0.82;
-/// Steps that are accepted more often than this are far too short.
-const TIMID: f64 = 0.92;
-/// The trajectories of each chain between two changes of the settings.
-const WINDOW: usize = 8;
+/// The mean rise in energy that a shared step aims for, with falls counted as 0. For a normal target
+/// that comes to about the same. But a trajectory that fails outright counts for `FAILURE`, so a
+/// stiff region, where chains would stick, shortens the step long before it lowers the acceptance.
+const TARGET_RISE: f64 = 0.13;
+const FAILURE: f64 = 10.0;
+/// Steps that are accepted more often than this are far too short, as is one whose error is below
+/// the second.
+const TIMID: f64 = 0.95;
+const TIMID_ERROR: f64 = 0.02;
+/// The energy's error is a sum over the coordinates, so among many it keeps steps short. While the
+/// chains travel they need not be exact, and the error is judged for each so many coordinates, as
+/// in Robnik and Seljak's LAPS (arXiv 2601.16696). A divergence must still stand out.
+const LENIENT_DIMENSION: f64 = 50.0;
+const MOST_LENIENT: f64 = 200.0;
+/// Chains are near the bulk once a window changes their log density by under this many times its noise.
+const NEAR: f64 = 10.0;
+/// The fewest and the most trajectories of each chain between two changes of the settings.
+const SHORTEST_WINDOW: usize = 4;
+const LONGEST_WINDOW: usize = 8;
 const MOST_WINDOWS: usize = 60;
-/// The chains then share this quantile of their step sizes, since too long a step costs more than
-/// too short a one.
-const SHARED_STEP: f64 = 0.4;
+/// The fewest and the most directions that are examined for the metric.
+const FEWEST_DIRECTIONS: usize = 24;
+const MOST_DIRECTIONS: usize = 256;
+/// The two-stage integrator is used if it can take steps this much longer than leapfrog's.
+const TWO_STAGE_GAIN: f64 = 1.3;
 /// The most arithmetic that one look for divergences takes, and what finding any does to the step.
-const DIVERGENCE_WORK: f64 = 2e9;
+const DIVERGENCE_WORK: f64 = 4e9;
 const CUT_FACTOR: f64 = 0.65;
 /// The share of trajectories that walls may block.
 const BLOCKED: f64 = 0.35;
@@ -51,153 +69,225 @@ pub(crate) fn tune_hmc(
     driver: &Driver,
 ) -> Result<(TunedHmc, Vec<Point>, u64), TargetError> {
     let metric = match guide {
-        Some(fit) => Metric::from_factor(fit.mixture().components()[0].factor()),
+        Some(fit) => Metric::from_factor(fit.mixture().components()[0].factor(), target.cost()),
         None => Metric::identity(target.dimension()),
     };
     let first_step = if guide.is_some() { 0.5 } else { 0.05 };
-    let mut pilot = Pilot {
-        target,
-        driver,
-        jumps: jumps.cloned().map(Arc::new),
+    let has_modes = guide.is_some_and(|fit| fit.modes.len() > 1);
+    let settings = TunedHmc {
         metric: Arc::new(metric),
-        step_sizes: vec![first_step; starts.len()],
-        points: starts,
-        widest: 1.0,
-        reach: 1.0,
-        windows: 0,
-        steps: 0,
+        step_size: first_step,
+        is_two_stage: false,
+        longest: 1.0,
+        jumps: jumps.cloned().map(Arc::new),
+        single_steps: 0,
+        cut: 1.0,
+        settled_for: 0,
     };
-    let is_final = |fit: &Fit| target.dimension() > DENSE || fit.beats_a_pilot();
-    pilot
-        .adapt_metric(!guide.is_some_and(is_final), guide.is_some_and(|fit| fit.modes.len() > 1))?;
-    // Where the density is flat every step is accepted, so only the room to move limits its size.
-    let room = pilot.widest * pilot.reach * PI / 2.0;
-    let step_size = quantile(pilot.step_sizes.iter().copied(), SHARED_STEP).min(room);
-    let cut = pilot.avoid_divergences(step_size)?;
-    Ok((TunedHmc { cut, ..pilot.settings(0, MOST_LEAPFROGS) }, pilot.points, pilot.steps))
+    // Looping inside the pool saves handing each trajectory over to it.
+    rayon::scope(|_| {
+        let mut pilot = Pilot {
+            target,
+            driver,
+            chains: Ensemble::new(target, &starts, &settings, driver)?,
+            settings,
+            step_sizes: vec![first_step; starts.len()],
+            idle: vec![0; starts.len()],
+            directions: FEWEST_DIRECTIONS,
+            widest: 1.0,
+            reach: 1.0,
+            leniency: (target.dimension() as f64 / LENIENT_DIMENSION).clamp(1.0, MOST_LENIENT),
+            steps: 0,
+        };
+        drop(starts);
+        if guide.is_none() {
+            pilot.chains.remember()?;
+            pilot.learn(&Vec::from_iter(0..pilot.idle.len()), 100.0, None)?;
+        }
+        pilot.travel(!has_modes && !guide.is_some_and(Fit::beats_a_pilot), has_modes)?;
+        pilot.become_exact();
+        pilot.choose_integrator()?;
+        pilot.avoid_divergences()?;
+        Ok((pilot.settings, pilot.chains.points(), pilot.steps))
+    })
 }
 
 struct Pilot<'a> {
     target: &'a Transformed<'a>,
     driver: &'a Driver,
-    jumps: Option<Arc<Mixture>>,
-    metric: Arc<Metric>,
-    points: Vec<Point>,
+    chains: Ensemble<'a>,
+    settings: TunedHmc,
     step_sizes: Vec<f64>,
+    /// For how many trajectories each chain hasn't moved.
+    idle: Vec<usize>,
+    /// How many directions are examined for the metric.
+    directions: usize,
     /// The standard deviation of the widest direction that the metric leaves.
     widest: f64,
     /// The share of the usual length that walls leave room for.
     reach: f64,
-    windows: u64,
+    leniency: f64,
     steps: u64,
 }
 
-/// What one chain did in a window.
-#[derive(Clone, Default)]
-struct Record {
-    point: Point,
-    step_size: f64,
-    log_density: f64,
-    moves: f64,
+/// How step sizes change in a window.
+#[derive(Clone, Copy, PartialEq)]
+enum Steps {
+    Own,
+    Shared,
+    Fixed,
+}
+
+/// What the chains did in a window.
+struct Window {
     acceptance: f64,
-    blocked: f64,
-    divergences: u64,
-    draws: Vec<f64>,
-    gradients: Vec<f64>,
+    rise: f64,
+    divergences: usize,
 }
 
 impl Pilot<'_> {
-    /// Runs windows until the log density and the metric stop changing. Nothing is learnt if the
-    /// density `has_modes`, since the gaps between them would look like wide directions.
-    fn adapt_metric(&mut self, learns_metric: bool, has_modes: bool) -> Result<(), TargetError> {
-        let dimension = self.target.dimension();
+    /// Runs windows until the log density and the metric stop changing. No chain is restarted if
+    /// the density `has_modes`.
+    fn travel(&mut self, learns_metric: bool, has_modes: bool) -> Result<(), TargetError> {
         let (mut last_log_density, mut calm_windows) = (f64::NAN, 0);
-        for window in 0..MOST_WINDOWS {
+        for number in 0..MOST_WINDOWS {
+            let length = (SHORTEST_WINDOW + number / 3).min(LONGEST_WINDOW);
             // Long trajectories are wasted until the metric is roughly right.
-            let records =
-                self.window(WINDOW, true, (8.0 * 1.5_f64.powi(window as i32)).min(256.0))?;
-            let log_density = quantile(records.iter().map(|record| record.log_density), 0.5);
-            let spread = quantile(
-                records.iter().map(|record| (record.log_density - log_density).abs()),
-                0.5,
-            );
-            let noise = 1.0 + 0.5 * spread.min(dimension as f64);
+            let longest = (6.0 * 1.3_f64.powi(number as i32)).min(256.0);
+            let (steps, memory) = match calm_windows {
+                0 => (Steps::Own, length / 2),
+                _ => (Steps::Shared, length + length / 2),
+            };
+            let window =
+                self.window(length, steps, longest, memory * usize::from(learns_metric))?;
+            let logs = self.chains.log_densities();
+            let log_density = quantile(logs.iter().copied(), 0.5);
+            let spread = quantile(logs.iter().map(|log| (log - log_density).abs()), 0.5);
+            let noise = 1.0 + 0.5 * spread.min(self.target.dimension() as f64);
             let mut is_calm = (log_density - last_log_density).abs() < noise;
+            let is_near = (log_density - last_log_density).abs() < NEAR * noise;
+            if log_density < last_log_density + NEAR * noise {
+                self.become_exact();
+            }
             last_log_density = log_density;
             // Chains that began against a wall or in a neck have steps that are still growing.
-            is_calm &= mean(records.iter().map(|record| record.acceptance)) < TIMID;
-            // A chain is lost if it is stuck, or far below the rest with no other mode to explain
-            // it.
+            is_calm &= window.acceptance < TIMID;
+            // A chain is lost if it is stuck, or far below the rest with no mode to explain it.
             let depth = if has_modes { f64::INFINITY } else { 30.0 + 20.0 * noise };
-            let is_lost =
-                |record: &Record| record.moves == 0.0 || record.log_density < log_density - depth;
-            let sound: Vec<&Record> = records.iter().filter(|record| !is_lost(record)).collect();
-            is_calm &= sound.len() >= records.len() * 9 / 10;
+            let is_lost = |&chain: &usize| {
+                self.idle[chain] >= LONGEST_WINDOW || logs[chain] < log_density - depth
+            };
+            let (lost, sound): (Vec<usize>, Vec<usize>) = (0..logs.len()).partition(is_lost);
+            is_calm &= lost.len() <= logs.len() / 10;
+            if self.is_overdue() {
+                break;
+            }
             if sound.len() >= WIDTH / 2 && !has_modes {
-                self.restart((0..records.len()).filter(|&chain| is_lost(&records[chain])), &sound);
                 if learns_metric {
-                    is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 });
+                    let leapfrogs = 0.6 * self.settings.longest * length as f64;
+                    let leapfrogs = (is_near || number >= 3).then_some(leapfrogs);
+                    is_calm &= self.learn(&sound, if is_calm { 2.0 } else { 100.0 }, leapfrogs)?;
+                }
+                for (&chain, &donor) in lost.iter().zip(sound.iter().cycle()) {
+                    self.chains.restart(chain, donor);
+                    (self.step_sizes[chain], self.idle[chain]) = (self.step_sizes[donor], 0);
                 }
             }
             calm_windows = if is_calm { calm_windows + 1 } else { 0 };
-            if calm_windows >= 2 + window / 8 || self.is_overdue() {
+            self.settings.settled_for =
+                if is_calm { self.settings.settled_for + length as u64 } else { 0 };
+            if calm_windows >= 2 + number / 12 {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Puts each of the `lost` chains where one of the `sound` ones is.
-    fn restart(&mut self, lost: impl Iterator<Item = usize>, sound: &[&Record]) {
-        for (chain, donor) in lost.zip(sound.iter().cycle()) {
-            self.points[chain].clone_from(&donor.point);
-            self.step_sizes[chain] = donor.step_size;
-        }
+    fn become_exact(&mut self) {
+        // The mean error grows as the fourth power of the step.
+        let factor = std::mem::replace(&mut self.leniency, 1.0).powf(-0.25);
+        self.step_sizes.iter_mut().for_each(|size| *size *= factor);
     }
 
-    /// Learns the metric and the length. Returns whether they are much as they were.
-    fn learn(&mut self, records: &[&Record], boldness: f64) -> bool {
-        let dimension = self.target.dimension();
-        let gather = |part: fn(&Record) -> &[f64]| {
-            let values: Vec<f64> =
-                records.iter().flat_map(|record| part(record)).copied().collect();
-            DMatrix::from_vec(dimension, values.len() / dimension, values)
-        };
-        let draws = gather(|record| &record.draws);
-        let metric = self.metric.learn(draws.clone(), gather(|record| &record.gradients), boldness);
-        let changes = metric.scales.component_div(&self.metric.scales);
+    /// Learns the metric and the length from the `sound` chains, and returns whether they are much
+    /// as they were. Directions are looked for if the window's `leapfrogs` are given, with about as
+    /// much work as those took.
+    fn learn(
+        &mut self,
+        sound: &[usize],
+        boldness: f64,
+        leapfrogs: Option<f64>,
+    ) -> Result<bool, TargetError> {
+        let (dimension, cost) = (self.target.dimension(), self.target.cost());
+        let (sample, old) = (self.chains.sample(sound), &self.settings.metric);
+        let scales = sample.scales(&old.scales, boldness);
+        let changes = scales.component_div(&old.scales);
         let change = changes.max().max(1.0 / changes.min());
+        // Measured by the old metric, this shows whether the chains are still spreading.
+        let growth = sample.widest(old) / self.widest;
+        let metric = if let Some(leapfrogs) = leapfrogs {
+            let work = leapfrogs * sound.len() as f64 * step_cost(cost, dimension, old.rank());
+            // Two eigendecompositions, in scalar code, and keeping the basis orthogonal.
+            let affordable = (work / 200.0).cbrt().min((work / (100 * dimension) as f64).sqrt());
+            let wanted = (affordable.min(leapfrogs / 2.0) as usize).min(MOST_DIRECTIONS);
+            self.directions = self.directions.max(wanted);
+            let count = self.directions.min(sample.len() / 2);
+            let basis = if 2 * dimension <= 3 * count {
+                DMatrix::identity(dimension, dimension)
+            } else {
+                self.chains.extreme_directions(&scales, sound, count)?
+            };
+            sample.metric(scales, &basis, boldness, cost)
+        } else {
+            Metric::diagonal(scales)
+        };
         if change > 10.0 {
             // The old step sizes made up for the old metric.
-            self.step_sizes.iter_mut().for_each(|size| *size = size.clamp(0.01, 0.5));
+            self.step_sizes.iter_mut().for_each(|size| *size = size.clamp(0.1, 0.5));
         }
-        // Measured by the old metric, this shows whether the chains are still spreading.
-        let growth = self.metric.widest(draws.clone()) / self.widest;
-        let widest = metric.widest(draws);
+        let widest = sample.widest(&metric);
         self.widest = if widest > 1.0 { widest.min(MOST_LEAPFROGS) } else { 1.0 };
-        self.metric = Arc::new(metric);
-        change < 2.0 && growth < 1.4
+        self.settings.metric = Arc::new(metric);
+        Ok(change < 2.0 && growth < 1.4)
     }
 
-    /// Cuts the step size while the chains diverge, and returns the factor by which it did.
-    fn avoid_divergences(&mut self, step_size: f64) -> Result<f64, TargetError> {
+    /// Gives the chains one step size, and takes the two-stage integrator if it does better.
+    fn choose_integrator(&mut self) -> Result<(), TargetError> {
+        self.window(SHORTEST_WINDOW, Steps::Shared, MOST_LEAPFROGS, 0)?;
+        let leapfrog = self.step_sizes[0];
+        self.step_sizes.fill(TWO_STAGE_GAIN * leapfrog);
+        self.settings.is_two_stage = true;
+        let trial = self.window(2, Steps::Fixed, MOST_LEAPFROGS, 0)?;
+        if trial.divergences == 0 && trial.rise < TARGET_RISE {
+            self.window(SHORTEST_WINDOW, Steps::Shared, MOST_LEAPFROGS, 0)?;
+        } else {
+            self.step_sizes.fill(leapfrog);
+            self.settings.is_two_stage = false;
+        }
+        self.settings.settled_for += SHORTEST_WINDOW as u64;
+        Ok(())
+    }
+
+    /// Cuts the step size while the chains diverge.
+    fn avoid_divergences(&mut self) -> Result<(), TargetError> {
+        // Where the density is flat every step is accepted, so only the room to move limits it.
+        let step_size = self.step_sizes[0].min(self.widest * self.reach * PI / 2.0);
         // A more precise run can afford fewer divergences, and a longer look for them.
-        let ess = self.driver.plan().ess_target().unwrap_or(100.0 * Plan::DEFAULT_ESS);
-        let affordable = DIVERGENCE_WORK
-            / (self.target.cost() as f64 * self.settings(0, MOST_LEAPFROGS).longest);
-        let trajectories = (25.0 * ess.sqrt()).min(affordable) as usize;
-        let length = (trajectories / self.points.len()).max(WINDOW);
-        let mut cut = 1.0;
+        let cost = self.settings.cost(self.target.cost());
+        let ess = self.driver.plan().ess_target_at(cost).unwrap_or(100.0 * Plan::DEFAULT_ESS);
+        let trajectories = (16.0 * ess.sqrt()).min(DIVERGENCE_WORK / cost) as usize;
+        let length = (trajectories / self.step_sizes.len()).max(SHORTEST_WINDOW);
         loop {
-            self.step_sizes.fill(step_size * cut);
-            let is_sound = |record: &Record| record.divergences == 0;
-            if cut < PILOT_CUT
-                || self.is_overdue()
-                || self.window(length, false, MOST_LEAPFROGS)?.iter().all(is_sound)
-            {
-                return Ok(cut);
+            self.step_sizes.fill(step_size * self.settings.cut);
+            self.retune(MOST_LEAPFROGS);
+            if self.settings.cut < PILOT_CUT || self.is_overdue() {
+                return Ok(());
             }
-            cut *= CUT_FACTOR;
+            self.settings.settled_for += length as u64;
+            if self.window(length, Steps::Fixed, MOST_LEAPFROGS, 0)?.divergences == 0 {
+                return Ok(());
+            }
+            self.settings.cut *= CUT_FACTOR;
         }
     }
 
@@ -205,101 +295,76 @@ impl Pilot<'_> {
         self.driver.spent() > TIME_SHARE || self.driver.stopped().is_some()
     }
 
-    fn settings(&self, block: usize, most_leapfrogs: f64) -> TunedHmc {
+    /// Brings the settings up to date with the step sizes and the room to move.
+    fn retune(&mut self, most_leapfrogs: f64) {
         // A quarter turn of the widest direction, on average, forgets where it began.
-        let duration = 0.85 * PI * self.widest * self.reach;
-        let typical = quantile(self.step_sizes.iter().copied(), 0.5);
+        let duration = 0.72 * PI * self.widest * self.reach;
+        self.settings.step_size = quantile(self.step_sizes.iter().copied(), 0.5);
+        self.settings.longest = (duration / self.settings.step_size).min(most_leapfrogs);
         // The less room there is, the more of the coordinates are likely to be against a wall.
         let single_steps = self.target.dimension().min((4.0 / self.reach) as usize);
-        TunedHmc {
-            metric: Arc::clone(&self.metric),
-            step_sizes: Lanes::from_fn(|lane| self.step_sizes[block * WIDTH + lane]),
-            longest: (duration / typical).min(most_leapfrogs),
-            jumps: self.jumps.clone(),
-            single_steps: if self.reach < CRAMPED { single_steps } else { 0 },
-            cut: 1.0,
-        }
+        self.settings.single_steps = if self.reach < CRAMPED { single_steps } else { 0 };
+        self.chains.tune(&self.settings, self.leniency);
     }
 
-    /// Runs every chain for `length` trajectories. If `adapts`, each tunes its own step size.
+    /// Runs every chain for `length` trajectories, of which the last `memory` are remembered.
     fn window(
         &mut self,
         length: usize,
-        adapts: bool,
+        steps: Steps,
         most_leapfrogs: f64,
-    ) -> Result<Vec<Record>, TargetError> {
-        let blocks = (0..self.points.len() / WIDTH).into_par_iter();
-        let run =
-            |block| self.run_block(block, self.settings(block, most_leapfrogs), length, adapts);
-        let records = blocks.map(run).collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
-        let records: Vec<Record> = records.collect();
-        self.points = records.iter().map(|record| record.point.clone()).collect();
-        self.step_sizes = records.iter().map(|record| record.step_size).collect();
-        let blocked = mean(records.iter().map(|record| record.blocked));
+        memory: usize,
+    ) -> Result<Window, TargetError> {
+        let mut all: Vec<Outcome> = Vec::new();
+        for turn in (0..length).take_while(|_| self.driver.stopped().is_none()) {
+            self.retune(most_leapfrogs);
+            if steps == Steps::Shared {
+                self.step_sizes.fill(self.settings.step_size);
+            }
+            let outcomes = self.chains.step(&self.step_sizes, memory)?;
+            // The rise grows at least as the square of the step, and each look at it counts less.
+            let shared = (TARGET_RISE / rise(&outcomes)).powf(0.35 / (1.0 + 0.5 * turn as f64));
+            for (chain, outcome) in outcomes.iter().enumerate() {
+                self.idle[chain] = if outcome.has_moved { 0 } else { self.idle[chain] + 1 };
+                let factor = match steps {
+                    Steps::Own => own_factor(outcome.error),
+                    Steps::Shared => shared.clamp(0.6, 1.4),
+                    Steps::Fixed => 1.0,
+                };
+                self.step_sizes[chain] = (self.step_sizes[chain] * factor).clamp(1e-30, 1e3);
+            }
+            all.extend(outcomes);
+        }
+        let count = |test: fn(&&Outcome) -> bool| all.iter().filter(test).count();
+        let blocked = count(|it| it.was_blocked) as f64 / all.len().max(1) as f64;
         self.reach = (self.reach * (BLOCKED / blocked).clamp(0.5, 1.5)).clamp(1e-3, 1.0);
-        self.windows += 1;
-        self.steps += (length * self.points.len()) as u64;
+        self.steps += all.len() as u64;
         self.driver.report("tuning", None);
-        Ok(records)
-    }
-
-    fn run_block(
-        &self,
-        block: usize,
-        settings: TunedHmc,
-        length: usize,
-        adapts: bool,
-    ) -> Result<Vec<Record>, TargetError> {
-        let first = self.windows * self.points.len() as u64 + (block * WIDTH) as u64;
-        let starts = &self.points[block * WIDTH..][..WIDTH];
-        let mut state = State::new(self.target, starts, self.driver, (Streams::Pilots, first))?;
-        let (mut hmc, mut between) = (settings.trajectories(), settings.between_trajectories());
-        // Draws of very many coordinates take much memory, and only their variances need many.
-        let keep_every = if self.target.dimension() > 1000 { 4 } else { 1 };
-        let mut records = vec![Record::default(); WIDTH];
-        for trajectory in 1..=length {
-            let end = hmc.trajectory(&mut state)?;
-            between.step(&mut state)?;
-            records[0].divergences += end.info.divergences;
-            let gradient = hmc.gradient(&mut state)?;
-            for (lane, record) in records.iter_mut().enumerate() {
-                record.moves += end.taken[lane];
-                record.acceptance += end.acceptance[lane] / length as f64;
-                record.blocked += end.blocked[lane] / length as f64;
-                if adapts && trajectory > 2 && trajectory % keep_every == 0 {
-                    record.draws.extend(state.points.iter().map(|row| row[lane]));
-                    record.gradients.extend(gradient.iter().map(|row| row[lane]));
-                }
-            }
-            if adapts {
-                hmc.step_sizes = adapted(&hmc.step_sizes, &end);
-            }
-            if self.driver.stopped().is_some() {
-                // Nothing can be learnt from a window that was cut short.
-                records.iter_mut().for_each(|record| record.moves = 0.0);
-                break;
-            }
-        }
-        for (lane, record) in records.iter_mut().enumerate() {
-            record.point = point_in(&state.points, lane);
-            record.step_size = hmc.step_sizes[lane];
-            record.log_density = state.log_density[lane];
-        }
-        Ok(records)
+        Ok(Window {
+            acceptance: acceptance(&all),
+            rise: rise(&all),
+            divergences: count(|it| it.has_diverged),
+        })
     }
 }
 
-/// Each lane's step size, nudged towards the acceptance that is wanted.
-fn adapted(step_sizes: &Lanes, end: &Trajectory) -> Lanes {
-    let factors = ((end.acceptance - TARGET_ACCEPTANCE) * 1.2).exp();
-    Lanes::from_fn(|lane| {
+/// The mean chance of acceptance that the energy's errors allowed, were there no walls.
+fn acceptance(outcomes: &[Outcome]) -> f64 {
+    outcomes.iter().map(|it| (-it.error).exp().min(1.0)).sum::<f64>() / outcomes.len() as f64
+}
+
+fn rise(outcomes: &[Outcome]) -> f64 {
+    outcomes.iter().map(|it| it.error.clamp(0.0, FAILURE)).sum::<f64>() / outcomes.len() as f64
+}
+
+/// What one trajectory's `error` does to its chain's own step size.
+fn own_factor(error: f64) -> f64 {
+    let chance = (-error).exp().min(1.0);
+    let haste = match chance {
         // A trajectory that broke down altogether says that the step is far too long.
-        let haste = if end.acceptance[lane] == 0.0 { 0.5 } else { 1.0 };
-        (step_sizes[lane] * factors[lane] * haste).clamp(1e-30, 1e3)
-    })
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len();
-    values.sum::<f64>() / count as f64
+        0.0 => 0.5,
+        _ if error.abs() < TIMID_ERROR => 1.6,
+        _ => 1.0,
+    };
+    haste * (1.2 * (chance - TARGET_ACCEPTANCE)).exp()
 }

@@ -31,11 +31,13 @@ const LAST_CLIMBERS: usize = 4;
 /// How many times a ladder is stretched or shrunk before a climber stops.
 const MOST_LADDERS: usize = 6;
 
-/// Climbs from each start. Returns the new optima, and how many climbs met a `known` peak.
+/// Climbs from each start, giving up one whose density isn't concave at `most_bumps` of its steps.
+/// Returns the new optima, and how many climbs met a `known` peak.
 pub(super) fn climb(
     evaluator: &mut BatchEvaluator,
     starts: &[Point],
     known: &[Laplace],
+    most_bumps: usize,
 ) -> Result<(Vec<Optimum>, usize), Error> {
     let mut climbers: Vec<Climber> = starts.iter().map(|start| Climber::new(start)).collect();
     let mut optima: Vec<Optimum> = Vec::new();
@@ -46,6 +48,7 @@ pub(super) fn climb(
     while !climbers.is_empty() && steps < patience {
         aim(evaluator, &mut climbers)?;
         evaluator.is_concave &= climbers.iter().all(|climber| climber.is_concave);
+        climbers.retain(|climber| climber.bumps < most_bumps);
         advance(evaluator, &mut climbers)?;
         steps += 1;
         for Climber { optimum, .. } in climbers.extract_if(.., |climber| climber.has_arrived) {
@@ -130,6 +133,8 @@ struct Climber {
     /// How far along each axis the gradients are compared, to find the curvature.
     nudge: f64,
     is_concave: bool,
+    /// At how many of its steps the density wasn't.
+    bumps: usize,
     has_arrived: bool,
 }
 
@@ -139,7 +144,7 @@ impl Climber {
         let axes = DMatrix::from_diagonal(&point.map(|value| 0.01 + 1e-4 * value.abs()));
         let step = DVector::zeros(start.len());
         let optimum = Optimum { point, log_density: f64::NEG_INFINITY, axes, is_smooth: false };
-        Self { optimum, step, nudge: 1e-3, is_concave: false, has_arrived: false }
+        Self { optimum, step, nudge: 1e-3, is_concave: false, bumps: 0, has_arrived: false }
     }
 
     /// Its point, then a point a little way along each axis.
@@ -167,6 +172,7 @@ impl Climber {
         } else {
             self.is_concave = false;
         }
+        self.bumps += usize::from(!self.is_concave);
         let standard_step = axes.tr_mul(&gradient);
         self.step = &*axes * &standard_step;
         // Far from a mode the gradients are huge, and a small nudge would be lost in their

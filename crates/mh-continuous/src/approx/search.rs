@@ -38,6 +38,11 @@ const MOST_STARTS: usize = 64;
 /// Past this many variables a climb is too dear to repeat for the sake of other modes.
 const CHEAP_TO_CLIMB: usize = 50;
 
+/// Such a climb from a random start is mostly running down the neck of a hierarchy if the density
+/// isn't concave, and each such step takes an eigendecomposition. With this many variables it is
+/// given up at the first, since chains find the bulk sooner. With fewer it gets more.
+const ONE_BUMP: usize = 200;
+
 /// A lead is on a known peak unless it is this many nats higher than any of them would make it.
 const UNEXPLAINED: f64 = 5.0;
 
@@ -48,6 +53,7 @@ pub(super) struct Search {
     pub(super) is_complete: bool,
     /// How many climbs have ended at a known peak since one that matters was found.
     repeats: usize,
+    most_bumps: usize,
 }
 
 impl Search {
@@ -58,13 +64,18 @@ impl Search {
         hints: Vec<Point>,
         stays_near: bool,
     ) -> Result<Self, Error> {
-        let mut search = Self { peaks: Vec::new(), is_complete: false, repeats: 0 };
+        let most_bumps = match evaluator.dimension() {
+            ..=CHEAP_TO_CLIMB => usize::MAX,
+            dimension => ONE_BUMP.pow(2).div_ceil(dimension.pow(2)),
+        };
+        let mut search = Self { peaks: Vec::new(), is_complete: false, repeats: 0, most_bumps };
         let count = if stays_near {
             search.explore_near(evaluator, hints)?;
             FEWEST_STARTS
         } else {
             search.explore_widely(evaluator, hints)?.max(16)
         };
+        search.most_bumps = usize::MAX;
         search.follow_leads(evaluator)?;
         if search.peaks.is_empty() {
             return Err(Error::NoMode);
@@ -97,8 +108,10 @@ impl Search {
     ) -> Result<usize, Error> {
         let count = start_count(evaluator);
         // Next to the origin is the safest start for a regression, whatever its columns' units.
+        // Far from there, a costly target is likely to be costlier still.
+        let widest = if evaluator.target.is_costly() { 2.0 } else { WIDEST };
         let wider =
-            (1..count).map(|index| WIDEST.powf(((index - 1) as f64 / count as f64).powi(2)));
+            (1..count).map(|index| widest.powf(((index - 1) as f64 / count as f64).powi(2)));
         let scales: Vec<f64> = std::iter::once(1.0 / WIDEST).chain(wider).collect();
         let mut starts = evaluator.feasible(hints)?;
         match evaluator.starts(&scales, &vec![None; evaluator.dimension()]) {
@@ -210,7 +223,7 @@ impl Search {
         evaluator: &mut BatchEvaluator,
         starts: &[Point],
     ) -> Result<f64, Error> {
-        let (mut optima, repeats) = climb(evaluator, starts, &self.peaks)?;
+        let (mut optima, repeats) = climb(evaluator, starts, &self.peaks, self.most_bumps)?;
         self.repeats += repeats;
         optima.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
         let mut new_log_masses = Vec::new();

@@ -3,6 +3,8 @@
 //! A standard normal momentum `p` is drawn, leapfrog steps follow the energy
 //! `H = p·p / 2 - ln π(x)`, and their end is accepted with chance `min(1, exp(-ΔH))`. The number of
 //! steps varies from one trajectory to the next, but all lanes share it.
+//!
+//! It is the velocity that is kept, so a step applies the metric once and not twice.
 
 use std::sync::Arc;
 
@@ -21,23 +23,36 @@ const DIVERGENCE: f64 = 1000.0;
 /// This share of trajectories take smaller steps, which get into and out of stiff regions.
 const CAREFUL_SHARE: f64 = 0.1;
 
+/// How much of a step's kick comes on each side of a gradient: of the odd ones, then the even.
+///
+/// Leapfrog's are even halves. The two-stage integrator of McLachlan (1995), with the least error, is
+/// stable only for steps two thirds as long, but below that its error is many times smaller. Among
+/// many variables it is the error that limits the step.
+const LEAPFROG: [f64; 2] = [0.5, 0.5];
+const TWO_STAGE: [f64; 2] = [1.0 - 2.0 * 0.1932, 2.0 * 0.1932];
+
 /// Hamiltonian moves. Where the target has no gradient, finite differences stand in.
 ///
 /// [`Proposal::Hamiltonian`](crate::Proposal::Hamiltonian) tunes one for all the coordinates.
 #[derive(Clone, Debug)]
 pub struct Hmc {
     pub(crate) step_sizes: Lanes,
+    /// The energy's error is divided by this. Only at 1 is the target left as it is.
+    pub(crate) leniency: f64,
     metric: Arc<Metric>,
     /// The most leapfrog steps in a trajectory.
     longest: f64,
+    is_two_stage: bool,
     /// The log density and its gradient, at the chains' points and at the proposal.
     here: Vec<Lanes>,
     there: Vec<Lanes>,
     /// The version of the chains that `here` is true of.
     version: u64,
-    momentum: Vec<Lanes>,
-    scratch: Vec<Lanes>,
-    along: Vec<Lanes>,
+    /// In units of the metric's scales.
+    velocity: Vec<Lanes>,
+    /// The momentum along each of the metric's directions, and the force.
+    momenta: Vec<Lanes>,
+    forces: Vec<Lanes>,
     trajectories: u32,
 }
 
@@ -45,8 +60,8 @@ pub struct Hmc {
 pub(crate) struct Trajectory {
     pub(crate) info: StepInfo,
     pub(crate) taken: Lanes,
-    /// The chance of acceptance that the energy's error allowed, were there no walls.
-    pub(crate) acceptance: Lanes,
+    /// How much the energy had grown at its end, or before it met a wall, over the leniency.
+    pub(crate) error: Lanes,
     /// Whether it met a point of zero density.
     pub(crate) blocked: Lanes,
 }
@@ -66,28 +81,44 @@ impl Hmc {
     }
 
     pub(crate) fn with_metric(metric: Arc<Metric>, step_sizes: Lanes, longest: f64) -> Self {
-        let rows = |count| vec![Lanes::ZERO; count];
-        let dimension = metric.scales.len();
-        Self {
+        let mut hmc = Self {
             step_sizes,
+            leniency: 1.0,
+            metric: Arc::clone(&metric),
             longest,
-            here: rows(1 + dimension),
-            there: rows(1 + dimension),
+            is_two_stage: false,
+            here: Vec::new(),
+            there: Vec::new(),
             version: 0,
-            momentum: rows(dimension),
-            scratch: rows(dimension),
-            along: rows(metric.rank()),
-            metric,
+            velocity: Vec::new(),
+            momenta: Vec::new(),
+            forces: Vec::new(),
             trajectories: 0,
+        };
+        hmc.tune(&metric, longest, false);
+        hmc
+    }
+
+    /// Changes its settings, and keeps its scratch space.
+    pub(crate) fn tune(&mut self, metric: &Arc<Metric>, longest: f64, is_two_stage: bool) {
+        (self.metric, self.longest, self.is_two_stage) =
+            (Arc::clone(metric), longest, is_two_stage);
+        let dimension = metric.scales.len();
+        self.velocity.resize(dimension, Lanes::ZERO);
+        for rows in [&mut self.here, &mut self.there] {
+            rows.resize(1 + dimension, Lanes::ZERO);
+        }
+        for rows in [&mut self.momenta, &mut self.forces] {
+            rows.resize(metric.rank(), Lanes::ZERO);
         }
     }
 
     /// The gradient at the chains' points, which is evaluated only if something else has moved
     /// them.
     pub(crate) fn gradient(&mut self, chains: &mut State) -> Result<&[Lanes], TargetError> {
-        if self.momentum.len() != chains.points.len() {
-            let metric = Arc::new(Metric::identity(chains.points.len()));
-            *self = Self::with_metric(metric, self.step_sizes, self.longest);
+        if self.velocity.len() != chains.points.len() {
+            self.tune(&Arc::new(Metric::identity(chains.points.len())), self.longest, false);
+            self.version = 0;
         }
         if self.version != chains.version {
             chains.proposal.copy_from_slice(&chains.points);
@@ -97,25 +128,33 @@ impl Hmc {
         Ok(&self.here[1..])
     }
 
+    /// The log density and its gradient at the chains' proposal.
+    pub(crate) fn probe(&mut self, chains: &mut State) -> Result<&[Lanes], TargetError> {
+        chains.gradient(self.metric.scales.as_slice(), &mut self.there)?;
+        Ok(&self.there)
+    }
+
     /// Follows a trajectory from each chain's point, and applies the accept rule to its end.
     pub(crate) fn trajectory(&mut self, chains: &mut State) -> Result<Trajectory, TargetError> {
         self.gradient(chains)?;
         let (length, active) = (self.next_length(), chains.chains());
+        let shares = if self.is_two_stage { TWO_STAGE } else { LEAPFROG };
         let luck = chains.generator.uniform();
-        chains.generator.fill_normal(&mut self.momentum);
+        chains.generator.fill_normal(&mut self.velocity);
         vectorised!(|math| {
             let step = self.step_sizes * luck.map(|luck| (luck / CAREFUL_SHARE).min(1.0));
-            let first_kinetic = squared_norm(math, &self.momentum) * 0.5;
+            let first_kinetic = squared_norm(math, &self.velocity) * 0.5;
             let first_energy = first_kinetic - chains.log_density;
             chains.proposal.copy_from_slice(&chains.points);
             self.there.copy_from_slice(&self.here);
-            self.kick(&step, 0.5);
+            self.stretch_noise();
+            self.kick(&(step * (0.5 * shares[1])));
             let (mut is_moving, mut blocked) = (mask(|lane| lane < active), Lanes::ZERO);
             let (mut kinetic, mut error) = (Lanes::ZERO, Lanes::splat(f64::INFINITY));
-            for _ in 0..length {
+            for stage in 0..length {
                 self.drift(&(step * is_moving), &mut chains.proposal);
                 chains.gradient(self.metric.scales.as_slice(), &mut self.there)?;
-                kinetic = self.kick(&step, 1.0);
+                kinetic = self.kick(&(step * shares[stage % 2]));
                 let energy_error = kinetic - self.there[0] - first_energy;
                 let is_inside = is_moving * mask(|lane| energy_error[lane] < f64::INFINITY);
                 error = is_inside.select(&energy_error, &error);
@@ -128,16 +167,16 @@ impl Hmc {
                     break;
                 }
             }
-            let has_diverged = |&lane: &usize| is_moving[lane] + blocked[lane] == 0.0;
-            let divergences = (0..active).filter(has_diverged).count() as u64;
-            let log_hastings =
-                is_moving.select(&(first_kinetic - kinetic), &Lanes::splat(f64::NEG_INFINITY));
+            chains.diverged = mask(|lane| lane < active) - is_moving - blocked;
+            let divergences = chains.diverged.iter().sum::<f64>() as u64;
+            let forgiven = error * (1.0 - 1.0 / self.leniency);
+            let log_hastings = is_moving
+                .select(&(first_kinetic - kinetic + forgiven), &Lanes::splat(f64::NEG_INFINITY));
             let taken = chains.accept_or_reject(&self.there[0], &log_hastings);
             copy_where(&taken, &self.there, &mut self.here);
             self.version = chains.version;
             let info = StepInfo { divergences, ..chains.report(&taken) };
-            let acceptance = (-error).exp().map(|chance| chance.min(1.0));
-            Ok(Trajectory { info, taken, acceptance, blocked })
+            Ok(Trajectory { info, taken, error: error / self.leniency, blocked })
         })
     }
 
@@ -145,54 +184,66 @@ impl Hmc {
     fn next_length(&mut self) -> usize {
         self.trajectories = self.trajectories.wrapping_add(1);
         let share = f64::from(self.trajectories.reverse_bits()) / f64::from(u32::MAX);
-        ((self.longest * (0.2 + 0.8 * share)).round() as usize).max(1)
+        let stages = 1 + usize::from(self.is_two_stage);
+        stages * ((self.longest * (0.2 + 0.8 * share) / stages as f64).round() as usize).max(1)
     }
 
-    /// Pushes the momentum along the gradient for `share` of a step. Returns the kinetic energy
-    /// after the first half step, which is where a leapfrog step ends.
-    fn kick(&mut self, step: &Lanes, share: f64) -> Lanes {
+    /// Turns standard normal noise into a velocity whose covariance is the metric.
+    fn stretch_noise(&mut self) {
+        let metric = &*self.metric;
+        if metric.rank() == 0 {
+            return;
+        }
+        vectorised!(|math| {
+            metric.project(math, &self.velocity, |_| 1.0, &mut self.momenta);
+            let along = self.momenta.iter_mut().zip(&mut self.forces);
+            for ((momentum, change), variance) in along.zip(&metric.variances) {
+                *change = *momentum * (variance.sqrt() - 1.0);
+                *momentum /= variance.sqrt();
+            }
+            for (index, velocity) in self.velocity.iter_mut().enumerate() {
+                *velocity = metric.add_along(math, *velocity, index, &self.forces);
+            }
+        });
+    }
+
+    /// Pushes the velocity along the gradient for twice `half` a step. Returns the kinetic energy
+    /// after the first half, which is where a step ends.
+    fn kick(&mut self, half: &Lanes) -> Lanes {
         let metric = &*self.metric;
         vectorised!(|math| {
             let (gradient, scales) = (&self.there[1..], metric.scales.as_slice());
-            let is_diagonal = metric.rank() == 0;
-            if !is_diagonal {
-                for ((force, partial), &scale) in self.scratch.iter_mut().zip(gradient).zip(scales)
-                {
-                    row_by_row();
-                    *force = *partial * scale;
-                }
-                metric.stretch(math, &mut self.scratch, &mut self.along);
-            }
-            let forces = if is_diagonal { gradient } else { &self.scratch };
-            let (half, whole, mut squares) = (*step * 0.5, *step * share, Lanes::ZERO);
-            for ((momentum, force), &scale) in self.momentum.iter_mut().zip(forces).zip(scales) {
-                row_by_row();
-                let force = &(*force * if is_diagonal { scale } else { 1.0 });
+            let (half, mut squares) = (*half, Lanes::ZERO);
+            metric.project(math, gradient, |index| scales[index], &mut self.forces);
+            let along = self.momenta.iter_mut().zip(&mut self.forces);
+            for ((momentum, force), &variance) in along.zip(&metric.variances) {
                 let midway = math.add_product(momentum, &half, force);
+                // The loop below counts the velocity's square, which is this times the variance.
+                squares =
+                    math.add_product(&squares, &midway, &(midway * variance * (1.0 - variance)));
+                *momentum = math.add_product(&midway, &half, force);
+                *force *= variance - 1.0;
+            }
+            for (index, (velocity, partial)) in self.velocity.iter_mut().zip(gradient).enumerate() {
+                row_by_row();
+                let push = metric.add_along(math, *partial * scales[index], index, &self.forces);
+                let midway = math.add_product(velocity, &half, &push);
                 squares = math.add_product(&squares, &midway, &midway);
-                *momentum = math.add_product(momentum, &whole, force);
+                *velocity = math.add_product(&midway, &half, &push);
             }
             squares * 0.5
         })
     }
 
-    /// Moves the points along the momentum. A lane whose step is zero stays where it is.
-    fn drift(&mut self, step: &Lanes, points: &mut [Lanes]) {
-        let metric = &*self.metric;
+    /// Moves the points along the velocity. A lane whose step is zero stays where it is.
+    fn drift(&self, step: &Lanes, points: &mut [Lanes]) {
         vectorised!(|math| {
-            let step = *step;
-            let velocity = if metric.rank() == 0 {
-                &self.momentum
-            } else {
-                self.scratch.copy_from_slice(&self.momentum);
-                metric.stretch(math, &mut self.scratch, &mut self.along);
-                &self.scratch
-            };
-            for ((point, velocity), &scale) in
-                points.iter_mut().zip(velocity).zip(metric.scales.as_slice())
-            {
+            let (step, scales) = (*step, self.metric.scales.as_slice());
+            let all_move = !step.any(|size| size == 0.0);
+            for ((point, velocity), &scale) in points.iter_mut().zip(&self.velocity).zip(scales) {
                 row_by_row();
-                *point = step.select(&math.add_product(point, &(step * scale), velocity), point);
+                let moved = math.add_product(point, &(step * scale), velocity);
+                *point = if all_move { moved } else { step.select(&moved, point) };
             }
         });
     }

@@ -1,27 +1,29 @@
-//! The linear map under which Hamiltonian moves see a target as nearly standard normal.
+//! The inverse mass matrix, under which Hamiltonian moves see a target as nearly standard normal.
 
-use mh_lanes::{Lanes, Math};
+use mh_lanes::{Lanes, Math, row_by_row};
 use nalgebra::{DMatrix, DVector};
 
-use crate::rows::combine;
+/// This many rows stay in the first cache while every direction is measured on them.
+const TILE: usize = 64;
 
-/// The map `D (I + U (S - I) Uᵀ)`: stretches `S` along a few directions `U`, then scales `D`.
+/// The covariance `D (I + U (V - I) Uᵀ) D`: variances `V` along a few orthonormal directions `U`,
+/// in coordinates that have been divided by their scales `D`.
 #[derive(Clone, Debug)]
 pub(crate) struct Metric {
     pub(crate) scales: DVector<f64>,
-    /// Orthonormal columns, and the same as rows, so that both products read memory in order.
     pub(crate) directions: DMatrix<f64>,
-    pub(crate) transposed: DMatrix<f64>,
-    pub(crate) stretches: DVector<f64>,
+    pub(crate) variances: DVector<f64>,
+    /// The directions as rows, so that both products read memory in order.
+    transposed: DMatrix<f64>,
 }
 
 impl Metric {
     pub(crate) fn new(
         scales: DVector<f64>,
         directions: DMatrix<f64>,
-        stretches: DVector<f64>,
+        variances: DVector<f64>,
     ) -> Self {
-        Self { scales, transposed: directions.transpose(), directions, stretches }
+        Self { scales, transposed: directions.transpose(), directions, variances }
     }
 
     pub(crate) fn diagonal(scales: DVector<f64>) -> Self {
@@ -33,25 +35,47 @@ impl Metric {
         Self::diagonal(DVector::repeat(dimension, 1.0))
     }
 
-    /// How many rows of scratch space [`stretch`](Self::stretch) needs.
-    pub(super) fn rank(&self) -> usize {
-        self.stretches.len()
+    /// How many directions it has.
+    pub(crate) fn rank(&self) -> usize {
+        self.variances.len()
     }
 
-    /// Applies `I + U (S - I) Uᵀ`, which is its own transpose.
+    /// Writes `Uᵀ w` in `along`, where coordinate `i` of `w` is `factor(i) * rows[i]`.
     #[inline(always)]
-    pub(super) fn stretch(&self, math: Math, rows: &mut [Lanes], along: &mut [Lanes]) {
-        if self.rank() == 0 {
-            return;
-        }
+    pub(super) fn project(
+        &self,
+        math: Math,
+        rows: &[Lanes],
+        factor: impl Fn(usize) -> f64,
+        along: &mut [Lanes],
+    ) {
+        along.fill(Lanes::ZERO);
         let columns = self.directions.as_slice().chunks_exact(rows.len());
-        for ((along, direction), stretch) in along.iter_mut().zip(columns).zip(&self.stretches) {
-            *along = combine(math, direction, rows) * (stretch - 1.0);
+        for (first, tile) in (0..).step_by(TILE).zip(rows.chunks(TILE)) {
+            for (along, direction) in along.iter_mut().zip(columns.clone()) {
+                let mut total = *along;
+                for ((index, row), share) in (first..).zip(tile).zip(&direction[first..]) {
+                    row_by_row();
+                    total = math.add_scaled(&total, share * factor(index), row);
+                }
+                *along = total;
+            }
         }
-        for (row, weights) in
-            rows.iter_mut().zip(self.transposed.as_slice().chunks_exact(self.rank()))
-        {
-            *row = math.add_scaled(row, 1.0, &combine(math, weights, along));
+    }
+
+    /// `row` plus one coordinate of `U along`.
+    #[inline(always)]
+    pub(super) fn add_along(
+        &self,
+        math: Math,
+        mut row: Lanes,
+        index: usize,
+        along: &[Lanes],
+    ) -> Lanes {
+        for (&share, along) in self.transposed.as_slice()[index * along.len()..].iter().zip(along) {
+            row_by_row();
+            row = math.add_scaled(&row, share, along);
         }
+        row
     }
 }

@@ -56,6 +56,8 @@ pub struct State<'a> {
     pub(crate) points: Vec<Lanes>,
     pub(crate) log_density: Lanes,
     pub(crate) proposal: Vec<Lanes>,
+    /// A mask of the chains whose last trajectory diverged.
+    pub(crate) diverged: Lanes,
     pub(crate) generator: Generator,
     /// The number of the first chain, which with the seed decides the streams.
     pub(crate) first: u64,
@@ -166,6 +168,7 @@ impl<'a> State<'a> {
             log_density: evaluator.log_density(Batch::new(&points, chains))?,
             proposal: points.clone(),
             points,
+            diverged: Lanes::ZERO,
             generator,
             first: 0,
             version: 1,

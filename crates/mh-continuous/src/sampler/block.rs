@@ -1,8 +1,9 @@
 //! A block of chains with its kernel, as the driver sees it.
 
-use mh_core::{Batch, Chains, Tally, TargetError};
+use mh_core::{Batch, Chains, Quantity, Tally, TargetError};
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
+use super::sampled::Sampled;
 use crate::function::Instance;
 use crate::kernel::{Kernel, State, StepInfo};
 use crate::rows::{Point, point_in};
@@ -14,6 +15,14 @@ const LIMITS_PERIOD: u64 = 8;
 /// A run is hopeless once there are this many divergences, and this share of steps have one.
 const HOPELESS: (u64, f64) = (30, 0.003);
 
+/// What the sampler can record of each step, beside what it was asked to.
+pub(super) fn statistics() -> [Quantity; 2] {
+    [
+        Quantity::derived(Sampled::LOG_DENSITY).unreported(),
+        Quantity::discrete(Sampled::DIVERGED).unreported().auxiliary(),
+    ]
+}
+
 /// Up to [`WIDTH`] chains that advance together.
 pub(super) struct Block<'a> {
     pub(super) state: State<'a>,
@@ -21,10 +30,14 @@ pub(super) struct Block<'a> {
     pub(super) counts: Counts,
     /// Why it can't go on, if it can't.
     pub(super) failure: Option<TargetError>,
+    pub(super) cost: Option<f64>,
+    pub(super) settled_for: Option<u64>,
     constrainer: Constrainer,
     observer: Instance<'a>,
-    /// The quantities, as of this version of the chains.
+    /// The quantities, as of this version of the chains. The `observed` ones come first, and then
+    /// any of the [`statistics`].
     values: Vec<Lanes>,
+    observed: usize,
     version: u64,
 }
 
@@ -46,10 +59,22 @@ impl<'a> Block<'a> {
         state: State<'a>,
         kernel: Box<dyn Kernel + 'a>,
         constrainer: Constrainer,
-        (observer, quantities): (Instance<'a>, usize),
+        (observer, observed): (Instance<'a>, usize),
+        quantities: usize,
     ) -> Self {
-        let (counts, values) = (Counts::default(), vec![Lanes::ZERO; quantities]);
-        Self { state, kernel, counts, failure: None, constrainer, observer, values, version: 0 }
+        Self {
+            state,
+            kernel,
+            counts: Counts::default(),
+            failure: None,
+            cost: None,
+            settled_for: None,
+            constrainer,
+            observer,
+            values: vec![Lanes::ZERO; quantities],
+            observed,
+            version: 0,
+        }
     }
 
     /// Takes one step in every chain, unless the target has failed.
@@ -79,8 +104,13 @@ impl<'a> Block<'a> {
         if std::mem::replace(&mut self.version, self.state.version) != self.state.version {
             let points =
                 Batch::new(self.constrainer.values(&self.state.points), self.state.chains());
-            if let Err(failure) = (self.observer)(points, &mut self.values) {
+            let (observed, own) = self.values.split_at_mut(self.observed);
+            if let Err(failure) = (self.observer)(points, observed) {
                 self.failure = Some(failure);
+            }
+            for (row, value) in own.iter_mut().zip([&self.state.log_density, &self.state.diverged])
+            {
+                *row = *value;
             }
         }
         if self.counts.steps.is_multiple_of(LIMITS_PERIOD) && self.constrainer.moves_points() {
@@ -103,6 +133,18 @@ impl Chains for Block<'_> {
 
     fn width(&self) -> usize {
         WIDTH
+    }
+
+    fn cost(&self) -> Option<f64> {
+        self.cost
+    }
+
+    fn settled_for(&self) -> Option<u64> {
+        self.settled_for
+    }
+
+    fn forget(&mut self) {
+        self.counts = Counts::default();
     }
 
     fn is_failing(&self) -> bool {

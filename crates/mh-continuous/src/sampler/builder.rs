@@ -199,6 +199,8 @@ impl<'a> Options<'a> {
             observing_cost: self.observed.cost,
             is_composed: self.composer.is_some(),
         };
+        let chooses = matches!(self.proposal, Proposal::Auto | Proposal::Hamiltonian);
+        let driver = &if chooses { driver.with_overtime() } else { driver.clone() };
         let setup = match choose(&request, driver) {
             Err(Error::Stopped) => None,
             setup => Some(setup?),

@@ -21,6 +21,14 @@ pub struct Sampled {
     pub divergences: Option<u64>,
 }
 
+impl Sampled {
+    /// The name under which [`Draws::unreported`](mh_core::Draws::unreported) gives each draw's
+    /// log density, in the coordinates that the chains moved in, if the sampler chose its kernel.
+    pub const LOG_DENSITY: &str = "log density";
+    /// The same for whether a draw's trajectory diverged, if there were Hamiltonian moves.
+    pub const DIVERGED: &str = "diverged";
+}
+
 impl Deref for Sampled {
     type Target = Run;
 

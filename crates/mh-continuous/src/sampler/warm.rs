@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mh_core::{Batches, Caveat, Chains, Driver, Quantity, Run, Stopped, Streams, Warning};
 use mh_lanes::WIDTH;
 
-use super::block::{Block, Counts};
+use super::block::{Block, statistics};
 use super::observed::Observed;
 use super::sampled::Sampled;
 use crate::auto::Setup;
@@ -104,17 +104,25 @@ impl<'a> WarmSampler<'a> {
         let mut warm =
             Self { setup, blocks: Vec::new(), composer, quantities, driver: driver.clone() };
         let Some(setup) = &warm.setup else { return Ok(warm) };
+        let (count, cost) = (warm.quantities.len(), setup.cost());
+        let own = usize::from(cost.is_some()) + usize::from(setup.strategy.step_size.is_some());
+        warm.quantities.extend(statistics().into_iter().take(own));
+        // A kernel of the caller's may leave the chains far from where the pilot did.
+        let settled_for = setup.settled_for(driver.plan()).filter(|_| warm.composer.is_none());
         for (starts, first) in setup.starts.chunks(WIDTH).zip((0..).step_by(WIDTH)) {
             let state = State::new(&setup.target, starts, driver, (Streams::Chains, first))?;
             let kernel = kernel_for(&state, setup, warm.composer.as_ref());
-            let observer = (observed.instance(), warm.quantities.len());
-            warm.blocks.push(Block::new(state, kernel, setup.target.constrainer(), observer));
+            let (constrainer, observer) =
+                (setup.target.constrainer(), (observed.instance(), count));
+            let mut block = Block::new(state, kernel, constrainer, observer, count + own);
+            (block.cost, block.settled_for) = (cost, settled_for);
+            warm.blocks.push(block);
         }
         if setup.is_warm() && driver.plan().warmup.is_none() {
             let advance = |block: &mut Block, steps| (0..steps).for_each(|_| _ = block.step());
             let (steps, _) = driver.rounds(&mut warm.blocks, SHORT_WARM_UP, advance);
             driver.count_warm_up(steps * setup.starts.len() as u64);
-        } else {
+        } else if settled_for.is_none() {
             driver.warm_up(&mut warm.blocks, &warm.quantities);
         }
         check(&mut warm.blocks, setup)?;
@@ -135,7 +143,7 @@ impl<'a> WarmSampler<'a> {
             return Ok(Sampled { run, strategy: None, divergences: None });
         };
         loop {
-            blocks.iter_mut().for_each(|block| block.counts = Counts::default());
+            blocks.iter_mut().for_each(Block::forget);
             setup.refusals.clear();
             let run = sample(&driver, &mut blocks, &quantities);
             check(&mut blocks, &setup)?;
@@ -156,6 +164,7 @@ impl<'a> WarmSampler<'a> {
             driver.count_warm_up(totals.steps);
             for block in &mut blocks {
                 block.kernel = kernel_for(&block.state, &setup, composer.as_ref());
+                block.settled_for = block.settled_for.map(|steps| steps + block.counts.steps);
             }
         }
     }

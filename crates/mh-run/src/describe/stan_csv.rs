@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use mh_continuous::Sampled;
 use serde_json::json;
 
 use super::csv::Csv;
@@ -35,7 +36,7 @@ pub(super) fn files<'a>(estimates: &'a [Estimate], draws: &'a Draws) -> Vec<File
 }
 
 /// Only Stan's `fixed_param` has no step size and no metric to state, so it is written as that.
-/// The log density isn't stored, so `lp__` is NaN.
+/// No draw's chance of acceptance is stored, so `accept_stat__` is NaN.
 fn write(
     out: &mut dyn Write,
     estimates: &[Estimate],
@@ -67,10 +68,14 @@ fn write(
     settings.iter().try_for_each(|line| writeln!(out, "# {line}"))?;
     let mut csv = Csv::new(out);
     let names = estimates.iter().map(|it| it.name.replace(['[', ','], ".").replace(']', ""));
-    csv.row(["lp__", "accept_stat__"].map(str::to_owned).into_iter().chain(names))?;
+    let [log_density, diverged] =
+        [Sampled::LOG_DENSITY, Sampled::DIVERGED].map(|it| draws.unreported(it));
+    let own = ["lp__", "accept_stat__"].into_iter().chain(diverged.map(|_| "divergent__"));
+    csv.row(own.map(str::to_owned).chain(names))?;
     for row in number * rows..(number + 1) * rows {
         let values = (0..estimates.len()).map(|quantity| draws.column(quantity)[row]);
-        for value in [f64::NAN; 2].into_iter().chain(values) {
+        let own = [log_density.map_or(f64::NAN, |all| all[row]), f64::NAN];
+        for value in own.into_iter().chain(diverged.map(|all| all[row])).chain(values) {
             if value.is_nan() { csv.text("nan")? } else { csv.number(value)? }
         }
         csv.end_row()?;

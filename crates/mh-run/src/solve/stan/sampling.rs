@@ -1,7 +1,7 @@
 //! From a config that names a program to its result.
 
 use mh_continuous::{Proposal, Sampled, Sampler};
-use mh_core::{Draws, Estimate, Plan, Run, Stopped, Target};
+use mh_core::{Estimate, Plan, Run, Stopped, Target};
 use mh_stan::{Constant, Posterior};
 
 use super::{generated, inputs};
@@ -112,12 +112,9 @@ fn sample(
 
 /// Puts the elements that never vary in their places. They have no part in the verdict.
 fn add_constants(constants: &[Constant], run: &mut Run) {
-    let (chains, rows) = (run.draws.chains(), run.draws.chains() * run.draws.per_chain());
-    let columns = std::mem::take(&mut run.draws).into_columns();
-    run.draws = Draws::from_columns(
-        chains,
-        Constant::interleave(constants, |it| vec![it.value; rows], columns),
-    );
+    let rows = run.draws.chains() * run.draws.per_chain();
+    run.draws = std::mem::take(&mut run.draws)
+        .map_columns(|columns| Constant::interleave(constants, |it| vec![it.value; rows], columns));
     let exact = |&Constant { ref name, value, .. }: &Constant| {
         let [mean, low, high, q5, q50, q95] = [value; 6];
         let (name, se, sd) = (name.clone(), 0.0, 0.0);
