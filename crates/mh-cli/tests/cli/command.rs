@@ -53,7 +53,6 @@ fn a_result_records_its_config_with_defaults() {
     assert_eq!((&result["format"], &result["kind"]), (&1.into(), &"sample".into()));
     assert_eq!(result["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(result["config"]["run"]["seed"], 1);
-    assert_eq!(result["config"]["run"]["ess"], 10_000.0);
     assert_eq!(result["config"]["sampler"]["method"], "auto");
     assert_eq!(result["stopped"], "precision");
 

@@ -1,6 +1,6 @@
 //! `generated quantities`, run on the stored draws once sampling is over.
 
-use mh_core::{Draws, Run};
+use mh_core::Run;
 use mh_formula::WIDTH;
 use mh_stan::{ErrorKind, Posterior};
 use rayon::prelude::*;
@@ -26,14 +26,15 @@ pub(super) fn add(
     job: &Job,
 ) -> Vec<Warning> {
     let (quantities, (chains, per_chain)) = (posterior.generated(), size);
-    let mut columns = std::mem::take(&mut run.draws).into_columns();
+    let (stored, count) = (&run.draws, run.estimates.len());
     // Every chain advances together, so that whatever is done when time runs out is a whole table.
     let length = DRAWS_IN_A_WAVE.div_ceil(chains.max(1));
     let wave = |first: usize| {
         let rows = (first..per_chain.min(first + length))
             .flat_map(|draw| (0..chains).map(move |chain| chain * per_chain + draw));
         let rows: Vec<usize> = rows.collect();
-        let draw = |&row: &usize| (row as u64, columns.iter().map(|column| column[row]).collect());
+        let draw =
+            |&row: &usize| (row as u64, (0..count).map(|at| stored.column(at)[row]).collect());
         let task = |rows: &[usize]| posterior.generate(&Vec::from_iter(rows.iter().map(draw)));
         let results: Vec<Generated> = rows.par_chunks(WIDTH).flat_map(task).collect();
         let was_stopped =
@@ -47,20 +48,21 @@ pub(super) fn add(
     let rows = || (0..chains).flat_map(|chain| rounds.iter().map(move |round| &round[chain]));
     let column =
         |at: usize| rows().map(|row| row.as_ref().map_or(f64::NAN, |row| row[at])).collect();
-    let generated =
-        Draws::from_columns(chains, (0..quantities.len()).into_par_iter().map(column).collect());
-    run.estimates.extend(generated.estimates(quantities));
+    let generated: Vec<Vec<f64>> = (0..quantities.len()).into_par_iter().map(column).collect();
     let failures: Vec<&mh_stan::Error> = rows().filter_map(|row| row.as_ref().err()).collect();
     let warnings = warnings(&failures, chains * rounds.len(), chains * per_chain);
-    for column in &mut columns {
-        *column = column
-            .chunks(per_chain.max(1))
-            .flat_map(|chain| &chain[..rounds.len()])
-            .copied()
-            .collect();
-    }
-    columns.extend(generated.into_columns());
-    run.draws = Draws::from_columns(chains, columns);
+    let done = |column: Vec<f64>| match rounds.len() == per_chain {
+        true => column,
+        false => column.chunks(per_chain).flat_map(|it| &it[..rounds.len()]).copied().collect(),
+    };
+    // The generated ones stand alone for a moment, to be judged as the same chains.
+    let mut sampled = Vec::new();
+    let alone = std::mem::take(&mut run.draws).map_columns(|columns| {
+        sampled.extend(columns.into_iter().map(done));
+        generated
+    });
+    run.estimates.extend(alone.estimates(quantities));
+    run.draws = alone.map_columns(|generated| sampled.into_iter().chain(generated).collect());
     warnings
 }
 

@@ -1,7 +1,7 @@
 //! From a config that names a program to its result.
 
 use mh_continuous::{Proposal, Sampled, Sampler};
-use mh_core::{Estimate, Plan, Run, Stopped, Target};
+use mh_core::{Draws, Estimate, Plan, Run, Stopped, Target};
 use mh_stan::{Constant, Posterior};
 
 use super::{generated, inputs};
@@ -42,7 +42,8 @@ pub(in crate::solve) fn run(
         (run, strategy.map_or("none", |strategy| strategy.method), divergences, size)
     } else if generates {
         let chains = CHAINS_WITHOUT_PARAMETERS.min(rows).max(1);
-        let run = Run { warnings: Vec::new(), ..Run::empty(&[], Stopped::Steps) };
+        let draws = Draws::from_columns(chains, Vec::new());
+        let run = Run { warnings: Vec::new(), draws, ..Run::empty(&[], Stopped::Steps) };
         (run, "fixed", None, (chains, rows / chains))
     } else {
         let error = file.error("this program has no parameters and no generated quantities");
