@@ -7,7 +7,7 @@ use std::sync::Arc;
 use mh_core::{Driver, Plan, Streams};
 use mh_lanes::WIDTH;
 
-use crate::adapt::{TunedHmc, check_gradient, find_funnel, shape_walk, tune_hmc, tune_walk};
+use crate::adapt::{Pilot, Tuned, TunedHmc, check_gradient, find_funnel, shape_walk, tune_walk};
 use crate::approx::{BatchEvaluator, Fit, Independent, Mixture, ShapedWalk};
 use crate::error::Error;
 use crate::kernel::{Cycle, Every, Kernel, Lookahead, RandomWalk, Refusals, Shape, State, Uniform};
@@ -16,7 +16,7 @@ use crate::proposal::{BoxStep, Normal, Proposal};
 use crate::rows::Point;
 use crate::start::{Start, given_points, restore, unconstrained};
 use crate::strategy::{Starts, Strategy};
-use crate::transform::{Transform, Transformed};
+use crate::transform::{Funnel, Transform, Transformed};
 use crate::warning::SamplingWarning;
 
 /// How many chains tune a kernel, and by default how many sample.
@@ -46,7 +46,7 @@ const MOST_FITTED: usize = 200;
 const WALK_PERIOD: usize = 20;
 
 /// Each funnel that is made non-centred costs another set-up, so their number is limited.
-const MOST_FUNNELS: usize = 4;
+const MOST_FUNNELS: usize = 8;
 
 /// What the caller asked for.
 pub(crate) struct Request<'r, 'a> {
@@ -89,6 +89,8 @@ pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<S
         request,
         evaluator,
         given,
+        funnel: None,
+        reached: Vec::new(),
         non_centred: 0,
         wrong_gradient: None,
         many_modes: None,
@@ -109,6 +111,11 @@ impl<'a> Setup<'a> {
     /// Whether the starts are already as good as draws.
     pub(crate) fn is_warm(&self) -> bool {
         self.strategy.starts == Starts::Fitted && !self.typical.is_empty()
+    }
+
+    /// Frees the points, which among very many variables take much memory.
+    pub(crate) fn drop_points(&mut self) {
+        (self.starts, self.typical) = (Vec::new(), Vec::new());
     }
 
     /// How many steps the starts have had in the bulk, if a pilot left them there and the plan lets
@@ -147,6 +154,9 @@ struct Chooser<'r, 'a> {
     evaluator: BatchEvaluator<'a>,
     /// The caller's starts in the evaluator's coordinates, with any gaps filled at random.
     given: Vec<Point>,
+    /// One that the last set-up found, and where its chains were, in the non-centred coordinates.
+    funnel: Option<Funnel>,
+    reached: Vec<Point>,
     non_centred: usize,
     wrong_gradient: Option<SamplingWarning>,
     many_modes: Option<SamplingWarning>,
@@ -186,22 +196,35 @@ impl<'a> Chooser<'_, 'a> {
         if self.check_gradient(&last.typical, &standard_deviations(&last.typical))? {
             return self.attempt().map(Some);
         }
-        // A kernel of the caller's must be able to tell what its coordinates are.
-        if last.hmc.is_none() || self.non_centred == MOST_FUNNELS || self.request.is_composed {
-            return Ok(None);
+        // Tuned chains have gone further into any neck, and may show one that was missed.
+        if self.funnel.is_none() && last.hmc.is_some() {
+            self.funnel = self.find_funnel(&last.typical)?;
         }
-        let Some(funnel) = find_funnel(&mut self.evaluator, &last.typical)? else {
-            return Ok(None);
-        };
+        let Some(funnel) = self.funnel.take() else { return Ok(None) };
+        self.reached = last.typical.iter().map(|point| funnel.unconstrain(point)).collect();
         self.given.iter_mut().for_each(|point| *point = funnel.unconstrain(point));
         // The chains have been wherever the leads were worth following.
-        let typical = last.typical.iter().take(self.evaluator.leads.len());
-        let lead = |point: &Point| funnel.unconstrain(point).into_iter().map(Some).collect();
-        self.evaluator.leads = typical.map(lead).collect();
+        let leads = self.reached.iter().take(self.evaluator.leads.len());
+        self.evaluator.leads = leads.map(|it| it.iter().copied().map(Some).collect()).collect();
         self.evaluator.change_target(self.evaluator.target.through(Arc::new(funnel)));
         self.non_centred += 1;
+        if !self.evaluator.values(&self.reached)?.iter().all(|log| log.is_finite()) {
+            self.reached.clear();
+        }
         let is_reached = self.evaluator.values(&self.given)?.iter().all(|log| log.is_finite());
         is_reached.then(|| self.attempt()).transpose()
+    }
+
+    /// A funnel to make non-centred, if chains that have spread out to `points` show one.
+    fn find_funnel(&mut self, points: &[Point]) -> Result<Option<Funnel>, Error> {
+        // A kernel of the caller's must be able to tell what its coordinates are.
+        if self.non_centred == MOST_FUNNELS || self.request.is_composed {
+            return Ok(None);
+        }
+        match find_funnel(&mut self.evaluator, points) {
+            Err(Error::Stopped) => Ok(None),
+            found => found,
+        }
     }
 
     /// A gradient that is far wrong would mislead the whole set-up, so it is checked before that.
@@ -264,22 +287,35 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     fn hamiltonian(&mut self, guide: Option<&Fit>, may_draw: bool) -> Result<Setup<'a>, Error> {
-        let (_, first) = self.unconstrained_starts(guide)?;
+        let reached = std::mem::take(&mut self.reached);
+        let goes_on = guide.is_none() && !reached.is_empty();
+        let mut first = if goes_on { reached } else { self.unconstrained_starts(guide)?.1 };
+        first.truncate(CHAINS);
         let can_jump =
             |fit: &&Fit| fit.modes.len() > 1 || (may_draw && fit.efficiency() > WORTH_A_JUMP);
         let jumps: Option<&Mixture> = guide.filter(can_jump).map(Fit::mixture);
         let BatchEvaluator { target, driver, .. } = &self.evaluator;
-        let (hmc, typical, steps) =
-            tune_hmc(target, first[..CHAINS].to_vec(), guide, jumps, driver)?;
+        let mut pilot = Pilot::new(target, first, guide, jumps, driver)?;
+        // In a funnel the rest of the tuning would be slow, and of no use.
+        self.funnel = self.find_funnel(&pilot.points())?;
+        if self.funnel.is_none() {
+            pilot.finish(!self.request.is_composed)?;
+        }
+        let (reached, Tuned { hmc, target, scaling, steps }) = (pilot.points(), pilot.into_tuned());
         self.count_tuning(steps);
         // A stated warm-up is counted from the start, and starts that differ are meant to.
-        let keeps_given = driver.plan().warmup.is_some() || self.request.starts.len() > 1;
+        let keeps_given =
+            self.evaluator.driver.plan().warmup.is_some() || self.request.starts.len() > 1;
         let starts = match keeps_given && !self.given.is_empty() {
-            true => (Starts::Given, self.given.clone()),
-            false => (Starts::Pilot, typical.clone()),
+            true => (
+                Starts::Given,
+                scaling.iter().fold(self.given.clone(), |it, by| by.unconstrain_all(it)),
+            ),
+            false => (Starts::Pilot, reached.clone()),
         };
+        let typical = scaling.iter().fold(reached, |points, by| by.constrain_all(points));
         let untuned = self.setup("hmc", Box::new(|_| Box::new(Cycle::new())), starts);
-        let mut setup = Setup { typical, ..untuned };
+        let mut setup = Setup { typical, target, ..untuned };
         setup.use_hmc(hmc);
         Ok(setup)
     }

@@ -19,6 +19,7 @@ const MOST_VALUES: usize = 4_000_000;
 const NUDGE: f64 = 1e-3;
 
 /// Whole blocks of chains that take each step together.
+#[derive(Default)]
 pub(super) struct Ensemble<'a> {
     blocks: Vec<Block<'a>>,
 }
@@ -40,16 +41,27 @@ pub(super) struct Outcome {
     pub(super) has_diverged: bool,
 }
 
+/// The mean of the chains' gradients, and that of their gradients times their signs.
+pub(super) struct Probed {
+    pub(super) plain: DVector<f64>,
+    pub(super) signed: DVector<f64>,
+}
+
 impl<'a> Ensemble<'a> {
+    /// Its streams are numbered from `first`.
     pub(super) fn new(
         target: &Transformed<'a>,
         starts: &[Point],
         settings: &TunedHmc,
-        driver: &Driver,
+        (driver, first): (&Driver, u64),
     ) -> Result<Self, TargetError> {
         let blocks = starts.par_chunks(WIDTH).enumerate().map(|(number, starts)| {
-            let state =
-                State::new(target, starts, driver, (Streams::Pilots, (number * WIDTH) as u64))?;
+            let state = State::new(
+                target,
+                starts,
+                driver,
+                (Streams::Pilots, first + (number * WIDTH) as u64),
+            )?;
             let (hmc, between) = (settings.trajectories(), Cycle::new());
             Ok(Block { state, hmc, between, history: VecDeque::new() })
         });
@@ -158,6 +170,41 @@ impl<'a> Ensemble<'a> {
             let products = work.map(|(block, it)| block.curvature(&base, &weights, scales, it));
             next = products.collect::<Result<_, _>>()?;
         }
+    }
+
+    /// For each block, 1 or −1 at random for each coordinate of each chain.
+    pub(super) fn random_signs(&mut self) -> Vec<Vec<Lanes>> {
+        let signs = |block: &mut Block| {
+            let mut rows = block.state.points.clone();
+            block.state.generator.fill_uniform(&mut rows);
+            rows.iter_mut().for_each(|row| *row = row.map(|it| 1.0_f64.copysign(it - 0.5)));
+            rows
+        };
+        self.blocks.iter_mut().map(signs).collect()
+    }
+
+    /// Gradients at the chains' points plus a `shift`, plus a `nudge` with their own `signs`.
+    pub(super) fn probe(
+        &mut self,
+        shift: &DVector<f64>,
+        nudge: &DVector<f64>,
+        signs: &[Vec<Lanes>],
+    ) -> Result<Probed, TargetError> {
+        let count = (self.blocks.len() * WIDTH) as f64;
+        let of_block = |(Block { state, hmc, .. }, signs): (&mut Block, &Vec<Lanes>)| {
+            vectorised!(|_| for (at, to) in state.proposal.iter_mut().enumerate() {
+                *to = state.points[at] + shift[at] + signs[at] * nudge[at];
+            });
+            let there = hmc.probe(state)?;
+            // Beyond a wall the gradient means nothing.
+            let share = if there[0].any(|log| !log.is_finite()) { f64::NAN } else { 1.0 / count };
+            let rows = there[1..].iter().zip(signs);
+            let sums = rows.flat_map(|(row, signs)| [sum(row), sum(&(*row * *signs))]);
+            Ok(DMatrix::from_iterator(2, signs.len(), sums) * share)
+        };
+        let parts = self.blocks.par_iter_mut().zip(signs).map(of_block);
+        let total: DMatrix<f64> = parts.collect::<Result<Vec<_>, _>>()?.into_iter().sum();
+        Ok(Probed { plain: total.row(0).transpose(), signed: total.row(1).transpose() })
     }
 
     fn dimension(&self) -> usize {

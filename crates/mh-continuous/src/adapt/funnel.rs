@@ -50,7 +50,14 @@ pub(crate) fn find_funnel(
     for (scale, power, width_spread) in guesses.filter(is_wide).take(MOST_CANDIDATES * POWERS.len())
     {
         for widths in [NECK, MOUTH] {
-            let probe = Probe { base: &points[0], spreads, scale, power, widths };
+            let probe = Probe {
+                base: &points[0],
+                other: &points[points.len() / 2],
+                spreads,
+                scale,
+                power,
+                widths,
+            };
             // Holding `n` normal effects still leaves their log width a spread of `1 / √(2n)`.
             let matters = |it: &Funnel| width_spread * (2.0 * it.rank()).sqrt() > LEAST_FREEDOM;
             if let Some(funnel) = probe.funnel(evaluator)?.filter(matters) {
@@ -64,6 +71,8 @@ pub(crate) fn find_funnel(
 /// A guess at a funnel's scale and power, to be tested near a typical point.
 struct Probe<'a> {
     base: &'a Point,
+    /// Another such point.
+    other: &'a Point,
     spreads: &'a [f64],
     scale: usize,
     power: f64,
@@ -113,14 +122,19 @@ impl Probe<'_> {
         };
 
         let centre = of_effects(self.base) + step.component_mul(&units);
-        let mut on_spine = self.base.clone();
-        effects.iter().zip(&centre).for_each(|(&index, &value)| on_spine[index] = value);
+        let [on_spine, mut elsewhere] = [self.base, self.other].map(|point| {
+            let mut point = point.clone();
+            effects.iter().zip(&centre).for_each(|(&index, &value)| point[index] = value);
+            point
+        });
+        elsewhere[self.scale] = self.base[self.scale];
         // The spine must stay put as the scale changes. In `y ~ normal(tau * z, 1)` the term is
-        // quadratic in `z` too, but about `y / tau`.
+        // quadratic in `z` too, but about `y / tau`. Nor may it move with any other variable.
         let narrower = moved(&on_spine, self.scale, -0.5 / self.power);
-        let left = self.pulls(evaluator, &[on_spine, narrower])?;
+        let left = self.pulls(evaluator, &[on_spine, narrower, elsewhere])?;
         let is_nil = |left: &Point, growth: f64| pull_on(left).norm() < 1e-3 * growth * pull.norm();
-        let is_funnel = is_nil(&left[0], 1.0) && is_nil(&left[1], std::f64::consts::E);
+        let is_funnel =
+            left.iter().zip([1.0, std::f64::consts::E, 1.0]).all(|(left, by)| is_nil(left, by));
         Ok(is_funnel.then(|| Funnel {
             base: self.base.clone(),
             scale: self.scale,

@@ -43,6 +43,20 @@ pub(crate) struct TunedHmc {
 }
 
 impl TunedHmc {
+    /// The settings that a pilot begins with.
+    pub(super) fn new(metric: Metric, step_size: f64, jumps: Option<&Mixture>) -> Self {
+        Self {
+            metric: Arc::new(metric),
+            step_size,
+            is_two_stage: false,
+            longest: 1.0,
+            jumps: jumps.cloned().map(Arc::new),
+            single_steps: 0,
+            cut: 1.0,
+            settled_for: 0,
+        }
+    }
+
     pub(crate) fn kernel<'a>(&self) -> Cycle<'a> {
         Cycle::new().then(self.trajectories()).then(self.between_trajectories())
     }
@@ -58,10 +72,14 @@ impl TunedHmc {
         hmc.tune(&self.metric, self.longest, self.is_two_stage);
     }
 
+    /// The steps in a trajectory, on average.
+    pub(super) fn leapfrogs(&self) -> f64 {
+        (0.6 * self.longest).max(1.0)
+    }
+
     /// Roughly how many arithmetic operations a trajectory takes, on a target of this `cost`.
     pub(crate) fn cost(&self, cost: usize) -> f64 {
-        (0.6 * self.longest).max(1.0)
-            * step_cost(cost, self.metric.scales.len(), self.metric.rank())
+        self.leapfrogs() * step_cost(cost, self.metric.scales.len(), self.metric.rank())
     }
 
     pub(super) fn between_trajectories<'a>(&self) -> Cycle<'a> {

@@ -20,6 +20,7 @@ const MOST_STRETCH: f64 = 1e12;
 pub(super) struct Sample {
     draws: DMatrix<f64>,
     gradients: DMatrix<f64>,
+    means: DVector<f64>,
     /// Their standard deviations.
     spreads: DVector<f64>,
     stiffnesses: DVector<f64>,
@@ -27,12 +28,17 @@ pub(super) struct Sample {
 
 impl Sample {
     pub(super) fn new(mut draws: DMatrix<f64>, mut gradients: DMatrix<f64>) -> Self {
-        let (spreads, stiffnesses) = (centre(&mut draws), centre(&mut gradients));
-        Self { draws, gradients, spreads, stiffnesses }
+        let ((means, spreads), (_, stiffnesses)) = (centre(&mut draws), centre(&mut gradients));
+        Self { draws, gradients, means, spreads, stiffnesses }
     }
 
     pub(super) fn len(&self) -> usize {
         self.draws.nrows()
+    }
+
+    /// The draws' means and standard deviations.
+    pub(super) fn into_moments(self) -> [DVector<f64>; 2] {
+        [self.means, self.spreads]
     }
 
     /// Each coordinate's scale, or else its `old` one. No variance exceeds `boldness` times that of
@@ -137,14 +143,16 @@ fn worth_keeping(
     (kept, variances.map(|it| it.clamp(1.0 / MOST_STRETCH, MOST_STRETCH)))
 }
 
-/// Subtracts each column's mean, and returns its standard deviation.
-fn centre(rows: &mut DMatrix<f64>) -> DVector<f64> {
+/// Subtracts each column's mean. Returns those, and the standard deviations.
+fn centre(rows: &mut DMatrix<f64>) -> (DVector<f64>, DVector<f64>) {
     let (count, ones) = (rows.nrows() as f64, DVector::repeat(rows.nrows(), 1.0));
-    let spreads = rows.column_iter_mut().map(|mut column| {
-        column.axpy(-column.dot(&ones) / count, &ones, 1.0);
-        (column.dot(&column) / count).sqrt()
+    let moments = rows.column_iter_mut().map(|mut column| {
+        let mean = column.dot(&ones) / count;
+        column.axpy(-mean, &ones, 1.0);
+        (mean, (column.dot(&column) / count).sqrt())
     });
-    DVector::from_vec(spreads.collect())
+    let (means, spreads): (Vec<f64>, Vec<f64>) = moments.unzip();
+    (means.into(), spreads.into())
 }
 
 fn divided(matrix: &DMatrix<f64>, divisors: &DVector<f64>) -> DMatrix<f64> {

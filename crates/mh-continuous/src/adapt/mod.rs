@@ -6,10 +6,12 @@ mod gradient_check;
 mod hmc;
 mod metric;
 mod pilot;
+mod scaling;
+mod step_sizes;
 mod walk;
 
 pub(crate) use funnel::find_funnel;
 pub(crate) use gradient_check::check_gradient;
 pub(crate) use hmc::TunedHmc;
-pub(crate) use pilot::tune_hmc;
+pub(crate) use pilot::{Pilot, Tuned};
 pub(crate) use walk::{shape_walk, tune_walk};

@@ -40,6 +40,14 @@ impl Metric {
         self.variances.len()
     }
 
+    /// The covariance of one coordinate with each.
+    pub(crate) fn column(&self, at: usize) -> DVector<f64> {
+        let along = self.transposed.column(at).component_mul(&self.variances.add_scalar(-1.0));
+        let mut column = &self.directions * along;
+        column[at] += 1.0;
+        column.component_mul(&self.scales) * self.scales[at]
+    }
+
     /// Writes `Uᵀ w` in `along`, where coordinate `i` of `w` is `factor(i) * rows[i]`.
     #[inline(always)]
     pub(super) fn project(

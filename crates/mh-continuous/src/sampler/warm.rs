@@ -126,6 +126,7 @@ impl<'a> WarmSampler<'a> {
             driver.warm_up(&mut warm.blocks, &warm.quantities);
         }
         check(&mut warm.blocks, setup)?;
+        warm.setup.iter_mut().for_each(Setup::drop_points);
         Ok(warm)
     }
 

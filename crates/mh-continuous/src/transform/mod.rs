@@ -4,6 +4,7 @@ mod bounds;
 mod interval;
 mod map;
 mod non_centred;
+mod scaling;
 #[cfg(test)]
 mod tests;
 mod transformed;
@@ -11,4 +12,5 @@ mod transformed;
 pub use bounds::Bounds;
 pub(crate) use map::Transform;
 pub(crate) use non_centred::Funnel;
+pub(crate) use scaling::{Scale, Scaling};
 pub(crate) use transformed::{Constrainer, Evaluator, Transformed};

@@ -10,6 +10,7 @@ use super::bounds::Bounds;
 use super::interval::Interval;
 use super::map::{Transform, side_by_side};
 use super::non_centred::Funnel;
+use super::scaling::{Scale, Scaling};
 use super::transformed::Transformed;
 use crate::closure::Closure;
 use crate::rows::{Point, point_in, splat};
@@ -28,6 +29,17 @@ fn funnel() -> Funnel {
     let spine = DMatrix::from_vec(2, 1, vec![0.6, 0.8]);
     let (base, centre) = (vec![0.2; SIZE], DVector::from_vec(vec![0.3, -0.1]));
     Funnel { base, scale: 0, power: 0.5, effects: vec![1, 3], centre, dual: spine.clone(), spine }
+}
+
+/// Coordinates 0 and 2 set the widths of the other two.
+fn scaling() -> Scaling {
+    let scale = |coordinate, total, greatest| Scale { coordinate, total, greatest };
+    Scaling {
+        centre: vec![0.2, -0.4, -0.3, 0.5],
+        scales: vec![scale(0, 0.5, 0.9), scale(2, 0.7, 0.6)],
+        effects: vec![1, 3],
+        powers: vec![0.9, 0.1, -0.4, 0.6],
+    }
 }
 
 /// A number and its negative: two values from one coordinate.
@@ -75,7 +87,7 @@ proptest! {
         bounds in any_bounds(),
         point in prop::collection::vec(-1.5..0.3, SIZE),
     ) {
-        for transform in [bounds.transform(), Arc::new(funnel())] {
+        for transform in [bounds.transform(), Arc::new(funnel()), Arc::new(scaling())] {
             let back = transform.unconstrain(&transform.point(&point));
             prop_assert!(back.iter().zip(&point).all(|(back, own)| (back - own).abs() < 1e-9));
             let jacobian = DMatrix::from_fn(SIZE, SIZE, |row, column| {
@@ -100,7 +112,8 @@ proptest! {
         let ordered = Interval { lower: vec![-1.0; 2], upper: vec![1.0; 2], is_ordered: true };
         let fewer = side_by_side(vec![Arc::new(Opposites), Arc::new(ordered)]);
         let plain = Transformed::unconstrained(Arc::new(density), &bounds);
-        for target in [plain.through(Arc::new(funnel())), plain.through(fewer), plain] {
+        let scaled = plain.through(Arc::new(scaling()));
+        for target in [scaled, plain.through(Arc::new(funnel())), plain.through(fewer), plain] {
             let point = &point[..target.dimension()];
             let evaluate = |point: &[f64], outputs: usize| {
                 let mut rows = vec![Lanes::ZERO; outputs];

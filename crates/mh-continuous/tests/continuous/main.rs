@@ -2,6 +2,7 @@
 
 mod integrate;
 mod kernels;
+mod large;
 mod sampling;
 mod targets;
 

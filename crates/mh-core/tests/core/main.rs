@@ -6,6 +6,7 @@ mod error_bars;
 mod limits;
 mod population;
 mod prices;
+mod short_chains;
 mod stopping;
 
 use mh_core::rand::RngExt;
