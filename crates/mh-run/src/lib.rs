@@ -30,7 +30,7 @@
 mod config;
 mod control;
 mod describe;
-pub(crate) mod digits;
+mod digits;
 mod error;
 mod excerpt;
 mod folder;

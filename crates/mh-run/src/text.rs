@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::digits::count;
+
 /// Text with nothing in it that would move the cursor, start an escape code or reorder a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_active = |next: char| {
@@ -16,6 +18,17 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         _ => next,
     };
     text.chars().map(visible).collect::<String>().into()
+}
+
+/// The first few of `all` names, and how many more there are.
+pub(crate) fn some_of(names: impl Iterator<Item = String>, all: usize) -> String {
+    const SHOWN: usize = 6;
+    let names: Vec<_> = names.take(SHOWN).collect();
+    let listed = names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " });
+    match all - names.len() {
+        0 => listed,
+        more => format!("{listed} and {} more", count(more)),
+    }
 }
 
 /// The [`printable`] text, cut to at most this many characters.

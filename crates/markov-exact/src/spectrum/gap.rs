@@ -186,17 +186,17 @@ impl Chain<f64> {
         };
         let block = power.moves.within(class.states);
         let scales = roots.as_ref().filter(|roots| roots.min() > f64::MIN_POSITIVE.sqrt());
-        let scaled = Moves::from_rows(size, |from| {
-            let block = &block;
-            block.row(from).map(move |(to, &chance)| match scales {
+        let mut weights = Vec::with_capacity(block.count());
+        for from in 0..size {
+            weights.extend(block.row(from).map(|(to, &chance)| match scales {
                 _ if is_reversible => {
-                    (to, block.weight(to, from).map_or(0.0, |back| chance.sqrt() * back.sqrt()))
+                    block.weight(to, from).map_or(0.0, |back| chance.sqrt() * back.sqrt())
                 }
-                Some(scales) => (to, chance * (scales[from] / scales[to])),
-                None => (to, chance),
-            })
-        });
-        let scaled = Self::unchecked(scaled, false, self.limits.clone());
+                Some(scales) => chance * (scales[from] / scales[to]),
+                None => chance,
+            }));
+        }
+        let scaled = Self::unchecked(Moves { weights, ..block }, false, self.limits.clone());
         let skipped = usize::from(class.closed);
         match (size <= ALL_EIGENVALUES, is_reversible) {
             (true, true) => Ok(symmetric_modulus(&scaled.matrix()?, skipped)),

@@ -112,12 +112,17 @@ pub(super) fn arnoldi(
         }
     };
     let (mut vector, mut estimate, mut power) = (start(states, 0), 1.0_f64, 1);
+    // How the latest estimate was made.
+    let mut recipe = None;
     while (2 * power * DIMENSION * chain.moves.count()) as f64 <= MAX_WORK {
-        let (scale, mut before) = (estimate, vector.clone());
+        let (scale, before) = (estimate, vector.clone());
         if let Some(value) = estimate_from(&mut vector, power, scale, false)? {
             estimate = value;
-            if value < VANISHED
-                || power > 1 && (value - scale).abs() <= 1e-7 * (1.0 - value) + 1e-15
+            let earlier = recipe.replace((before, power, scale));
+            // Of two that agree, the earlier takes half as long to make again.
+            let agreed = earlier.filter(|_| (value - scale).abs() <= 1e-7 * (1.0 - value) + 1e-15);
+            if let Some((mut before, power, scale)) =
+                agreed.or_else(|| recipe.take_if(|_| value < VANISHED))
             {
                 let nudged = estimate_from(&mut before, power, scale, true)?;
                 let agrees = |nudged: f64| (nudged - value).abs() <= reading.allowed_error(value);

@@ -19,11 +19,13 @@ pub(super) fn read(input: Input) -> Result<(Cities, Record)> {
     let table = Rows::open(input)?.headed(Sought::two_of(&[LATITUDE, LONGITUDE, X, Y]))?;
     let on_earth = [table.has(LATITUDE), table.has(LONGITUDE)];
     // Cities called X and Y make a table of costs look like one of coordinates.
-    let on_plane = [X, Y].map(|axis| table.has(axis) && !is_square(&table, true));
+    let on_plane = [X, Y].map(|axis| table.has(axis) && !is_surely_square(&table));
+    // Names beside two numbers are coordinates, however few the rows.
+    let are_named_points = table.width() == 3 && table.preview().len() > 2 && table.holds_text(0);
     match (on_earth, on_plane) {
         ([true, true], _) => coordinates(table, Metric::GreatCircle),
         (_, [true, true]) => coordinates(table, Metric::Euclidean),
-        _ if is_square(&table, false) => cost_table(table),
+        _ if table.may_be_square() && !are_named_points => cost_table(table),
         ([true, _] | [_, true], _) => coordinates(table, Metric::GreatCircle),
         (_, [true, _] | [_, true]) => coordinates(table, Metric::Euclidean),
         _ => Err(table
@@ -35,17 +37,9 @@ pub(super) fn read(input: Input) -> Result<(Cities, Record)> {
     }
 }
 
-/// Whether the table has about as many rows as columns; `surely` also asks that the rows repeat
-/// the header's labels, or that the diagonal is empty.
-fn is_square(table: &Rows, surely: bool) -> bool {
+/// Whether the rows repeat the header's labels, or the diagonal is empty.
+fn is_surely_square(table: &Rows) -> bool {
     let (rows, width) = (table.preview().len(), table.width());
-    if !surely {
-        // Names beside two numbers are coordinates, however few the rows.
-        if width == 3 && rows > 2 && table.holds_text(0) {
-            return false;
-        }
-        return if table.is_short() { rows.abs_diff(width) <= 2 } else { width >= rows };
-    }
     let labels = table.header().unwrap_or_default().iter().skip(width.saturating_sub(rows));
     let repeats = table.preview().zip(labels).all(|(row, label)| row.text(0) == label);
     let is_blank = |(city, row): (usize, &Row)| row.try_number(city).is_none_or(|cost| cost == 0.0);

@@ -13,7 +13,7 @@ const MOST_COLUMNS: usize = 10_000;
 /// Whether a table of terms is a matrix, and not a list.
 pub(super) fn recognises(table: &Rows) -> bool {
     let (rows, width) = (table.preview().len(), table.width());
-    let is_square = if table.is_short() { rows.abs_diff(width) <= 2 } else { width >= rows };
+    let is_square = table.may_be_square();
     let Some(header) = table.header() else {
         let has_corner = table.preview().next().is_some_and(|row| row.is_missing(0));
         return is_square && (width != 3 || has_corner);

@@ -65,12 +65,11 @@ fn usual(rows: &[&Row], columns: &[usize], separator: Separator) -> Mark {
     }
 }
 
-/// Whether a column is all numbers, and at least half of them show `mark`. Dates have padding.
+/// Whether a column is all numbers, and at least half of them show `mark`.
 fn is_full_of(rows: &[&Row], column: usize, mark: Mark) -> bool {
     let column = [column];
     let present = cells(rows, &column).filter(|cell| !number::is_missing(cell));
-    let is_padded = |cell: &str| matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    present.clone().all(|cell| number::is_numeric(cell) && !is_padded(cell)) && {
+    present.clone().all(|cell| number::is_numeric(cell) && !number::is_padded(cell)) && {
         let showing = present.clone().filter(|cell| number::evidence(cell) == Some(mark)).count();
         showing > 0 && 2 * showing >= present.count()
     }

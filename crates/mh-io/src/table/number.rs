@@ -67,8 +67,6 @@ fn with_decimal_comma(cell: &[u8], mark: Mark) -> Option<f64> {
 /// and so are the `/` of a fraction and a final `%`.
 pub(super) fn plain(cell: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
     if let Some((numerator, denominator)) = cell.split_once('/') {
-        // Only dates are padded, as in `01/2024`.
-        let is_padded = |part: &str| matches!(part.trim().as_bytes(), [b'0', b'0'..=b'9', ..]);
         if is_padded(numerator) || is_padded(denominator) {
             return Err(Fault::NotANumber);
         }
@@ -79,6 +77,11 @@ pub(super) fn plain(cell: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {
     } else {
         decimal(cell, mark)
     }
+}
+
+/// Only the parts of dates are padded, as in `01/2024`.
+pub(super) fn is_padded(text: &str) -> bool {
+    matches!(text.trim().as_bytes(), [b'0', b'0'..=b'9', ..])
 }
 
 fn decimal(text: &str, mark: Mark) -> Result<Cow<'_, str>, Fault> {

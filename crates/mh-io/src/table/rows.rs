@@ -144,6 +144,12 @@ impl<'a> Rows<'a> {
         self.is_short
     }
 
+    /// Whether it has about as many rows as columns, as far as the preview shows.
+    pub(crate) fn may_be_square(&self) -> bool {
+        let rows = self.preview().len();
+        if self.is_short { rows.abs_diff(self.width) <= 2 } else { self.width >= rows }
+    }
+
     pub(crate) fn is_parted_by_blanks(&self) -> bool {
         self.stream.separator == Separator::Blanks
     }

@@ -46,10 +46,8 @@ impl<'job> Input<'job> {
 
     /// Its name and all its text, if that is no more than `most_bytes`. The result notes it.
     pub(crate) fn text(self, most_bytes: usize) -> Result<(String, String)> {
-        let (file, text) = (
-            self.path.to_string_lossy().into_owned(),
-            read_text(&self.path, self.contents.bytes(&self.path)?, most_bytes)?,
-        );
+        let text = read_text(&self.path, self.contents.bytes(&self.path)?, most_bytes)?;
+        let file = self.path.to_string_lossy().into_owned();
         let crc32 = format!("{:08x}", crc32fast::hash(text.as_bytes()));
         self.job.note_input(result::Input {
             file: file.clone(),

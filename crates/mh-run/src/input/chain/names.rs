@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use mh_io::{Labels, look_alikes};
 
 use crate::config::Text;
-use crate::digits::count;
 use crate::error::Result;
+use crate::text::some_of;
 
 /// The names of the states, in order.
 #[derive(Clone, Debug)]
@@ -46,14 +46,7 @@ impl Names {
 
     /// The first few of some states, and how many more there are.
     pub(crate) fn listed(&self, states: &[usize]) -> String {
-        const SHOWN: usize = 6;
-        let names: Vec<_> = states.iter().take(SHOWN).map(|&state| self.get(state)).collect();
-        let listed =
-            names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " });
-        match states.len() - names.len() {
-            0 => listed,
-            more => format!("{listed} and {} more", count(more)),
-        }
+        some_of(states.iter().map(|&state| self.get(state).into_owned()), states.len())
     }
 
     /// The states that the user means. Letter case and blanks matter only where they tell two

@@ -12,9 +12,9 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 
 /// A row of doubles this close to 1 is taken to sum to 1.
-pub(super) const ROUNDING_OF_SUMS: f64 = 1e-10;
-/// No row is rescaled by more than this.
-pub(super) const MOST_RESCALED: f64 = 0.01;
+pub(crate) const ROUNDING_OF_SUMS: f64 = 1e-10;
+/// No row, and no start, is rescaled by more than this.
+pub(crate) const MOST_RESCALED: f64 = 0.01;
 
 /// Makes an error about a row, if the row has a place of its own, or else about the whole.
 pub(super) type Blame<'a> = Box<dyn Fn(Option<usize>, String) -> Error + 'a>;

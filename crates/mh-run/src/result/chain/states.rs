@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::digits::count;
+use crate::text::some_of;
 
 /// All that follows from which moves are possible.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,15 +85,8 @@ impl States {
 impl fmt::Display for States {
     /// One state by its name, or the first few of several in braces.
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 6;
-        let names: Vec<_> = self.names().take(SHOWN).collect();
-        let listed =
-            names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " });
-        match self.len() {
-            1 => out.write_str(&listed),
-            ..=SHOWN => write!(out, "{{{listed}}}"),
-            all => write!(out, "{{{listed} and {} more}}", count(all - SHOWN)),
-        }
+        let listed = some_of(self.names(), self.len());
+        if self.len() == 1 { out.write_str(&listed) } else { write!(out, "{{{listed}}}") }
     }
 }
 

@@ -9,13 +9,11 @@ use crate::config::chain::{Config, Start};
 use crate::config::{Entries, Located, Text};
 use crate::digits::plain;
 use crate::error::Result;
-use crate::input::chain::Names;
+use crate::input::chain::{MOST_RESCALED, Names, ROUNDING_OF_SUMS};
 use crate::job::Job;
 
 /// The most steps.
 const LONGEST: u64 = 10_u64.pow(19);
-/// The chances of a start may miss 1 by this much, through rounding.
-const MOST_RESCALED: f64 = 0.01;
 
 /// Some states, each with a number.
 pub(super) type ByState = Vec<(usize, Fraction)>;
@@ -105,7 +103,7 @@ fn start(
         let error = from.error(format!("these chances sum to {}, not 1", plain(sum)));
         return Err(error.remedy("correct them, or give whole numbers to be taken in proportion"));
     }
-    if (sum - 1.0).abs() > 1e-10 {
+    if (sum - 1.0).abs() > ROUNDING_OF_SUMS {
         let message =
             format!("`from` was divided by its sum, {}, so answers are for one member", plain(sum));
         job.warn("rescaled-start", message);
