@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use mh_run::result::Answer;
+use mh_continuous::Sampled;
 use mh_run::result::chain::{Chain, Structure};
+use mh_run::result::{Answer, Sample};
 use mh_run::{Config, Control, Destination, Disk, Pointwise};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -74,7 +75,17 @@ impl Report {
         let Answer::Sample(sample) = &self.report.answer else { return Ok(None) };
         let Some(draws) = &sample.draws else { return Ok(None) };
         let columns: Vec<_> = (0..sample.estimates.len()).map(|it| draws.column(it)).collect();
-        Ok(Some((draws.chains(), doubles(py, &columns)?)))
+        Ok(Some((draws.superchains(), doubles(py, &columns)?)))
+    }
+
+    /// Those of the sampler's statistics that were kept for each draw, by ArviZ's names.
+    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&str, Bound<'py, PyByteArray>)>> {
+        let Answer::Sample(Sample { draws: Some(draws), .. }) = &self.report.answer else {
+            return Ok(Vec::new());
+        };
+        let names = [("lp", Sampled::LOG_DENSITY), ("diverging", Sampled::DIVERGED)];
+        let kept = names.into_iter().filter_map(|(name, own)| Some((name, draws.unreported(own)?)));
+        kept.map(|(name, values)| Ok((name, doubles(py, &[values])?))).collect()
     }
 
     /// For each term of the likelihood, its values as observations by chains by draws.

@@ -39,6 +39,14 @@ def test_arviz_gets_labels_and_the_likelihood(fit):
     assert np.isfinite(arviz.loo(data, pointwise=True).pareto_k).all()
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_arviz_gets_the_samplers_statistics():
+    fit = mh.sample("-sum(x^2) / 2", variables={"x": {"size": 3}}, method="hmc", ess=1000)
+    statistics = fit.to_arviz().sample_stats
+    assert np.allclose(statistics["lp"], -(fit.draws["x"] ** 2).sum(axis=-1) / 2)
+    assert statistics["diverging"].dtype == bool and not statistics["diverging"].any()
+
+
 def test_a_stan_program_keeps_its_matrices_and_its_log_lik():
     program = """
         data { matrix[2, 3] centre; vector[6] y; }
@@ -109,7 +117,7 @@ def test_results_are_saved_loaded_and_merged(tmp_path):
     fits[0].save(tmp_path)
     assert mh.load(tmp_path).summary() == fits[0].summary()
     merged = mh.merge([tmp_path, fits[1]])
-    assert merged.seeds == [1, 2] and len(merged.draws["x"]) == 2 * len(fits[0].draws["x"])
+    assert merged.seeds == [1, 2] and merged.draws["x"].size == 2 * fits[0].draws["x"].size
 
 
 def test_users_text_stays_text_in_a_notebook():

@@ -1,10 +1,9 @@
 //! The clock and the threads.
 
+use crate::parallel;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-
-use rayon::prelude::*;
 
 use super::outcome::Stopped;
 use super::plan::{Plan, Progress};
@@ -118,13 +117,12 @@ impl Driver {
         mut after_round: impl FnMut(&[W], u64) -> Option<Stopped> + Send,
     ) -> (u64, Option<Stopped>) {
         let pace = self.time_limit.map_or(ROUND, |limit| ROUND.min(limit / 50));
-        // Looping inside the pool saves handing each round over to it.
-        rayon::scope(|_| {
+        parallel::in_pool(|| {
             let (mut done, mut length) = (0, 1);
             while done < steps {
                 let began = Instant::now();
                 length = length.min(steps - done);
-                workers.par_iter_mut().for_each(|worker| advance(worker, length));
+                parallel::for_each(&mut *workers, |worker| advance(worker, length));
                 done += length;
                 let verdict = after_round(workers, done);
                 let stopped = verdict.or_else(|| self.stopped().filter(|_| done < steps));

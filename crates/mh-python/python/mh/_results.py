@@ -84,14 +84,10 @@ class Fit(Result):
             if "log_lik" not in self.draws:
                 raise _native.InputError("the program has no generated quantity `log_lik`")
             return {"log_lik": self.draws["log_lik"]}
-        terms = self._report.log_likelihood()
-        shape = next(iter(self.draws.values())).shape[:2]
-        return {
-            name: np.moveaxis(np.frombuffer(it).reshape(-1, *shape), 0, -1) for name, it in terms
-        }
+        return {name: self._by_draw(it) for name, it in self._report.log_likelihood()}
 
     def to_arviz(self, *, log_likelihood: bool = False) -> Any:
-        """The draws in the form that ArviZ takes, with a labelled dimension for each axis.
+        """The draws for ArviZ, with labelled dimensions and the sampler's statistics.
 
         Args:
             log_likelihood: Whether to add the pointwise log likelihood, which `arviz.loo` needs.
@@ -106,11 +102,21 @@ class Fit(Result):
             dims[name] = [f"{name}_dim_{axis}" for axis in range(len(variable.labels))]
             coords.update(zip(dims[name], variable.labels, strict=True))
         groups: dict[str, Any] = {"posterior": self.draws}
+        statistics = {name: self._by_draw(it)[..., 0] for name, it in self._report.statistics()}
+        if statistics:
+            groups["sample_stats"] = {
+                name: it != 0 if name == "diverging" else it for name, it in statistics.items()
+            }
         if log_likelihood:
             groups["log_likelihood"] = self.log_likelihood()
         if arviz.__version__.startswith("0."):
             return arviz.from_dict(**groups, coords=coords, dims=dims)
         return arviz.from_dict(groups, coords=coords, dims=dims)
+
+    def _by_draw(self, numbers: bytearray) -> NDArray[np.float64]:
+        """Columns of a number for each stored draw, as chains by draws by columns."""
+        shape = next(iter(self.draws.values())).shape[:2]
+        return np.moveaxis(np.frombuffer(numbers).reshape(-1, *shape), 0, -1)
 
     @cached_property
     def _variables(self) -> dict[str, _draws.Variable]:
