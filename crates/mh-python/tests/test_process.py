@@ -67,6 +67,8 @@ def test_other_threads_run_meanwhile():
 
 @pytest.mark.parametrize("density", ["-x^2", lambda x: -(x[:, 0] ** 2)])
 def test_ctrl_c_raises_keyboard_interrupt(density):
+    # A process that was started in the background ignores it otherwise.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         mh.sample(density, variables={"x": {}}, time="1h")
