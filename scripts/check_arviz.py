@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def check(mh: str, lines: str, config: str, steps: int, out: Path) -> None:
     command = [mh, "run", str(ROOT / "configs" / config), "--set", f"run.steps={steps}"]
+    # With many more, the file would hold superchains.
+    command += ["--set", "run.chains=16"]
     done = subprocess.run(
         [*command, "--quiet", "--out", str(out)], capture_output=True, check=False
     )

@@ -8,7 +8,19 @@ import sys
 
 from compare.common import CORES, Row
 
-AREAS = ["sampling", "formulas", "integrals", "tours", "discrete", "chains", "files", "python"]
+AREAS = [
+    "sampling",
+    "posteriors",
+    "formulas",
+    "integrals",
+    "evidence",
+    "tours",
+    "discrete",
+    "optimising",
+    "chains",
+    "files",
+    "python",
+]
 
 
 def main() -> None:
