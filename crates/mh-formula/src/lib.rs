@@ -54,8 +54,8 @@ pub use library::Distribution;
 pub use mh_lanes::{Lanes, WIDTH};
 pub use rewrite::Pass;
 pub use scope::{
-    Column, Concavity, Effect, Factor, Link, Operation, Prior, Quadratic, Scope, Switch, Term,
-    Variable,
+    Column, Concavity, Effect, Factor, Link, Operation, Prior, Quadratic, Scope, Simplex, Switch,
+    Term, Variable,
 };
 pub use syntax::{Formula, is_name};
 pub use tape::Program;

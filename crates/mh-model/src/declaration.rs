@@ -38,6 +38,7 @@ pub struct Declaration {
 pub(crate) enum Kind {
     Real,
     Ordered,
+    Simplex,
     Bits,
     Permutation,
 }
@@ -67,6 +68,14 @@ impl Real {
     /// Makes each element greater than the one before.
     pub fn ordered(self) -> Self {
         Self(Declaration { kind: Kind::Ordered, ..self.0 })
+    }
+
+    /// Makes its elements chances that add up to 1. It can then have no bounds.
+    ///
+    /// Its [coordinates](crate::Variable::coordinates) are not those chances, but one fewer
+    /// unbounded numbers from which they are made.
+    pub fn simplex(self) -> Self {
+        Self(Declaration { kind: Kind::Simplex, ..self.0 })
     }
 
     /// Sets where every chain begins, and where an integral's search for peaks also climbs from.
@@ -119,7 +128,7 @@ impl Declaration {
 
 impl Kind {
     pub(crate) fn is_real(self) -> bool {
-        matches!(self, Self::Real | Self::Ordered)
+        matches!(self, Self::Real | Self::Ordered | Self::Simplex)
     }
 }
 

@@ -70,6 +70,13 @@ impl Factor {
         })
     }
 
+    /// What turns a density of a simplex into one of its coordinates, if `variable` is one.
+    pub(crate) fn jacobian(variable: &Variable, scope: &Scope) -> Option<Result<Self>> {
+        let log = variable.simplex.as_ref()?.log_jacobian.clone();
+        let source = Source::parse(variable.part(), &format!("sum(ln({}))", variable.name));
+        Some(source.map(|source| Self { role: Role::Prior, ..Self::of_log(source, log, scope) }))
+    }
+
     /// One of which nothing is known but its logarithm.
     pub(crate) fn of_log(source: Source, log: Expression, scope: &Scope) -> Self {
         Self {

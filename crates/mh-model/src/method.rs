@@ -65,6 +65,9 @@ impl Method {
             Self::Box(None) => BoxStep::tuned().into(),
             Self::Box(Some(scale)) => BoxStep::new(*scale).map_err(bad_scale)?.into(),
             Self::Uniform => Proposal::Uniform,
+            Self::Gibbs(_) if domain.variables.iter().any(|it| it.simplex.is_some()) => {
+                return Err(wrong("Gibbs sampling can't move a simplex").remedy("use auto or hmc"));
+            }
             Self::Gibbs(conditionals) => {
                 let add = |sweep, (name, text): &(String, String)| {
                     with_conditional(sweep, name, text, domain)

@@ -53,7 +53,7 @@ impl Model {
         &self.density.domain.variables
     }
 
-    /// The factors of the density, in the order given.
+    /// The factors of the density, in the order given, and then each simplex's Jacobian.
     pub fn factors(&self) -> &[Factor] {
         &self.density.factors
     }
@@ -160,8 +160,9 @@ impl Builder {
             |source: Source| Ok(Condition { test: source.ask(&scope, Scope::expression)?, source });
         let conditions = self.conditions.into_iter().map(condition).collect::<Result<_>>()?;
         let factor = |(written, source)| Factor::new(written, source, &scope);
+        let jacobians = variables.iter().filter_map(|variable| Factor::jacobian(variable, &scope));
         let factors: Vec<Factor> =
-            self.statements.into_iter().map(factor).collect::<Result<_>>()?;
+            self.statements.into_iter().map(factor).chain(jacobians).collect::<Result<_>>()?;
         factors.iter().for_each(|factor| factor.confine(&mut variables));
         let effects = factors.iter().filter_map(|factor| scope.effect(&factor.log, &[]));
         let piled = Vec::from_iter(effects.filter(|it| scope.is_piled(it)).map(|it| it.variable));

@@ -43,13 +43,15 @@ impl Quantities {
         let (mut named, mut outputs, mut variables) = (Vec::new(), Vec::new(), HashSet::new());
         for (number, variable) in domain.variables.iter().enumerate().filter(|it| it.1.is_reported)
         {
-            named.extend(variable.element_names().into_iter().map(match variable.kind {
+            let (names, values) = variable.reported();
+            named.extend(names.into_iter().map(match variable.kind {
                 _ if piled.contains(&number) => |name| Quantity::variable(name).light_tailed(),
                 Kind::Real | Kind::Ordered => Quantity::variable,
+                Kind::Simplex => |name| Quantity::variable(name).light_tailed(),
                 Kind::Bits => Quantity::event,
                 Kind::Permutation => Quantity::discrete,
             }));
-            outputs.push(variable.expression.clone());
+            outputs.push(values.clone());
             variables.insert(variable.name());
         }
         let scope = domain.scope();
@@ -62,7 +64,15 @@ impl Quantities {
                     .at(Part::Estimate(name.clone()))
                     .remedy("give this estimate another name"));
             }
-            let estimate = source.ask(&scope, Scope::expression)?;
+            let estimate = source.ask(&scope, Scope::estimate)?;
+            let is_random = scope.is_random(&estimate);
+            if is_random && !domain.is_real() {
+                return Err(Error::invalid(
+                    "random numbers can be drawn only beside real variables",
+                )
+                .at(source)
+                .remedy("estimate the mean or the chance that the draw would have"));
+            }
             if named.len() + estimate.size() > MOST_QUANTITIES {
                 return Err(Error::invalid("this passes the limit of 2 million reported numbers")
                     .at(source)
@@ -70,6 +80,7 @@ impl Quantities {
             }
             let is_event = scope.is_yes_no(&estimate) && !scope.variables_in(&estimate).is_empty();
             let quantity = match (is_event, domain.is_real()) {
+                _ if is_random => |name| Quantity::derived(name).auxiliary(),
                 (true, _) => Quantity::event,
                 (false, true) => Quantity::derived,
                 (false, false) => Quantity::discrete,

@@ -65,7 +65,8 @@ impl Model {
         let (domain, outputs) = (&self.density.domain, &self.quantities.outputs);
         let is_switched = |&output: &usize| {
             let scope = domain.scope();
-            !scope.is_yes_no(&outputs[output]) && !scope.switches(&outputs[output]).is_empty()
+            let is_exempt = scope.is_yes_no(&outputs[output]) || scope.is_random(&outputs[output]);
+            !is_exempt && !scope.switches(&outputs[output]).is_empty()
         };
         let switched: Vec<usize> = (0..outputs.len()).filter(is_switched).collect();
         if switched.is_empty() {

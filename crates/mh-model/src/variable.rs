@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mh_core::Support;
-use mh_formula::{Expression, Levels, Scope};
+use mh_formula::{Expression, Levels, Scope, Simplex};
 
 use crate::declaration::{Declaration, Kind};
 use crate::error::{Error, ErrorKind, Part, Result};
@@ -23,7 +23,9 @@ pub struct Variable {
     pub(crate) is_reported: bool,
     /// The bound that is worked out from the data, if one is.
     pub(crate) bound_from_data: Option<Part>,
+    /// Its coordinates.
     pub(crate) expression: Expression,
+    pub(crate) simplex: Option<Simplex>,
     is_vector: bool,
 }
 
@@ -41,16 +43,24 @@ impl Variable {
     /// The values that it can take.
     pub fn support(&self) -> Support {
         match self.kind {
-            Kind::Real => Support::Real(self.ranges.clone()),
+            Kind::Real | Kind::Simplex => Support::Real(self.ranges.clone()),
             Kind::Ordered => Support::Ordered(self.ranges.clone()),
             Kind::Bits => Support::Bits(self.len()),
             Kind::Permutation => Support::Permutation(self.len()),
         }
     }
 
-    /// What results call its elements: `mu`, or `theta[1]`, `theta[2]`…, or `a[Aitkin]`…
+    /// The names of its coordinates: `mu`, or `theta[1]`, `theta[2]`…, or `a[Aitkin]`… Results use
+    /// these too, but for a simplex, whose coordinates are `p.stick[1]` and so on.
     pub fn element_names(&self) -> Vec<String> {
-        element_names(&self.name, &self.expression, self.is_vector)
+        let ending = if self.simplex.is_some() { ".stick" } else { "" };
+        element_names(&format!("{}{ending}", self.name), &self.expression, self.is_vector)
+    }
+
+    /// What results call its elements, and their values.
+    pub(crate) fn reported(&self) -> (Vec<String>, &Expression) {
+        let values = self.simplex.as_ref().map_or(&self.expression, |simplex| &simplex.chances);
+        (element_names(&self.name, values, self.is_vector), values)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -138,6 +148,9 @@ impl Named<'_> {
             let cause = "this takes the variables past the limit of a million numbers in all";
             return Err(self.error(if size.is_some() { Part::Size } else { Part::Variable }, cause));
         }
+        if *kind == Kind::Simplex {
+            return self.simplex(first, len, labels, scope);
+        }
         let ranges = self.ranges(len, scope)?;
         let promise = mh_formula::Variable {
             len,
@@ -155,6 +168,7 @@ impl Named<'_> {
             is_reported: *is_reported,
             bound_from_data: self.bound_from_data(scope)?,
             expression: scope.declare(self.name, promise),
+            simplex: None,
             is_vector: size.is_some() || len > 1,
         };
         match variable.fault_of_start() {
@@ -163,6 +177,48 @@ impl Named<'_> {
             }
             None => Ok(variable),
         }
+    }
+
+    fn simplex(
+        &self,
+        first: usize,
+        len: usize,
+        labels: Option<Levels>,
+        scope: &mut Scope,
+    ) -> Result<Variable> {
+        /// A start is written to a few digits.
+        const TOLERANCE: f64 = 1e-3;
+        let Declaration { min, max, start, is_reported, .. } = self.declaration;
+        if len < 2 {
+            let error = self.error(Part::Variable, "a simplex needs a `size` of at least 2");
+            return Err(error.remedy("give it the number of categories, or their column"));
+        }
+        if min.is_some() || max.is_some() {
+            let error = self.error(Part::Variable, "a simplex can't have `min` or `max`");
+            return Err(error.remedy("state the limit as a `condition`"));
+        }
+        let start = self.stretched(Part::Start, start, len, scope)?;
+        let is_simplex = |it: &[f64]| {
+            it.iter().all(|&chance| chance > 0.0)
+                && (it.iter().sum::<f64>() - 1.0).abs() < TOLERANCE
+        };
+        if !start.as_deref().is_none_or(is_simplex) {
+            let cause = format!("the start of `{}` must be above 0, and add up to 1", self.name);
+            return Err(self.error(Part::Start, cause).remedy("correct it, or leave `start` out"));
+        }
+        let simplex = scope.declare_simplex(self.name, len, labels);
+        Ok(Variable {
+            name: self.name.to_owned(),
+            kind: Kind::Simplex,
+            coordinates: first..first + len - 1,
+            ranges: vec![(f64::NEG_INFINITY, f64::INFINITY); len - 1],
+            start: start.as_deref().map(Simplex::coordinates_of),
+            is_reported: *is_reported,
+            bound_from_data: None,
+            expression: simplex.coordinates.clone(),
+            simplex: Some(simplex),
+            is_vector: true,
+        })
     }
 
     /// The number of elements, which a list of bounds or starts may imply, and their labels.
@@ -201,7 +257,7 @@ impl Named<'_> {
     fn ranges(&self, len: usize, scope: &Scope) -> Result<Vec<(f64, f64)>> {
         let Declaration { kind, min, max, .. } = self.declaration;
         let (least, greatest) = match kind {
-            Kind::Real | Kind::Ordered => (f64::NEG_INFINITY, f64::INFINITY),
+            Kind::Real | Kind::Ordered | Kind::Simplex => (f64::NEG_INFINITY, f64::INFINITY),
             Kind::Bits => (0.0, 1.0),
             Kind::Permutation => (1.0, len as f64),
         };

@@ -142,8 +142,8 @@ fn bad_variables_are_refused() {
     let cases = [
         ("", "no variables"),
         ("x = { size = 2.5 }", "whole number"),
-        ("x = { size = 1e30 }", "10,000"),
-        ("x = { size = 6000 }\ny = { size = 6000 }", "10,000"),
+        ("x = { size = 1e30 }", "a million"),
+        ("x = { size = 600000 }\ny = { size = 600000 }", "a million"),
         ("x = { min = 1, max = 0 }", "below its `max`"),
         ("x = { min = 'y' }\ny = {}", "condition"),
         ("x = { min = 'ln(-1)' }", "not a number"),

@@ -2,6 +2,7 @@
 
 mod audit;
 mod chain;
+mod chances;
 mod command;
 mod discrete;
 mod evidence;

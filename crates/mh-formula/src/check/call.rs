@@ -42,7 +42,8 @@ impl<'a> Call<'a> {
     /// The function called `name`, which is written at `span`.
     pub(crate) fn named(&self, name: &str, span: &Range<usize>) -> Result<Expression> {
         let Some(function) = Function::named(name) else {
-            return self.statistic(name).ok_or_else(|| unknown_function(name).at(span))?;
+            let call = self.statistic(name).or_else(|| self.draw(name));
+            return call.ok_or_else(|| unknown_function(name).at(span))?;
         };
         let given = self.operands.len();
         let count = function.arity(given);

@@ -1,29 +1,33 @@
 //! `~`, and the functions of a distribution, such as `normal_logpdf`.
 
 use super::call::Call;
+use super::chances::OF_VECTORS;
 use super::value::Expression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Node, Statistic};
 use crate::library::Distribution;
 
 /// What other languages call a distribution, and how it is written here.
-const FOREIGN: [(&[&str], &str); 6] = [
+const FOREIGN: [(&[&str], &str); 5] = [
     (&["half_normal", "halfnormal"], "`normal(0, sd)`, and give the variable `min = 0`"),
     (&["half_cauchy", "halfcauchy"], "`cauchy(0, scale)`, and give the variable `min = 0`"),
     (&["std_normal", "N", "dnorm", "gaussian"], "`normal(mean, sd)`"),
     (&["laplace"], "`double_exponential(location, scale)`"),
     (&["negative_binomial", "neg_binomial"], "`neg_binomial_2(mean, phi)`"),
-    (&["categorical"], "`sum(ln(p[y]))`"),
 ];
 
 /// The distribution of this name, or else advice.
 pub(crate) fn distribution(name: &str) -> Result<Distribution> {
     Distribution::named(name).ok_or_else(|| {
         let error = Error::new(ErrorKind::Name, format!("there is no distribution `{name}`"));
+        if OF_VECTORS.contains(&name) {
+            return Error::new(ErrorKind::Shape, format!("`{name}` can't be used here"));
+        }
         if let Some((_, native)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {
             return error.help(format!("write {native}"));
         }
-        let names: Vec<&str> = Distribution::all().map(Distribution::name).collect();
+        let names: Vec<&str> =
+            Distribution::all().map(Distribution::name).chain(OF_VECTORS).collect();
         error.help(format!("the choices are {}", names.join(", "))).suggest(name, names.into_iter())
     })
 }
@@ -46,6 +50,11 @@ impl<'a> Call<'a> {
     /// The call, if `name` is a function of a distribution. Stan's spellings serve too.
     pub(super) fn statistic(&self, name: &str) -> Option<Result<Expression>> {
         let (name, ending) = name.rsplit_once('_')?;
+        if let ("categorical", "logpmf" | "lpmf") | ("dirichlet", "logpdf" | "lpdf") =
+            (name, ending)
+        {
+            return self.of_vector(name, false);
+        }
         let distribution = Distribution::named(name)?;
         let (statistic, _) = distribution.statistics().find(|(_, ends)| ends.contains(&ending))?;
         Some(self.factor(distribution, statistic, false))
@@ -77,6 +86,24 @@ impl<'a> Call<'a> {
             })?;
         }
         Ok(factor)
+    }
+
+    /// Refuses constant parameters that are out of range, in a call that has no subject.
+    pub(super) fn check_parameters(
+        &self,
+        distribution: Distribution,
+        x: &[Node<'a>],
+    ) -> Result<()> {
+        if self.in_branch {
+            return Ok(());
+        }
+        // A tail takes any value, so the first parameter can stand in for one.
+        let operands = self.operands[..1].iter().chain(&self.operands).cloned().collect();
+        Call { operands, ..*self }.check_constants(
+            distribution,
+            Statistic::Cdf,
+            &[&x[..1], x].concat(),
+        )
     }
 
     /// Refuses data and constants that no point could make possible.

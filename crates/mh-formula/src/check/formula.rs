@@ -56,6 +56,9 @@ impl<'a> Checker<'a> {
             }
             Form::Number(value) => Ok(Expression::of(self.ir.number(*value))),
             Form::Call(name) => call.named(formula.slice(name), name),
+            Form::Draw(name) if let Some(each) = call.of_vector(formula.slice(name), true) => {
+                each.map(|each| Expression::of(self.node(&each).sum()))
+            }
             Form::Draw(name) => {
                 call.statement(distribution(formula.slice(name)).map_err(|error| error.at(name))?)
             }

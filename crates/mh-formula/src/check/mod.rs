@@ -2,6 +2,7 @@
 
 mod advice;
 mod call;
+mod chances;
 mod factor;
 mod formula;
 mod index;

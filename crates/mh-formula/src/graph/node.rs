@@ -136,6 +136,14 @@ impl Graph {
         self.leaf(Op::Variable(first), len, range, dependence)
     }
 
+    /// See [`Op::Draw`]. `range` is the distribution's.
+    pub(crate) fn draw<'g>(&'g self, row: usize, x: &[Node<'g>], range: Interval) -> Node<'g> {
+        let seed = self.leaf(Op::Seed, 1, Interval::ANY, Dependence::Real);
+        let operand = |at: usize| x.get(at).copied().unwrap_or(self.number(0.0));
+        let operands = [seed, operand(0), operand(1), operand(2), operand(3)];
+        self.leaf(Op::Draw(row, operands.map(|it| it.id)), x[0].len(), range, Dependence::Real)
+    }
+
     fn leaf(&self, op: Op<Id>, len: usize, range: Interval, dependence: Dependence) -> Node<'_> {
         self.intern(op, len, || Entry { op, len, range, dependence, extreme: false, seam: None })
     }
@@ -199,7 +207,7 @@ impl Graph {
 
     fn operands<'g>(&'g self, op: Op<Node<'g>>) -> Vec<Node<'g>> {
         match op {
-            Op::Number(_) | Op::Data(_) | Op::Count(_) | Op::Variable(_) => Vec::new(),
+            Op::Number(_) | Op::Data(_) | Op::Count(_) | Op::Variable(_) | Op::Seed => Vec::new(),
             Op::Unary(_, x) | Op::Standard(_, x) | Op::Reduce(_, x) | Op::Transposed(_, x) => {
                 vec![x]
             }
@@ -208,6 +216,7 @@ impl Graph {
             }
             Op::Select(test, a, b) => vec![test, a, b],
             Op::Special(.., operands) => operands.to_vec(),
+            Op::Draw(_, operands) => operands.to_vec(),
             Op::Assemble { list, .. } | Op::Product(list) => {
                 self.pairs(list, |a, b| [a, b]).into_flattened()
             }

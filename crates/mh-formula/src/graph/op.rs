@@ -25,6 +25,11 @@ pub(crate) enum Op<N> {
     Select(N, N, N),
     /// A special function, or its derivative along one operand. Spare operands are zero.
     Special(Special, Option<u8>, [N; 3]),
+    /// A hash of the whole point.
+    Seed,
+    /// A draw from the distribution in this row of the library's table, given the seed, a number
+    /// for each element, and the parameters. Spare operands are zero.
+    Draw(usize, [N; 5]),
     Reduce(Reduction, N),
     /// Elements of the first operand, at the positions in the second, counted from 1.
     Gather(N, N),
@@ -45,7 +50,10 @@ pub(crate) enum Op<N> {
 impl<N> Op<N> {
     pub(crate) fn is_element_wise(&self) -> bool {
         matches!(self, Self::Unary(..) | Self::Binary(..) | Self::Select(..) | Self::Product(_))
-            || matches!(self, Self::Standard(..) | Self::Exact(..) | Self::Special(..))
+            || matches!(
+                self,
+                Self::Standard(..) | Self::Exact(..) | Self::Special(..) | Self::Draw(..)
+            )
     }
 
     /// The same operation, with no demand on how it is rounded.
@@ -75,6 +83,8 @@ impl<N> Op<N> {
             Self::Transposed(list, x) => Op::Transposed(list, convert(x)),
             Self::Select(test, a, b) => Op::Select(convert(test), convert(a), convert(b)),
             Self::Special(function, along, x) => Op::Special(function, along, x.map(convert)),
+            Self::Seed => Op::Seed,
+            Self::Draw(row, x) => Op::Draw(row, x.map(convert)),
             Self::Reduce(op, x) => Op::Reduce(op, convert(x)),
             Self::Gather(source, index) => Op::Gather(convert(source), convert(index)),
             Self::Scan(how, x, carry) => Op::Scan(how, convert(x), convert(carry)),

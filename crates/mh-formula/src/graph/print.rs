@@ -22,6 +22,8 @@ impl Display for Node<'_> {
                 Op::Standard(op, _) => format!("Exact({op:?})"),
                 Op::Exact(op, ..) => format!("Exact({op:?})"),
                 Op::Special(function, along, _) => format!("{function:?}({along:?})"),
+                Op::Seed => "Seed".to_owned(),
+                Op::Draw(row, _) => format!("Draw({row})"),
                 Op::Select(..) => "Select".to_owned(),
                 Op::Reduce(reduction, _) => format!("Reduce({reduction:?})"),
                 Op::Gather(..) => "Gather".to_owned(),

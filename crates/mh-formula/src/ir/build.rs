@@ -6,6 +6,7 @@ use super::node::{Ir, Node};
 use super::op::{Factor, Log, Mark, Op, Shape, Type};
 use super::scalar::{Binary, Unary};
 use super::special::Special;
+use crate::error::MAX_ELEMENTS;
 
 /// A node, or a number that can become one.
 pub(crate) trait Operand<'a> {
@@ -57,6 +58,12 @@ impl Ir {
 
     pub(crate) fn special(&self, function: Special, operands: &[Node<'_>]) -> Node<'_> {
         self.element_wise(Op::Special(function), operands)
+    }
+
+    /// See [`Op::Draw`]. No two calls give the same numbers.
+    pub(crate) fn draw(&self, row: usize, parameters: &[Node<'_>]) -> Node<'_> {
+        let numbers = self.count((self.size() * MAX_ELEMENTS) as i64, longest(parameters));
+        self.element_wise(Op::Draw(row), &[&[numbers], parameters].concat())
     }
 
     /// See [`Op::Total`].

@@ -55,6 +55,7 @@ pub(crate) struct Reads {
     /// Data, other than as an index.
     pub(crate) data: bool,
     pub(crate) data_as_index: bool,
+    pub(crate) random: bool,
     pub(super) distribution: bool,
     /// A factor whose subject reads variables and no data.
     pub(super) prior: bool,
@@ -184,6 +185,7 @@ fn reads(op: Op, operands: &[Node<'_>]) -> Reads {
         all.variables |= own.variables;
         all.data_as_index |= own.data_as_index;
         all.distribution |= own.distribution;
+        all.random |= own.random;
         all.prior |= own.prior;
         all.likelihood |= own.likelihood;
         if op == Op::Index && position == 1 {
@@ -194,6 +196,7 @@ fn reads(op: Op, operands: &[Node<'_>]) -> Reads {
     }
     match op {
         Op::Variable(_) => all.variables = true,
+        Op::Draw(_) => (all.variables, all.random) = (true, true),
         Op::Marked(Mark::Data) => all.data = true,
         Op::Factor(factor) => {
             let subject = operands[1].reads();

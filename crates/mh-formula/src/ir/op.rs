@@ -49,6 +49,9 @@ pub(crate) enum Op {
     /// The first operand, which is a function of a distribution. The subject and then the
     /// parameters follow it.
     Factor(Factor),
+    /// A draw from the distribution in this row of the library's table. The first operand numbers
+    /// the elements, and the parameters follow. Those numbers and the point decide it.
+    Draw(usize),
     /// The operand, with something said about it.
     Marked(Mark),
 }
@@ -80,6 +83,8 @@ pub(crate) enum Mark {
     Rule,
     /// It may well have few distinct values.
     Counts,
+    /// Its elements are chances that add up to 1.
+    Simplex,
 }
 
 /// A use of a distribution.

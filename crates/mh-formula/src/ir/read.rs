@@ -1,7 +1,7 @@
 //! What can be read off an expression.
 
 use super::node::Node;
-use super::op::{Factor, Op, Type};
+use super::op::{Factor, Mark, Op, Type};
 use super::scalar::Binary;
 
 /// The part of a model that a term of its log density belongs to.
@@ -32,6 +32,10 @@ impl<'a> Node<'a> {
             Op::Index | Op::Join | Op::Scan | Op::Reduce(_) => Vec::new(),
             _ => self.operands(),
         }
+    }
+
+    pub(crate) fn is_simplex(self) -> bool {
+        self.op() == Op::Marked(Mark::Simplex)
     }
 
     /// The vector that it is the sum of, or else itself.

@@ -6,7 +6,7 @@ use mh_lanes::{Generator, Lanes};
 
 use super::family::{Domain, Family};
 use super::table::TABLE;
-use crate::ir::{Binary, Factor, Mark, Node, Statistic};
+use crate::ir::{Binary, Factor, Ir, Mark, Node, Statistic};
 
 /// A row of the table that gives each distribution its support, log density, CDF and draw.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -133,6 +133,12 @@ impl Distribution {
             Statistic::LogCcdf => tail(1).ln(),
         };
         value.factor(Factor { row: self.0, name: self.name(), statistic, is_statement }, arguments)
+    }
+
+    /// A random draw for each element of the parameters. It is NaN wherever a rule is broken.
+    pub(crate) fn random<'a>(self, ir: &'a Ir, parameters: &[Node<'a>]) -> Node<'a> {
+        let rules = self.rules(Statistic::Cdf, &[&parameters[..1], parameters].concat());
+        self.guarded(ir.draw(self.0, parameters), &rules, f64::NAN)
     }
 
     /// The rules on a statistic's arguments, the parameters' first. A tail takes any value.

@@ -90,6 +90,7 @@ impl<'g> Sweep<'_, 'g> {
             Op::Scan(_, x, carry) => self.pass_scan(x, carry),
             Op::Product(list) => self.pass_product(list),
             Op::Standard(..) | Op::Exact(..) => unreachable!("these were taken loosely"),
+            Op::Seed | Op::Draw(..) => unreachable!("only an estimate has one"),
             Op::Transposed(..) => unreachable!("only a gradient has one"),
             Op::Assemble { list, .. } => {
                 for Piece { values, places } in node.graph.pieces(list) {

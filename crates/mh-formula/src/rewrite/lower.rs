@@ -10,6 +10,7 @@ use crate::check::Facts;
 use crate::error::Result;
 use crate::graph::{Direction, Graph, Id, Node, Op as Flat, Predictor, Recurrence};
 use crate::ir::{self, Array, Binary, Interval, Log, Mark, Op, Unary};
+use crate::library::Distribution;
 
 /// The logarithm of any number that is neither infinite nor short of digits is within this.
 const LARGEST_LOG: f64 = 708.0;
@@ -144,6 +145,10 @@ impl<'a> Request<'a> {
                 None,
                 [0, 1, 2].map(|n| x.get(n).copied().unwrap_or(graph.number(0.0))),
             ),
+            Op::Draw(row) => {
+                let whole = Distribution(row).is_discrete();
+                graph.draw(row, x, Interval { whole, ..Interval::ANY })
+            }
             Op::Select => x[0].select(x[1], x[2]),
             Op::Trials => x[0].in_trials(x[1], x[2]),
             Op::Reduce(Binary::Add) => mode.sum(x[0], operand_len(), node.rounding().has_plateau),

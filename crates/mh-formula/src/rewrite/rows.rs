@@ -91,6 +91,7 @@ impl<'g> Node<'g> {
                     self.graph.product(&picked, Mode::Free)
                 }
                 Some(Op::Special(function, along, x)) => self.graph.special(function, along, x),
+                Some(Op::Draw(row, x)) => self.graph.draw(row, &x[1..], node.range()),
                 Some(Op::Select(test, a, b)) => test.select(a, b),
                 _ => node.gather(index),
             };

@@ -48,12 +48,12 @@ impl Scope {
             let error = Error::new(ErrorKind::Shape, "`~` gives the logarithm of a density");
             return Err(formula.blame(error.help("use it where a logarithm is asked for")));
         }
-        self.checker().single(formula, Joined::Multiplied)
+        self.fixed(self.checker().single(formula, Joined::Multiplied)?, formula)
     }
 
     /// A formula as a term of a log density.
     pub fn term(&self, formula: &Formula) -> Result<Term, Error> {
-        let log = self.checker().single(formula, Joined::Added)?;
+        let log = self.fixed(self.checker().single(formula, Joined::Added)?, formula)?;
         Ok(Term { prior: self.prior(self.node(&log)), log })
     }
 
@@ -97,7 +97,9 @@ impl Scope {
             check::distribution(formula.slice(name)).map_err(|it| formula.blame(it.at(name)))?;
         let values = self.checker().parts(formula, formula.parts.len() - 1)?;
         let call = self.checker().call_at(formula, formula.root(), &values);
-        Ok((distribution, call.parameters(distribution).map_err(|error| formula.blame(error))?))
+        let parameters = call.parameters(distribution).map_err(|error| formula.blame(error))?;
+        let parameters = parameters.into_iter().map(|it| self.fixed(it, formula));
+        Ok((distribution, parameters.collect::<Result<_, _>>()?))
     }
 
     /// The logarithm of an expression, which is NaN where the expression is negative.

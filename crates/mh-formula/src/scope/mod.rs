@@ -7,6 +7,7 @@ mod density;
 mod effects;
 mod operations;
 mod quadratic;
+mod simplex;
 mod store;
 mod switches;
 
@@ -15,5 +16,6 @@ pub use density::{Factor, Prior, Term};
 pub use effects::{Effect, Link};
 pub use operations::Operation;
 pub use quadratic::Quadratic;
+pub use simplex::Simplex;
 pub use store::{Column, Scope, Variable};
 pub use switches::Switch;

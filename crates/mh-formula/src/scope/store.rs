@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::check::{Binding, Checker, Expression, Facts, Levels, Names, Value, not_constant};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::graph::{self, Watch};
 use crate::ir::{Interval, Ir, Mark, Node};
 use crate::rewrite::{Lowering, Pass};
@@ -17,7 +17,7 @@ use crate::tape::{self, Program};
 #[derive(Default)]
 pub struct Scope {
     pub(super) ir: Ir,
-    names: Names,
+    pub(super) names: Names,
     pub(super) lowering: Lowering,
     trusts_bounds: bool,
 }
@@ -145,8 +145,32 @@ impl Scope {
 
     /// What a formula means here.
     pub fn expression(&self, formula: &Formula) -> Result<Expression, Error> {
+        self.fixed(self.estimate(formula)?, formula)
+    }
+
+    /// The same for a formula that may also draw random numbers, as `normal_rng(m, s)` does. Those
+    /// are decided by the point, so its coordinates should be real.
+    pub fn estimate(&self, formula: &Formula) -> Result<Expression, Error> {
         let value = self.checker().value(formula)?;
         self.checker().numbers(&value).map_err(|error| formula.blame(error))
+    }
+
+    /// Whether an expression draws random numbers.
+    pub fn is_random(&self, expression: &Expression) -> bool {
+        self.node(expression).reads().random
+    }
+
+    /// Refuses an expression, which came from `formula`, if it draws random numbers.
+    pub(super) fn fixed(
+        &self,
+        expression: Expression,
+        formula: &Formula,
+    ) -> Result<Expression, Error> {
+        if !self.is_random(&expression) {
+            return Ok(expression);
+        }
+        let error = Error::new(ErrorKind::Value, "only an estimate can draw random numbers");
+        Err(formula.blame(error.help("make it a variable, with a distribution given by `~`")))
     }
 
     /// The elements of a formula that depends on no variable.

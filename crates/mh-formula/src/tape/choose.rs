@@ -9,6 +9,7 @@ use super::program::{Factors, Matrix, Opcode, Place, Spread, Term, Total};
 use super::usage::Usage;
 use crate::graph::{Node, Op, Reduction};
 use crate::ir::{Binary, Unary};
+use crate::library::Distribution;
 
 /// Powers up to this are found by repeated squaring.
 const LARGEST_WHOLE_POWER: f64 = 64.0;
@@ -68,6 +69,8 @@ impl<'g> Chooser<'_, 'g> {
             Op::Select(test, a, b) => {
                 Opcode::Select(self.place(test), self.place(a), self.place(b))
             }
+            Op::Seed => Opcode::Seed,
+            Op::Draw(row, x) => Opcode::Draw(Distribution(row), x.map(|x| self.place(x)).into()),
             Op::Product(list) => {
                 let predictors = node.graph.predictors(list);
                 let slots = predictors.iter().map(|it| self.place(it.coefficient).first);

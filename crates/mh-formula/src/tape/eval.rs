@@ -139,6 +139,10 @@ impl Tile<'_> {
             Opcode::Special(function, along, x) => self.by_rows(out, &|tile, row| {
                 special::by_lane(function, along, x.map(|x| tile.read(x).at(row)))
             }),
+            Opcode::Seed => out[0] = special::seed(self.point),
+            Opcode::Draw(distribution, ref x) => self.by_rows(out, &|tile, row| {
+                special::draw(distribution, std::array::from_fn(|at| *tile.read(x[at]).at(row)))
+            }),
             Opcode::Gather(ref slots, index) => self.by_rows(out, &|tile, row| {
                 gather_by_lane(tile.vector(slots), tile.read(index).at(row))
             }),

@@ -37,6 +37,8 @@ impl Display for Opcode {
             Self::Special(function, along, [a, b, c]) => {
                 write!(out, "{function:?}({along:?}, {a}, {b}, {c})")
             }
+            Self::Seed => out.write_str("Seed"),
+            Self::Draw(distribution, _) => write!(out, "Draw({distribution:?})"),
             Self::Select(test, a, b) => write!(out, "Select({test}, {a}, {b})"),
             Self::Gather(slots, index) => write!(out, "v{}[{index}]", slots.start),
             Self::Lookup(_, index) => write!(out, "data[{index}]"),

@@ -7,6 +7,7 @@ use mh_lanes::Lanes;
 
 use crate::graph::{Recurrence, Reduction};
 use crate::ir::{Array, Binary, Interval, Special, Unary};
+use crate::library::Distribution;
 
 /// The most rows in a tile. The running products in `totals` would overflow with many more.
 pub(super) const MOST_TILE_ROWS: usize = 32;
@@ -96,6 +97,8 @@ pub(super) enum Opcode {
     WholePower(Place, i32),
     Select(Place, Place, Place),
     Special(Special, Option<u8>, [Place; 3]),
+    Seed,
+    Draw(Distribution, Box<[Place]>),
     /// Picks from a vector in these slots, at a position that depends on the point.
     Gather(Range<usize>, Place),
     /// Likewise, from data.
@@ -128,6 +131,7 @@ impl Opcode {
             Self::Unary(..) | Self::Binary(Binary::Pow | Binary::LogAddExp, ..) => 60,
             Self::StandardUnary(..) | Self::StandardBinary(..) => 200,
             Self::Special(..) => 2000,
+            Self::Draw(..) => 200,
             _ => 4,
         }
     }

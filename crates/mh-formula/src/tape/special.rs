@@ -1,10 +1,11 @@
 //! The costlier functions, kept out of the interpreter's loop so that it stays small.
 
-use mh_lanes::{Lanes, Math, WIDTH, vectorised};
+use mh_lanes::rand_core::SeedableRng;
+use mh_lanes::{Generator, Lanes, Math, WIDTH, Xoshiro256PlusPlus, vectorised};
 
 use crate::graph::Recurrence;
 use crate::ir::{Special, Unary};
-use crate::library::LN_ROOT_TAU;
+use crate::library::{Distribution, LN_ROOT_TAU};
 
 /// The gamma function's recurrence is taken this many steps, to where Stirling's series is exact.
 const SHIFT: f64 = 8.0;
@@ -59,6 +60,31 @@ pub(super) fn by_lane(function: Special, along: Option<u8>, x: [&Lanes; 3]) -> L
         last.take_if(|(known, _)| *known != operands);
         last.get_or_insert_with(|| (operands, function.apply(along, operands))).1
     })
+}
+
+/// The finaliser of Steele, Lea and Flood's SplitMix64, on a hash so far and one more number.
+fn mixed(hash: f64, number: f64) -> u64 {
+    let word = (hash.to_bits() ^ number.to_bits()).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
+}
+
+/// A hash of each lane's point, as the bits of a number. Chains on real variables never come back to
+/// a point that they have left, so it serves as a fresh seed, and needs no stream of its own.
+#[inline(never)]
+pub(super) fn seed(point: &[Lanes]) -> Lanes {
+    let mix =
+        |hash: Lanes, row: &Lanes| Lanes::from_fn(|at| f64::from_bits(mixed(hash[at], row[at])));
+    point.iter().fold(Lanes::ZERO, mix)
+}
+
+pub(super) fn draw(
+    distribution: Distribution,
+    [seed, number, parameters @ ..]: [Lanes; 5],
+) -> Lanes {
+    let stream = |lane: usize| Xoshiro256PlusPlus::seed_from_u64(mixed(seed[lane], number[lane]));
+    distribution.draw(&parameters, &mut Generator::new(stream))
 }
 
 #[inline(never)]

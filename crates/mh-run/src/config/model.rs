@@ -9,9 +9,9 @@ use super::values::{Entries, Text, Texts};
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Config {
-    /// A table, each column of which is a vector that formulas can name. A Stan program also
-    /// takes a file of JSON.
-    pub(crate) data: Option<Text>,
+    /// A table, each column of which is a vector that formulas can name, or JSON in Stan's format.
+    /// It may be a list of such files.
+    pub(crate) data: Option<Texts>,
     /// The unknowns.
     pub(crate) variables: Entries<Keys>,
     /// Names for formulas, numbers or arrays, in any order.
@@ -48,6 +48,8 @@ pub(crate) struct Keys {
 pub(crate) enum Type {
     /// Real numbers.
     Real,
+    /// Chances that add up to 1.
+    Simplex,
     /// 0 or 1.
     Bit,
     /// The numbers from 1 to its size, in any order.
@@ -57,7 +59,7 @@ pub(crate) enum Type {
 impl Config {
     /// Whether the variables are bits or permutations.
     pub(crate) fn is_discrete(&self) -> bool {
-        self.variables.iter().any(|(_, keys)| keys.kind != Type::Real)
+        self.variables.iter().any(|(_, keys)| matches!(keys.kind, Type::Bit | Type::Permutation))
     }
 
     pub(crate) fn conditions(&self) -> &[Text] {

@@ -15,6 +15,8 @@ pub(crate) struct Input<'job> {
     pub(super) job: &'job Job<'job>,
     pub(super) path: PathBuf,
     contents: Contents,
+    /// Whether the reader applies `[columns]`.
+    renames: bool,
 }
 
 enum Contents {
@@ -41,7 +43,12 @@ impl<'job> Input<'job> {
             Some(matrix) => Some(Contents::Matrix(matrix)),
             None => job.files.open(path)?.map(Contents::Bytes),
         };
-        Ok(contents.map(|contents| Self { job, path: path.to_owned(), contents }))
+        Ok(contents.map(|contents| Self { job, path: path.to_owned(), contents, renames: true }))
+    }
+
+    /// Leaves `[columns]` to the caller.
+    pub(crate) fn without_renaming(self) -> Self {
+        Self { renames: false, ..self }
     }
 
     /// Its name and all its text, if that is no more than `most_bytes`. The result notes it.
@@ -62,11 +69,15 @@ impl<'job> Input<'job> {
         self,
         reader: impl FnOnce(Source<'_>) -> mh_io::Result<(T, Record)>,
     ) -> Result<T> {
-        let Self { job, path, contents } = self;
+        let Self { job, path, contents, renames } = self;
         let bytes = contents.bytes(&path)?;
         let renamed = job.columns();
         let options = Options {
-            columns: renamed.iter().map(|(name, to)| (name.to_string(), to.to_string())).collect(),
+            columns: renamed
+                .iter()
+                .filter(|_| renames)
+                .map(|(name, to)| (name.to_string(), to.to_string()))
+                .collect(),
             decimal_comma: job.decimal_comma(),
             footer: job.footer(),
             stop: Some(&|| job.check().is_err()),

@@ -1,5 +1,7 @@
 //! A model's errors, placed in the config or the data file, with advice in the config's terms.
 
+use std::path::Path;
+
 use mh_formula::ErrorKind as Mistake;
 use mh_model::{ErrorKind, Part, Place};
 
@@ -7,12 +9,13 @@ use super::sheet::Sheet;
 use super::written::Written;
 use crate::config::{Text, Texts};
 use crate::error::{self, Error};
+use crate::excerpt::Excerpt;
 use crate::job::Job;
 
 /// Where each part of a model was written.
 pub(crate) struct Blame<'a> {
     pub(super) written: Written<'a>,
-    pub(super) sheet: Option<Sheet>,
+    pub(super) sheets: Vec<Sheet>,
     pub(super) job: &'a Job<'a>,
 }
 
@@ -34,10 +37,9 @@ impl Blame<'_> {
             ErrorKind::Formula(Mistake::Name) => self.advice_on_name(&error),
             kind => advice(kind).map(str::to_owned),
         };
-        let placed = match (&self.sheet, error.cell(), error.place()) {
-            (Some(sheet), Some(cell), _) => Some(sheet.error(cell, cause)),
-            (_, _, place) => place.and_then(|place| self.error_at(place, &error)),
-        };
+        let in_cell = |cell| self.sheets.iter().find_map(|sheet| sheet.error(cell, cause));
+        let placed =
+            error.cell().and_then(in_cell).or_else(|| self.error_at(error.place()?, &error));
         let placed = placed.unwrap_or_else(|| Error::input(cause).in_config(0..0, None));
         advice.as_deref().or(error.help()).into_iter().fold(placed, Error::remedy)
     }
@@ -88,7 +90,7 @@ impl Blame<'_> {
             }
             Part::Estimate(name) => name_or_text(*estimates, name),
             Part::Conditional(name) => name_or_text(&sampler.conditionals, name),
-            Part::Column(_) => keys.data.as_ref(),
+            Part::Column(_) => return keys.data.as_ref().map(Found::List),
             Part::Integrand => self.written.integrand,
             Part::SampledDensity => self.written.sampled_density,
             Part::Normaliser => self.written.normaliser,
@@ -101,7 +103,8 @@ impl Blame<'_> {
     fn advice_on_name(&self, error: &mh_model::Error) -> Option<String> {
         let place = error.place()?;
         let Found::One(text) = self.find(place)? else { return None };
-        self.sheet.as_ref()?.advice_on(text.as_str().get(place.span.clone()?)?)
+        let unknown = text.as_str().get(place.span.clone()?)?;
+        self.sheets.iter().find_map(|sheet| sheet.advice_on(unknown))
     }
 }
 
@@ -129,5 +132,20 @@ fn advice(kind: ErrorKind) -> Option<&'static str> {
             "use 20 bits or fewer, or estimate a mean with `kind = \"sample\"`"
         }
         _ => return None,
+    })
+}
+
+/// An error in a Stan program or in JSON, with its line and carets.
+pub(crate) fn in_stan(error: &mh_stan::Error, job: &Job) -> Error {
+    if let (mh_stan::ErrorKind::Stopped, Err(stopped)) = (error.kind, job.check()) {
+        return stopped;
+    }
+    let bare = error.remedy.iter().fold(Error::input(&error.message), Error::remedy);
+    error.place.iter().fold(bare, |bare, place| {
+        bare.in_excerpt(Excerpt::new(
+            &place.text,
+            place.span.clone(),
+            Some(Path::new(&*place.file)),
+        ))
     })
 }

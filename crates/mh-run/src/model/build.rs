@@ -22,9 +22,9 @@ pub(crate) fn build<'a>(written: Written<'a>, job: &'a Job) -> Result<(Model, Bl
     for (name, keys) in written.keys.variables.iter() {
         builder = builder.variable(name.as_str(), declaration(name, keys)?);
     }
-    let mut blame = Blame { written, sheet: None, job };
+    let mut blame = Blame { written, sheets: Vec::new(), job };
     builder = with_formulas(builder, &blame.written).map_err(|error| blame.of(error))?;
-    if let Some(file) = &blame.written.keys.data {
+    if let Some(files) = &blame.written.keys.data {
         // Only the columns that are named get read.
         let texts = blame.written.texts().filter(|text| text.number().is_none());
         let parse = |text: &Text| {
@@ -34,11 +34,15 @@ pub(crate) fn build<'a>(written: Written<'a>, job: &'a Job) -> Result<(Model, Bl
             })
         };
         let formulas: Vec<Formula> = texts.map(parse).collect::<Result<_>>()?;
-        let (sheet, columns) = data::read(file, &Needs::of(&formulas, blame.written.keys), job)?;
-        for (name, column) in sheet.names.iter().zip(columns) {
-            builder = builder.column(name, column);
+        let needs = Needs::of(&formulas, blame.written.keys);
+        for file in files.iter() {
+            let (sheet, columns) = data::read(file, files.len() == 1, &needs, job)?;
+            blame.sheets.iter().try_for_each(|earlier| sheet.check_apart(earlier, file))?;
+            for (name, column) in sheet.names.iter().zip(columns) {
+                builder = builder.column(name, column);
+            }
+            blame.sheets.push(sheet);
         }
-        blame.sheet = Some(sheet);
     }
     // Compiling may pass over all the data, so it counts as computing and heeds the clock.
     let (Plan { time, interrupt, .. }, started) = (job.plan(), Instant::now());
@@ -68,8 +72,14 @@ fn declaration(name: &Text, keys: &Keys) -> Result<Declaration> {
     let size = keys.size.as_ref().map(|size| Values::from(size.as_str()));
     let [min, max, start] = [&keys.min, &keys.max, &keys.start].map(|it| it.as_deref().map(values));
     let discrete = match keys.kind {
-        Type::Real => {
+        Type::Simplex if keys.ordered => {
+            return Err(name
+                .error("a simplex can't be `ordered`")
+                .remedy("state the order as a `condition`"));
+        }
+        Type::Real | Type::Simplex => {
             let real = if keys.ordered { Real::new().ordered() } else { Real::new() };
+            let real = if keys.kind == Type::Simplex { real.simplex() } else { real };
             let real = size.into_iter().fold(real, Real::size);
             let real = min.into_iter().fold(real, Real::min);
             let real = max.into_iter().fold(real, Real::max);

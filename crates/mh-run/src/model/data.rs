@@ -1,8 +1,12 @@
-//! The columns that formulas name, from a file or from a table in memory.
+//! The columns that a model names, from a file or from a table in memory.
+
+use std::path::Path;
 
 use mh_io::{Table, Want};
 use mh_model::Column;
+use mh_stan::Data;
 
+use super::blame::in_stan;
 use super::sheet::{Needs, Sheet};
 use crate::config::Text;
 use crate::control::{Frame, FrameColumn};
@@ -11,14 +15,21 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::result;
 
-/// The table that `data` names, and each of its columns. Only those that are needed get read.
-pub(super) fn read(data: &Text, needs: &Needs, job: &Job) -> Result<(Sheet, Vec<Column>)> {
-    let (sheet, read) = match job.frame(data) {
-        Some(frame) => from_frame(frame, data, needs, job)?,
-        None => from_file(data, needs, job)?,
+const LARGEST_JSON: usize = 1 << 30;
+
+/// A file that `data` names, and each of its columns. Only those that are needed get read.
+pub(super) fn read(
+    data: &Text,
+    is_alone: bool,
+    needs: &Needs,
+    job: &Job,
+) -> Result<(Sheet, Vec<Column>)> {
+    let (sheet, read) = match json(data, job)? {
+        Some(arrays) => from_json(&arrays, data, is_alone, needs, job)?,
+        None => table(data, is_alone, needs, job)?,
     };
     let mut columns = vec![Column::unread(); sheet.names.len()];
-    for (column, cells) in read {
+    for (&(column, _), cells) in sheet.used.iter().zip(read) {
         columns[column] = match cells {
             mh_io::Column::Numbers(values) => Column::with_gaps(values),
             mh_io::Column::Labels { levels, codes } => {
@@ -29,41 +40,80 @@ pub(super) fn read(data: &Text, needs: &Needs, job: &Job) -> Result<(Sheet, Vec<
     Ok((sheet, columns))
 }
 
-/// The columns that were read, each with its number.
-type Read = Vec<(usize, mh_io::Column)>;
+/// What a file holds, if its name says that it is JSON.
+pub(crate) fn json(data: &Text, job: &Job) -> Result<Option<Data>> {
+    let ending = Path::new(data.as_str()).extension().unwrap_or_default().to_ascii_lowercase();
+    if ending == "r" || ending == "rdump" {
+        let error = data.error("data in R's dump format aren't supported");
+        return Err(error.remedy("write them as JSON, with `cmdstanr::write_stan_json`"));
+    }
+    if ending != "json" {
+        return Ok(None);
+    }
+    let (name, text) = Input::open(job, data)?.text(LARGEST_JSON)?;
+    Data::from_json(&name, &text).map(Some).map_err(|error| in_stan(&error, job))
+}
 
-fn from_file(data: &Text, needs: &Needs, job: &Job) -> Result<(Sheet, Read)> {
-    Input::open(job, data)?.read(|source| {
+/// A table, and the columns that it says are used.
+type Read = (Sheet, Vec<mh_io::Column>);
+
+/// From a file, or from memory.
+pub(crate) fn table(data: &Text, is_alone: bool, needs: &Needs, job: &Job) -> Result<Read> {
+    match job.frame(data) {
+        Some(frame) => from_frame(frame, data, is_alone, needs, job),
+        None => from_file(data, is_alone, needs, job),
+    }
+}
+
+fn from_file(data: &Text, is_alone: bool, needs: &Needs, job: &Job) -> Result<Read> {
+    // The reader would want every header of `[columns]` in each file.
+    let input = Input::open(job, data)?;
+    let input = if is_alone { input } else { input.without_renaming() };
+    input.read(|source| {
         let table = Table::open(source, &Vec::from_iter(needs.names.iter().copied()))?;
         let (header, given) = (table.header().to_vec(), table.names().to_vec());
-        let mut sheet = Sheet { header, names: given.clone(), file: None };
-        let used = sheet.select(needs, job);
-        let asked = used.iter().map(|&(column, want)| (given[column].as_str(), want));
+        let mut sheet = Sheet { header, names: given.clone(), used: Vec::new(), file: None };
+        if !is_alone {
+            sheet.rename(job);
+        }
+        sheet.select(needs, is_alone, job);
+        let asked = sheet.used.iter().map(|&(column, want)| (given[column].as_str(), want));
         let (data, record) = table.read(&Vec::from_iter(asked))?;
         sheet.file = Some((record.name.clone(), data.lines));
-        let read = used.iter().map(|&(column, _)| column).zip(data.columns).collect();
-        Ok(((sheet, read), record))
+        Ok(((sheet, data.columns), record))
     })
 }
 
-fn from_frame(frame: &dyn Frame, data: &Text, needs: &Needs, job: &Job) -> Result<(Sheet, Read)> {
-    let header = frame.header();
-    let mut names = header.clone();
-    for (name, written) in job.columns().iter() {
-        let column = header.iter().position(|it| it == written.as_str()).ok_or_else(|| {
-            let error = written.error(format!("the data have no column headed `{written}`"));
-            error.suggest(written.as_str(), header.iter().map(String::as_str))
+fn from_json(arrays: &Data, data: &Text, is_alone: bool, needs: &Needs, job: &Job) -> Result<Read> {
+    let mut sheet = Sheet::renamed(arrays.names().map(str::to_owned).collect(), is_alone, job)?;
+    sheet.select(needs, is_alone, job);
+    let cells = |&(column, want): &(usize, Want)| {
+        let name = &sheet.header[column];
+        let values = arrays.vector(name).map_err(|what| {
+            let error = data.error(format!("in this file, `{name}` holds {what}"));
+            error.remedy("give a number or a list of numbers; a matrix needs a Stan program")
         })?;
-        names[column] = name.to_string();
-    }
-    let mut sheet = Sheet { header, names, file: None };
-    let (mut read, mut rows, mut checksum) = (Read::new(), 0, crc32fast::Hasher::new());
-    for (column, want) in sheet.select(needs, job) {
+        check_gaps(&sheet, column, want, &FrameColumn::Numbers(values.to_vec()))?;
+        Ok(mh_io::Column::Numbers(values.to_vec()))
+    };
+    let read = sheet.used.iter().map(cells).collect::<Result<_>>()?;
+    Ok((sheet, read))
+}
+
+fn from_frame(
+    frame: &dyn Frame,
+    data: &Text,
+    is_alone: bool,
+    needs: &Needs,
+    job: &Job,
+) -> Result<Read> {
+    let mut sheet = Sheet::renamed(frame.header(), is_alone, job)?;
+    sheet.select(needs, is_alone, job);
+    let (mut read, mut rows, mut checksum) = (Vec::new(), 0, crc32fast::Hasher::new());
+    for &(column, want) in &sheet.used {
         job.check()?;
         let cells = frame.column(column, want == Want::Labels)?;
-        if let Some((row, remedy)) = unexpected_gap(&cells, want) {
-            return Err(sheet.error_at(column, row, "this cell is missing").remedy(remedy));
-        }
+        check_gaps(&sheet, column, want, &cells)?;
         add_text(&mut checksum, &sheet.header[column]);
         let (len, cells) = match cells {
             FrameColumn::Numbers(values) => {
@@ -77,17 +127,22 @@ fn from_frame(frame: &dyn Frame, data: &Text, needs: &Needs, job: &Job) -> Resul
             }
         };
         rows = rows.max(len);
-        read.push((column, cells));
+        read.push(cells);
     }
     job.note_input(result::Input {
         file: data.to_string(),
         crc32: format!("{:08x}", checksum.finalize()),
         rows: Some(rows),
-        columns: read.iter().map(|&(column, _)| sheet.header[column].clone()).collect(),
+        columns: sheet.used.iter().map(|&(column, _)| sheet.header[column].clone()).collect(),
         left_out: Vec::new(),
         lines_left_out: 0,
     });
     Ok((sheet, read))
+}
+
+fn check_gaps(sheet: &Sheet, column: usize, want: Want, cells: &FrameColumn) -> Result<()> {
+    let Some((row, remedy)) = unexpected_gap(cells, want) else { return Ok(()) };
+    Err(sheet.error_at(column, row, "this cell is missing").remedy(remedy))
 }
 
 /// The first row that is missing where none may be, and what to do about it.

@@ -6,6 +6,8 @@ mod data;
 mod sheet;
 mod written;
 
-pub(crate) use blame::Blame;
+pub(crate) use blame::{Blame, in_stan};
 pub(crate) use build::build;
+pub(crate) use data::{json, table};
+pub(crate) use sheet::Needs;
 pub(crate) use written::{Written, method};

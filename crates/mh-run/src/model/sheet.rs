@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use mh_formula::{Cell, Formula, is_name};
 use mh_io::{Lines, Want};
 
+use crate::config::Text;
 use crate::config::model::Config;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::job::Job;
 
-/// What a model's formulas ask of a table.
-pub(super) struct Needs<'a> {
-    config: &'a Config,
+/// What a model asks of a table.
+pub(crate) struct Needs<'a> {
+    /// Absent for a Stan program.
+    config: Option<&'a Config>,
     formulas: &'a [Formula],
     /// The names that only a column or a built-in constant could explain.
     pub(super) names: HashSet<&'a str>,
@@ -20,10 +22,12 @@ pub(super) struct Needs<'a> {
 }
 
 /// What is needed to point at a cell after the table has been read.
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     pub(super) header: Vec<String>,
     /// What formulas call each column.
-    pub(super) names: Vec<String>,
+    pub(crate) names: Vec<String>,
+    /// The columns that are used, in order, and how each is to be read.
+    pub(crate) used: Vec<(usize, Want)>,
     /// The file and the line of each row, unless the table was in memory.
     pub(super) file: Option<(PathBuf, Lines)>,
 }
@@ -38,11 +42,17 @@ impl<'a> Needs<'a> {
             names.remove(declared.as_str());
         }
         let with_gaps = formulas.iter().flat_map(Formula::names_with_gaps).collect();
-        Self { config, formulas, names, with_gaps }
+        Self { config: Some(config), formulas, names, with_gaps }
+    }
+
+    /// The columns of just these names.
+    pub(crate) fn named(names: impl Iterator<Item = &'a str>) -> Self {
+        Self { config: None, formulas: &[], names: names.collect(), with_gaps: HashSet::new() }
     }
 
     fn want(&self, name: &str) -> Want {
-        match self.config.variables.iter().any(|(_, keys)| keys.is_sized_by(name)) {
+        let mut variables = self.config.iter().flat_map(|config| config.variables.iter());
+        match variables.any(|(_, keys)| keys.is_sized_by(name)) {
             true => Want::Labels,
             false if self.with_gaps.contains(name) => Want::ValuesOrGaps,
             false => Want::Values,
@@ -51,9 +61,31 @@ impl<'a> Needs<'a> {
 }
 
 impl Sheet {
-    /// The columns that formulas use, in order, and how each is to be read.
-    pub(super) fn select(&mut self, needs: &Needs, job: &Job) -> Vec<(usize, Want)> {
-        self.adopt_letter_case(&needs.names, job);
+    /// With the names that `[columns]` gives. A file that `is_alone` must have each of its headers.
+    pub(super) fn renamed(header: Vec<String>, is_alone: bool, job: &Job) -> Result<Self> {
+        let is_missing = |(_, written): &&(Text, Text)| !header.contains(&written.to_string());
+        if let Some((_, written)) = job.columns().iter().find(is_missing).filter(|_| is_alone) {
+            let error = written.error(format!("the data have no column headed `{written}`"));
+            return Err(error.suggest(written.as_str(), header.iter().map(String::as_str)));
+        }
+        let mut sheet = Self { names: header.clone(), header, used: Vec::new(), file: None };
+        sheet.rename(job);
+        Ok(sheet)
+    }
+
+    pub(super) fn rename(&mut self, job: &Job) {
+        for (name, written) in job.columns().iter() {
+            if let Some(column) = self.header.iter().position(|it| it == written.as_str()) {
+                self.names[column] = name.to_string();
+            }
+        }
+    }
+
+    /// Notes the columns that are needed. Among several files, a name must match exactly.
+    pub(super) fn select(&mut self, needs: &Needs, is_alone: bool, job: &Job) {
+        if is_alone && needs.config.is_some() {
+            self.adopt_letter_case(&needs.names, job);
+        }
         let mut is_used: Vec<bool> =
             self.names.iter().map(|name| needs.names.contains(name.as_str())).collect();
         for (first, last) in needs.formulas.iter().flat_map(Formula::runs) {
@@ -62,7 +94,7 @@ impl Sheet {
             }
         }
         let used = (0..is_used.len()).filter(|&column| is_used[column]);
-        used.map(|column| (column, needs.want(&self.names[column]))).collect()
+        self.used = used.map(|column| (column, needs.want(&self.names[column]))).collect();
     }
 
     /// Lets a name stand for the one column whose header differs from it only in letter case.
@@ -89,9 +121,17 @@ impl Sheet {
         self.names.iter().position(|known| known == name)
     }
 
-    pub(super) fn error(&self, cell: &Cell, cause: &str) -> Error {
-        let column = self.column(&cell.column).expect("the model's columns are this sheet's");
-        self.error_at(column, cell.row, cause)
+    /// Refuses a column that is used, if an earlier file has one of that name too.
+    pub(super) fn check_apart(&self, earlier: &Self, file: &Text) -> Result<()> {
+        let mut names = self.used.iter().map(|&(column, _)| &self.names[column]);
+        let Some(name) = names.find(|name| earlier.column(name).is_some()) else { return Ok(()) };
+        let error = file.error(format!("`{name}` is both in this file and in an earlier one"));
+        Err(error.remedy("rename it in one of them"))
+    }
+
+    /// An error at a cell, if that is one of its own.
+    pub(super) fn error(&self, cell: &Cell, cause: &str) -> Option<Error> {
+        Some(self.error_at(self.column(&cell.column)?, cell.row, cause))
     }
 
     pub(super) fn error_at(&self, column: usize, row: usize, cause: &str) -> Error {

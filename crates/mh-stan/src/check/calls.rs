@@ -34,6 +34,18 @@ fn higher(name: &str) -> Option<(Higher, usize, usize)> {
     })
 }
 
+/// What has replaced a name that Stan 2.33 removed.
+fn renamed(name: &str) -> Option<String> {
+    let endings =
+        [("_ccdf_log", "lccdf"), ("_cdf_log", "lcdf"), ("_log", "lpdf"), ("_log", "lpmf")];
+    let current = |(old, new)| Some(format!("{}_{new}", name.strip_suffix(old)?));
+    match name {
+        "increment_log_prob" => Some("target += …".to_owned()),
+        "if_else" => Some("test ? a : b".to_owned()),
+        _ => endings.into_iter().filter_map(current).find(|it| Builtin::named(it).is_some()),
+    }
+}
+
 /// Constants are always kept, so the forms that may drop them are the plain ones.
 fn normalised(name: &str) -> String {
     name.replace("_lupdf", "_lpdf").replace("_lupmf", "_lpmf")
@@ -202,6 +214,10 @@ impl Checker<'_> {
         if self.tree.functions.iter().any(|function| function.name.text == text) {
             return mistake!(Unsupported, "`{text}` is declared, but has no body")
                 .remedy("write it in Stan: functions in C++ aren't supported");
+        }
+        if let Some(current) = renamed(text) {
+            return mistake!(Name, "Stan no longer has `{text}`")
+                .remedy(format!("write `{current}`"));
         }
         let builtin = Builtin::names();
         let known = builtin.iter().map(String::as_str).chain(self.defined.keys().copied());

@@ -54,9 +54,9 @@ impl<'a> Reader<'a> {
             let entry = flaw
                 .or(is_ragged.then_some(RAGGED))
                 .map_or(Entry::Array(shape, numbers), Entry::Other);
-            match data.entries.insert(name.to_owned(), entry) {
-                None => Ok(()),
-                Some(_) => {
+            match data.insert(name, entry) {
+                true => Ok(()),
+                false => {
                     Err(mistake!(Data, "`{name}` is given twice").remedy("remove one").at(start))
                 }
             }

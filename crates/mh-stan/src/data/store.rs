@@ -11,15 +11,17 @@ use crate::value::{Value, label};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Data {
-    pub(super) entries: BTreeMap<String, Entry>,
-    /// How many rows they have, if they are a table.
-    rows: Option<usize>,
+    entries: BTreeMap<String, Entry>,
+    /// In the order in which they were given.
+    names: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Entry {
     /// Sizes, and numbers whose last index runs fastest.
     Array(Vec<usize>, Vec<f64>),
+    /// A table's, whose length may stand in for an integer that isn't given.
+    Column(Vec<f64>),
     /// Something that no declaration can take, and what it is.
     Other(&'static str),
 }
@@ -47,28 +49,65 @@ impl Data {
             values.len(),
             "`{name}` doesn't fill its shape"
         );
-        self.entries.insert(name.to_owned(), Entry::Array(shape.to_vec(), values));
+        self.insert(name, Entry::Array(shape.to_vec(), values));
         self
     }
 
     /// Adds a column of a table. An integer that is declared as its size then needn't be given.
-    pub fn column(self, name: &str, values: impl Into<Vec<f64>>) -> Self {
-        let values = values.into();
-        Self { rows: self.rows.or(Some(values.len())), ..self }.array(name, &[values.len()], values)
+    pub fn column(mut self, name: &str, values: impl Into<Vec<f64>>) -> Self {
+        self.insert(name, Entry::Column(values.into()));
+        self
     }
 
     /// Says that a name holds text, which is a mistake if the program declares it.
     pub fn text(mut self, name: &str) -> Self {
-        self.entries.insert(name.to_owned(), Entry::Other("text"));
+        self.insert(name, Entry::Other("text"));
         self
+    }
+
+    /// Adds all that `other` holds.
+    pub fn with(mut self, mut other: Self) -> Self {
+        for name in &other.names {
+            other.entries.remove(name).into_iter().for_each(|entry| _ = self.insert(name, entry));
+        }
+        self
+    }
+
+    /// The names that it holds, in the order in which they were given.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
+    /// The number or the list of numbers that has this name, or else what it holds.
+    pub fn vector(&self, name: &str) -> std::result::Result<&[f64], &'static str> {
+        match self.entries.get(name) {
+            Some(Entry::Array(shape, _)) if shape.len() > 1 => Err("lists within a list"),
+            Some(Entry::Array(_, values) | Entry::Column(values)) if !values.is_empty() => {
+                Ok(values)
+            }
+            Some(Entry::Other(what)) => Err(what),
+            _ => Err("nothing"),
+        }
+    }
+
+    /// Says whether the name is new.
+    pub(super) fn insert(&mut self, name: &str, entry: Entry) -> bool {
+        let is_new = self.entries.insert(name.to_owned(), entry).is_none();
+        self.names.extend(is_new.then(|| name.to_owned()));
+        is_new
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
         self.entries.contains_key(name)
     }
 
-    pub(crate) fn rows(&self) -> Option<usize> {
-        self.rows
+    /// How long a table's column is.
+    pub(crate) fn rows(&self, column: &str) -> Option<usize> {
+        if let Entry::Column(values) = self.entries.get(column)? {
+            Some(values.len())
+        } else {
+            None
+        }
     }
 
     /// The value of a variable that is declared so.
@@ -76,6 +115,7 @@ impl Data {
         let len: usize = shape.iter().product();
         let (given, numbers) = match self.entries.get(name) {
             Some(Entry::Array(given, numbers)) => (given.clone(), &numbers[..]),
+            Some(Entry::Column(numbers)) => (vec![numbers.len()], &numbers[..]),
             Some(Entry::Other(what)) => {
                 return Err(mistake!(Data, "in the data, `{name}` holds {what}")
                     .remedy("give only numbers, and give all the rows of an array one length"));

@@ -32,9 +32,9 @@ impl Machine<'_> {
             [size] => matches!(&size.form, Form::Variable(name) if name.text == length.name.text),
             _ => false,
         };
-        let mut declarations = self.code.tree.declarations(Block::Data);
-        data.rows()
-            .filter(|_| is_wanted && !data.has(&length.name.text) && declarations.any(is_sized))
+        let columns = self.code.tree.declarations(Block::Data).filter(|it| is_sized(it));
+        let mut lengths = columns.filter_map(|column| data.rows(&column.name.text));
+        lengths.next().filter(|_| is_wanted && !data.has(&length.name.text))
     }
 
     /// Runs the parameters, the transformed parameters and the model, which leaves the log density

@@ -15,7 +15,7 @@ use crate::trace::{Real, require, sum};
 use crate::value::{Value, elements};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    of("wiener_lpdf", 5, |x| total(x, wiener)),
+    of("wiener_lpdf", 5, |x| total(x, wiener)).up_to(9),
     of("beta_binomial_lcdf", 4, |x| total(x, |x| beta_binomial_tail(x, false))),
     of("beta_binomial_lccdf", 4, |x| total(x, |x| beta_binomial_tail(x, true))),
     of("beta_binomial_cdf", 4, |x| Ok(total(x, |x| beta_binomial_tail(x, false))?.map(Real::exp))),
@@ -53,7 +53,13 @@ fn span(ends: &[Real]) -> Result<Real> {
 /// The time at which a diffusion first reaches its upper boundary, by the two series of Navarro and
 /// Fuss (2009). On its own side of a scaled time of a half, each is exact to rounding.
 fn wiener(x: &[Real]) -> Result<Real> {
-    let &[y, width, delay, bias, drift] = x else { unreachable!("it takes five") };
+    let &[y, width, delay, bias, drift] = x else {
+        return Err(mistake!(
+            Unsupported,
+            "`wiener` with more than four parameters isn't supported"
+        )
+        .remedy("leave out the variabilities between trials"));
+    };
     let is_outside = [width.at_most(0.0), delay.less(0.0), bias.less(0.0), bias.greater(1.0)];
     require(sum(is_outside), || "a parameter of `wiener` is outside its range".to_owned())?;
     require(y.at_most(delay), || "the outcome of `wiener` must be above its `tau`".to_owned())?;

@@ -25,6 +25,7 @@ fn a_mistake_has_its_kind_its_place_and_its_cause() {
         ("break;", Syntax, "break;", "isn't in a loop"),
         ("target += vv;", Name, "vv", "did you mean `v`?"),
         ("a ~ normall(0, 1);", Name, "normall", "did you mean `normal_lpdf`?"),
+        ("target += normal_log(a, 0, 1);", Name, "normal_log", "write `normal_lpdf`"),
         ("a = 1;", Name, "a", "declared in `parameters`"),
         ("real v;", Name, "v", "already declared"),
         ("target += normal_rng(0, 1);", Name, "normal_rng", "`generated quantities`"),

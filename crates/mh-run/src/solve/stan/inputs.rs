@@ -5,21 +5,21 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use mh_core::Plan;
-use mh_io::{Column, Table, Want};
+use mh_io::Column;
 use mh_stan::{Data, ErrorKind, Posterior, Program, Settings};
 
-use crate::config::Text;
-use crate::error::{Error, Result};
-use crate::excerpt::Excerpt;
+use crate::config::{Text, Texts};
+use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
+pub(super) use crate::model::in_stan as placed;
+use crate::model::{self, Needs};
 
 const LARGEST_PROGRAM: usize = 16 << 20;
-const LARGEST_JSON: usize = 1 << 30;
 
-pub(super) fn compile(file: &Text, data: Option<&Text>, job: &Job) -> Result<Posterior> {
+pub(super) fn compile(file: &Text, data: Option<&Texts>, job: &Job) -> Result<Posterior> {
     let program = program(Input::open(job, file)?, job)?;
-    let given = data.map(|file| read_data(file, &program, job)).transpose()?;
+    let given = data.map(|files| read_data(files, &program, job)).transpose()?;
     // Compiling passes over all the data, so it counts as computing and heeds the clock.
     let (Plan { seed, time, interrupt, .. }, started) = (job.plan(), Instant::now());
     let settings = Settings::default().seed(seed).stop_when(move || {
@@ -45,53 +45,36 @@ fn program(input: Input<'_>, job: &Job) -> Result<Program> {
     Program::parse_including(&name, &text, &mut include).map_err(|error| placed(&error, job))
 }
 
-fn read_data(file: &Text, program: &Program, job: &Job) -> Result<Data> {
-    let ending = Path::new(file.as_str()).extension().unwrap_or_default().to_ascii_lowercase();
-    if ending == "r" || ending == "rdump" {
-        let error = file.error("data in R's dump format aren't supported");
-        return Err(error.remedy("write them as JSON, with `cmdstanr::write_stan_json`"));
+fn read_data(files: &[Text], program: &Program, job: &Job) -> Result<Data> {
+    let mut all = Data::new();
+    for file in files {
+        let own = match model::json(file, job)? {
+            Some(data) => data,
+            None => table(file, files.len() == 1, program, job)?,
+        };
+        let is_in = |data: &Data, name| data.names().any(|it| it == name);
+        if let Some(name) = program.data_names().find(|&it| is_in(&all, it) && is_in(&own, it)) {
+            let error = file.error(format!("`{name}` is both in this file and in an earlier one"));
+            return Err(error.remedy("rename it in one of them"));
+        }
+        all = all.with(own);
     }
-    if ending != "json" {
-        return table(Input::open(job, file)?, program);
-    }
-    let (name, text) = Input::open(job, file)?.text(LARGEST_JSON)?;
-    Data::from_json(&name, &text).map_err(|error| placed(&error, job))
+    Ok(all)
 }
 
 /// The columns that the program declares.
-fn table(input: Input<'_>, program: &Program) -> Result<Data> {
+fn table(file: &Text, is_alone: bool, program: &Program, job: &Job) -> Result<Data> {
+    let (sheet, columns) = model::table(file, is_alone, &Needs::named(program.data_names()), job)?;
     let declared: Vec<&str> = program.data_names().collect();
-    let (path, names, columns) = input.read(|source| {
-        let table = Table::open(source, &declared)?;
-        let is_there = |name: &&str| table.names().iter().any(|header| header == name);
-        let names: Vec<&str> = declared.iter().copied().filter(is_there).collect();
-        let (read, record) =
-            table.read(&Vec::from_iter(names.iter().map(|&it| (it, Want::Values))))?;
-        Ok(((record.name.clone(), names, read.columns), record))
-    })?;
-    if names.is_empty() && !declared.is_empty() {
-        let error = Error::input("no column is named in the program's `data` block").in_file(&path);
+    if columns.is_empty() && !declared.is_empty() {
+        let error = file.error("no column of this is named in the program's `data` block");
         return Err(
             error.remedy(format!("name its columns after some of `{}`", declared.join("`, `")))
         );
     }
-    Ok(names.into_iter().zip(columns).fold(Data::new(), |data, (name, column)| match column {
+    let names = sheet.used.iter().map(|&(column, _)| &sheet.names[column]);
+    Ok(names.zip(columns).fold(Data::new(), |data, (name, column)| match column {
         Column::Numbers(values) => data.column(name, values),
         Column::Labels { .. } => data.text(name),
     }))
-}
-
-/// An error of the compiler's, with its line and carets.
-pub(super) fn placed(error: &mh_stan::Error, job: &Job) -> Error {
-    if let (ErrorKind::Stopped, Err(stopped)) = (error.kind, job.check()) {
-        return stopped;
-    }
-    let bare = error.remedy.iter().fold(Error::input(&error.message), Error::remedy);
-    error.place.iter().fold(bare, |bare, place| {
-        bare.in_excerpt(Excerpt::new(
-            &place.text,
-            place.span.clone(),
-            Some(Path::new(&*place.file)),
-        ))
-    })
 }
