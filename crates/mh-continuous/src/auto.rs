@@ -257,10 +257,12 @@ impl<'a> Chooser<'_, 'a> {
         // By finite differences, one trajectory costs as much as hundreds of draws. And a concave
         // density has no neck or long tail for the draws to miss.
         let lacks_gradient = may_draw && !self.evaluator.target.hints().has_gradient;
-        let will_do = |fit: &Fit| self.evaluator.is_concave && fit.efficiency() > WORTH_A_JUMP;
+        let is_of_use = |fit: &Fit| lacks_gradient && fit.efficiency() > WORTH_A_JUMP / 2.0;
         let setup = match fit {
             Some(fit) if is_reliable => self.independent(&fit, WALK_PERIOD),
-            Some(fit) if lacks_gradient && will_do(&fit) => self.independent(&fit, 2),
+            Some(fit) if is_of_use(&fit) && fit.seems_concave(&mut self.evaluator)? => {
+                self.independent(&fit, 2)
+            }
             fit => self.hamiltonian(fit.filter(Fit::is_informative).as_ref(), may_draw)?,
         };
         self.count_tuning(self.evaluator.evaluations);

@@ -79,6 +79,18 @@ pub(super) fn climb(
     Ok((optima, repeats))
 }
 
+/// Whether the log density is concave at each of `points`, where it curves about as `axes` say.
+pub(super) fn is_concave_at(
+    evaluator: &mut BatchEvaluator,
+    points: &[Point],
+    axes: &DMatrix<f64>,
+) -> Result<bool, Error> {
+    let mut climbers: Vec<Climber> = points.iter().map(|point| Climber::new(point)).collect();
+    climbers.iter_mut().for_each(|climber| climber.optimum.axes.clone_from(axes));
+    aim(evaluator, &mut climbers)?;
+    Ok(climbers.iter().all(|climber| climber.is_concave))
+}
+
 impl Optimum {
     fn is_same_as(&self, other: &Self) -> bool {
         let is_near = || {

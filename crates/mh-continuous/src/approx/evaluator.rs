@@ -27,7 +27,7 @@ pub(crate) struct BatchEvaluator<'a> {
     /// Roughly how much arithmetic they took.
     pub(super) work: f64,
     /// Whether the log density has been concave wherever that was measured.
-    pub(crate) is_concave: bool,
+    pub(super) is_concave: bool,
 }
 
 /// Writes the rows of results for one block of points.

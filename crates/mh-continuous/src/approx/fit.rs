@@ -1,5 +1,6 @@
 //! A mixture fitted to a density, and what it is good for.
 
+use super::climb::is_concave_at;
 use super::evaluator::BatchEvaluator;
 use super::importance::ImportanceSample;
 use super::laplace::Laplace;
@@ -80,6 +81,12 @@ impl Fit {
         let Some(sample) = reliable else { return Ok(false) };
         self.sample = sample;
         Ok(true)
+    }
+
+    /// Whether the density has one mode, and is log-concave even at the draws where this fits worst.
+    pub(crate) fn seems_concave(&self, evaluator: &mut BatchEvaluator) -> Result<bool, Error> {
+        let axes = self.mixture().components()[0].factor();
+        Ok(self.modes.len() == 1 && is_concave_at(evaluator, &self.sample.heaviest(8), &axes)?)
     }
 
     /// Whether it says more about where the mass lies than random points do. One that sits in the

@@ -2,7 +2,7 @@
 
 use mh_continuous::{Plan, Sampled, Sampler};
 
-use crate::errors_away;
+use crate::{assert_means, errors_away};
 
 const GROUPS: usize = 400;
 /// The variance of each group's one observation, and the mean of their squares.
@@ -57,6 +57,14 @@ fn a_scale_of_many_effects_is_right_after_few_short_trajectories() {
         let leapfrogs = run.strategy.as_ref().unwrap().most_leapfrogs.unwrap();
         assert!(leapfrogs <= 10 && run.effort.total_steps < 64 * 200, "{run}");
     }
+}
+
+#[test]
+fn a_skewed_concave_density_with_no_gradient_is_drawn_from_its_fit() {
+    // The logs of gamma variables of shape 8, whose mean is the digamma function there.
+    let run = Sampler::new(20, |x| x.iter().map(|x| 8.0 * x - x.exp()).sum()).run().unwrap();
+    assert_means(&run, &[2.015_641_478; 20]);
+    assert_eq!(run.strategy.unwrap().method, "independent");
 }
 
 #[test]
