@@ -11,8 +11,7 @@ impl Show for Knapsack {
     fn describe(&self, _: &Report) -> Description {
         let Some(packing) = &self.packing else { return without_the_problem(self) };
         let Packing { value, weight, upper_bound, capacity, gap, chosen, .. } = &**packing;
-        let (taken, all) =
-            (digits::count(chosen.len()), digits::counted(packing.items.len(), "item"));
+        let (taken, all) = (digits::count(chosen.len()), digits::counted(packing.size(), "item"));
         let verdict = match self.optimal {
             true => "optimal".to_owned(),
             false => format!("within {}% of optimal", digits::short(100.0 * gap, 2)),
@@ -41,7 +40,7 @@ impl Show for Knapsack {
         let Some(packing) = &self.packing else { return Vec::new() };
         vec![File::csv("solution.csv", |csv| {
             csv.row(["item", "value", "weight", "chosen"])?;
-            (0..packing.items.len()).try_for_each(|index| {
+            (0..packing.size()).try_for_each(|index| {
                 let [name, value, weight] = row(packing, index);
                 let is_chosen = u8::from(packing.chosen.binary_search(&index).is_ok());
                 csv.row([name, value, weight, is_chosen.to_string()])
@@ -61,13 +60,13 @@ fn without_the_problem(best: &Knapsack) -> Description {
 }
 
 fn row(packing: &Packing, index: usize) -> [String; 3] {
-    let [value, weight] = packing.items[index];
+    let [value, weight] = packing.item(index);
     [Label::of(index, &packing.names).to_string(), value.to_string(), weight.to_string()]
 }
 
 /// The knapsack filling up, with its most worthwhile items first.
 fn filling(packing: &Packing) -> Plot {
-    let step = |&index: &usize| packing.items[index].map(|amount| amount.to_f64());
+    let step = |&index: &usize| packing.item(index).map(|amount| amount.to_f64());
     let mut steps: Vec<[f64; 2]> = packing.chosen.iter().map(step).collect();
     steps.sort_by(|a, b| (b[0] / b[1]).total_cmp(&(a[0] / a[1])));
     let mut totals = vec![[0.0; 2]];

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
+use mh_combinatorial::knapsack;
 use mh_io::{CityDetails, Decimal};
 use serde::{Deserialize, Serialize};
 
@@ -87,8 +88,9 @@ pub enum Stage {
 /// A knapsack's numbers, with every digit.
 #[derive(Debug)]
 pub(crate) struct Packing {
-    /// The value and weight of every item.
-    pub(crate) items: Vec<[Decimal; 2]>,
+    pub(crate) problem: knapsack::Knapsack,
+    /// The decimal places of its units of value, and of weight.
+    pub(crate) places: [i32; 2],
     /// Empty if the items are numbered from 1.
     pub(crate) names: Vec<String>,
     /// In increasing order, counted from 0.
@@ -99,6 +101,19 @@ pub(crate) struct Packing {
     pub(crate) capacity: Decimal,
     /// The share of the upper bound by which the value falls short of it.
     pub(crate) gap: f64,
+}
+
+impl Packing {
+    /// How many items there were to choose from.
+    pub(crate) fn size(&self) -> usize {
+        self.problem.items().len()
+    }
+
+    /// An item's value and weight.
+    pub(crate) fn item(&self, index: usize) -> [Decimal; 2] {
+        let knapsack::Item { value, weight } = self.problem.items()[index];
+        [Decimal::of_units(value, self.places[0]), Decimal::of_units(weight, self.places[1])]
+    }
 }
 
 /// The largest cut, or the least value of a QUBO, that was found.

@@ -194,10 +194,8 @@ impl Instance {
     }
 
     fn solved(self, Solution { best: solution, effort, .. }: Solution<Selection>) -> Solved {
-        let item = |item: &Item| [self.value(item.value), self.weight(item.weight)];
         let (optimal, short) = (solution.optimal(), solution.upper_bound - solution.value);
         let packing = result::Packing {
-            items: self.knapsack.items().iter().map(item).collect(),
             value: self.value(solution.value),
             weight: self.weight(solution.weight),
             upper_bound: self.value(solution.upper_bound),
@@ -205,6 +203,8 @@ impl Instance {
             gap: short as f64 / solution.upper_bound as f64,
             chosen: solution.items,
             names: self.names,
+            places: [self.value_places, self.weight_places],
+            problem: self.knapsack,
         };
         let best = result::Knapsack {
             value: packing.value.into(),
