@@ -117,7 +117,8 @@ fn merge(runs: &[PathBuf], flags: &Flags, control: &Control) -> Result<Finished,
     let guard = destination(flags, &[])?;
     let reports = runs.iter().map(|run| mh_run::open(run, files(&guard)));
     let report = mh_run::merge(&reports.collect::<Result<Vec<_>, _>>()?, control)?;
-    Ok(Finished { destination: destination(flags, &report.tables())?, report, failure: None })
+    let destination = guard.map(|it| it.with_room_for(&report.tables())).transpose()?;
+    Ok(Finished { destination, report, failure: None })
 }
 
 fn destination(flags: &Flags, tables: &[&str]) -> Result<Option<Destination>, Error> {
