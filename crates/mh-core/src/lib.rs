@@ -63,6 +63,7 @@ mod accept;
 mod choices;
 mod discrete;
 mod error;
+pub mod optimise;
 pub mod parallel;
 pub mod population;
 mod quantity;
