@@ -33,11 +33,13 @@
 //! | `graph` | operations on flat vectors, and the values of constants |
 //! | `rewrite` | the `ir` to a graph, through each [`Pass`]; the gradient |
 //! | `tape` | a graph to loops over rows, and their interpreter |
+//! | `circuit` | the `ir` to scalar gates, of which a change recomputes only those that it touches |
 //! | `scope` | the public interface |
 
 #![allow(clippy::mutable_key_type, reason = "a node is hashed by its id, which never changes")]
 
 mod check;
+mod circuit;
 mod error;
 mod graph;
 mod ir;
@@ -48,14 +50,15 @@ mod syntax;
 mod tape;
 
 pub use check::{Expression, Levels};
+pub use circuit::{Circuit, Pairs, Running};
 pub use error::{Cell, Error, ErrorKind, MAX_BYTES, MAX_ELEMENTS, MAX_NESTING, nearest_name};
 pub use ir::{Binary, Role, Special, Statistic, Unary};
 pub use library::Distribution;
 pub use mh_lanes::{Lanes, WIDTH};
 pub use rewrite::Pass;
 pub use scope::{
-    Column, Concavity, Effect, Factor, Link, Operation, Prior, Quadratic, Scope, Simplex, Switch,
-    Term, Variable,
+    Column, Concavity, Constraint, Effect, Factor, Link, Operation, Prior, Quadratic, Scope,
+    Simplex, Switch, Term, Variable,
 };
 pub use syntax::{Formula, is_name};
 pub use tape::Program;

@@ -3,6 +3,7 @@
 mod branches;
 mod build;
 mod concavity;
+mod constraints;
 mod density;
 mod effects;
 mod operations;
@@ -12,6 +13,7 @@ mod store;
 mod switches;
 
 pub use concavity::Concavity;
+pub use constraints::Constraint;
 pub use density::{Factor, Prior, Term};
 pub use effects::{Effect, Link};
 pub use operations::Operation;

@@ -1,6 +1,7 @@
 //! The formula language, through the crate's public interface.
 
 mod algebra;
+mod circuit;
 mod distributions;
 mod language;
 mod mistakes;
