@@ -25,6 +25,7 @@
 //! | to | use |
 //! | --- | --- |
 //! | sample bits or permutations | [`Sampler`], with closures or a [`Target`](mh_core::Target) |
+//! | minimise any function of them | [`minimise_bits`], [`minimise_permutation`], [`optimise`] |
 //! | fill or sample a knapsack | [`knapsack`] |
 //! | find a large cut, or minimise a QUBO or an Ising energy | [`quadratic`] |
 //! | find a short tour | [`tsp`] |
@@ -34,6 +35,7 @@ mod error;
 pub mod knapsack;
 mod method;
 mod moves;
+pub mod optimise;
 pub mod quadratic;
 mod sampler;
 mod schedule;
@@ -46,6 +48,7 @@ pub use method::Method;
 pub use mh_core::{
     Audit, Driver, Effort, Estimate, Failure, Plan, Quantity, Run, Solution, Stopped, Warning,
 };
+pub use optimise::{minimise_bits, minimise_permutation};
 pub use sampler::{Closures, Constraint, Entry, Estimates, Particles, Sampled, Sampler, Sum};
 pub use schedule::Cooling;
 pub use space::Space;

@@ -34,16 +34,20 @@ impl Space {
     /// # Errors
     /// If it has no variables, or any that are real.
     pub fn of(target: &dyn Target) -> Result<Self, Error> {
-        let add = |space: Self, support: &Support| match *support {
-            Support::Bits(count) => Some(space.with_bits(count)),
-            Support::Permutation(size) => Some(space.with_permutation(size)),
-            _ => None,
-        };
         if target.dimension() == 0 {
             return Err(Error::Empty("entry"));
         }
-        let space = target.support().iter().try_fold(Self::default(), add);
+        let space = Self::on(&target.support());
         space.filter(|space| space.size == target.dimension()).ok_or(Error::NotDiscrete)
+    }
+
+    /// The states of some variables, unless any is real.
+    pub fn on(supports: &[Support]) -> Option<Self> {
+        supports.iter().try_fold(Self::default(), |space, support| match *support {
+            Support::Bits(count) => Some(space.with_bits(count)),
+            Support::Permutation(size) => Some(space.with_permutation(size)),
+            _ => None,
+        })
     }
 
     /// Adds `count` bits after the entries so far.

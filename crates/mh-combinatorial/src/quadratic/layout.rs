@@ -8,7 +8,7 @@ use mh_core::parallel;
 use super::form::Quadratic;
 
 /// The numbers in a [`Row`], and so the chains in a block of replicas.
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 
 /// A layout in the precision that its problem needs.
 pub(super) enum AnyLayout {
@@ -36,7 +36,7 @@ impl AnyLayout {
 }
 
 /// The precision in which chains keep their fields.
-pub(super) trait Real:
+pub(crate) trait Real:
     Copy
     + Send
     + Sync
@@ -110,11 +110,11 @@ impl<R: Real> Layout<R> {
 /// Numbers that are worked on together, on their own cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct Row<R>(pub(super) [R; LANES]);
+pub(crate) struct Row<R>(pub(crate) [R; LANES]);
 
 impl<R: Real> Row<R> {
     #[inline(always)]
-    pub(super) fn from_fn(value: impl Fn(usize) -> R) -> Self {
+    pub(crate) fn from_fn(value: impl Fn(usize) -> R) -> Self {
         let mut row = Self([R::of(0.0); LANES]);
         for lane in 0..LANES {
             row.0[lane] = value(lane);

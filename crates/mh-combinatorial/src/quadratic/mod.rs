@@ -37,3 +37,4 @@ mod temperatures;
 
 pub use assignment::Assignment;
 pub use form::{Coefficient, Quadratic};
+pub(crate) use layout::{LANES, Real, Row};

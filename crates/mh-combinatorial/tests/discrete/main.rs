@@ -1,6 +1,7 @@
 //! Bits, permutations, knapsacks and cuts, against brute force and the audit.
 
 mod knapsack;
+mod optimise;
 mod quadratic;
 mod sampler;
 
