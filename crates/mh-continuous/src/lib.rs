@@ -47,6 +47,7 @@
 //! | evaluate many points at a time | [`Target`], and [`Sampler::from_target`] |
 //! | cross between many modes, or reach a rare event | [`Particles`] |
 //! | integrate | [`integrate`] |
+//! | find the least value of a function | [`minimise`] |
 //!
 //! The feature `serde` makes the results serialisable.
 
@@ -80,6 +81,7 @@ mod population;
 mod sampler;
 
 pub mod integrate;
+pub mod optimise;
 
 pub use closure::Closure;
 pub use error::Error;
@@ -90,6 +92,7 @@ pub use mh_core::{
     Run, Stopped, Support, Target, TargetError, Warning, rand,
 };
 pub use mh_lanes::{self as lanes, Lanes};
+pub use optimise::minimise;
 pub use population::{Particles, Tuning};
 pub use proposal::{BoxStep, Normal, Proposal};
 pub use sampler::{Sampled, Sampler, WarmSampler};
