@@ -14,6 +14,7 @@ Examples:
   mh run model.toml --out results
   mh run model.stan --data data.json
   mh integrate 'exp(-x^2)' x=-inf..inf
+  mh minimise 'x^2 + 10 * sin(3 * x)' x=-5..5
   mh tsp cities.csv --time 2s
 
 Exit status: 0 trusted, 1 failed, 2 bad input, 3 not to be trusted, 130 interrupted.";
@@ -89,6 +90,21 @@ pub(crate) enum Quick {
         #[arg(long, value_name = "A")]
         atol: Option<String>,
     },
+    /// Find where a formula is least
+    #[command(
+        visible_alias = "minimize",
+        after_help = "Examples:\n  \
+        mh minimise 'x^2 + 10 * sin(3 * x) + y^2' x=-5..5 y=-inf..inf\n  \
+        mh minimise 'x + y' x=0..9 y=0..9 --condition 'x * y >= 4'"
+    )]
+    Minimise(OptimiseArgs),
+    /// Find where a formula is greatest
+    #[command(
+        visible_alias = "maximize",
+        after_help = "Example:\n  \
+        mh maximise 'x * y' x=0..inf y=0..inf --condition 'x + 2 * y == 10'"
+    )]
+    Maximise(OptimiseArgs),
     /// Find a short tour through cities
     #[command(after_help = "Examples:\n  mh tsp cities.csv --out route\n  \
                             mh tsp stops.xlsx --open --start Depot --time 5s")]
@@ -133,6 +149,19 @@ pub(crate) enum Quick {
     #[command(after_help = "Examples:\n  mh chain weather.csv --from Rain --after 7\n  \
                             mh chain visits.txt --layout sequence")]
     Chain(ChainArgs),
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct OptimiseArgs {
+    /// The function, in quotes
+    #[arg(allow_hyphen_values = true)]
+    formula: String,
+    /// The range of each variable, such as x=0..1 or y=-inf..inf
+    #[arg(value_name = "NAME=LOW..HIGH", required = true)]
+    ranges: Vec<String>,
+    /// Keep to the points where this is true; may be repeated
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    condition: Vec<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -228,6 +257,8 @@ impl Quick {
                 own.extend([typed("run.rtol", rtol), typed("run.atol", atol)]);
                 ("integrate", own)
             }
+            Quick::Minimise(problem) => ("optimise", problem.settings("minimise")?),
+            Quick::Maximise(problem) => ("optimise", problem.settings("maximise")?),
             Quick::Tsp { file, open, start, end } => {
                 let ends = [text("start", start), text("end", end)];
                 ("tsp", [[path("cities", file)?, switch("open", *open)], ends].concat())
@@ -242,6 +273,15 @@ impl Quick {
             Quick::Chain(chain) => ("chain", chain.settings()?),
         };
         Ok([Setting::new("kind", kind)].into_iter().chain(own.into_iter().flatten()).collect())
+    }
+}
+
+impl OptimiseArgs {
+    fn settings(&self, key: &str) -> Result<Vec<Option<Setting>>> {
+        let conditions = Some(self.condition.clone()).filter(|all| !all.is_empty());
+        let formula = Setting::new(key, self.formula.as_str());
+        let own = [Some(formula), conditions.map(|all| Setting::new("condition", all))];
+        Ok(own.into_iter().chain(variables(&self.ranges)?.into_iter().map(Some)).collect())
     }
 }
 

@@ -105,6 +105,8 @@ pub enum Part {
     Method,
     /// A variable's conditional distribution.
     Conditional(String),
+    /// The formula to minimise or maximise.
+    Objective,
     /// The function to integrate.
     Integrand,
     /// The density that an integral's chains sample.
@@ -219,6 +221,7 @@ impl fmt::Display for Part {
             Self::Column(name) => write!(out, "the column `{name}`"),
             Self::Method => out.write_str("the method"),
             Self::Conditional(name) => write!(out, "the conditional of `{name}`"),
+            Self::Objective => out.write_str("the objective"),
             Self::Integrand => out.write_str("the integrand"),
             Self::SampledDensity => out.write_str("the sampled density"),
             Self::Normaliser => out.write_str("the normaliser"),

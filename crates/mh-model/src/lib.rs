@@ -1,4 +1,4 @@
-//! Variables, data and statements, made into a model that can be sampled or integrated.
+//! Variables, data and statements, made into a model that can be sampled, integrated or optimised.
 //!
 //! ```
 //! use mh_model::{Model, Real};
@@ -29,6 +29,7 @@
 //! | set the seed or the length of a run | [`Plan`] |
 //! | integrate, or sum over bits and permutations | [`Model::integral`], [`Model::integral_of`] |
 //! | find the marginal likelihood | [`Model::evidence`] |
+//! | find where a formula is least or greatest | [`Model::minimise`], [`Model::maximise`] |
 //! | cross-validate | [`Model::log_likelihood`] |
 //! | give part of the density as code | [`Sampler::times`] |
 //! | prove a discrete sampler right | [`Sampler::audit`] |
@@ -77,6 +78,7 @@ mod pieces;
 
 mod evidence;
 mod integral;
+mod optimise;
 mod pointwise;
 mod sampler;
 
@@ -90,8 +92,9 @@ pub use gibbs::Conditional;
 pub use integral::Integral;
 pub use method::Method;
 pub use mh_continuous::integrate::Integrated;
-pub use mh_core::{Estimate, Plan, Run, Warning};
+pub use mh_core::{Estimate, Plan, Run, Solution, Warning};
 pub use model::{Builder, Model};
+pub use optimise::{Best, Named, Optimiser};
 pub use pointwise::Pointwise;
 pub use sampled::Sampled;
 pub use sampler::{Audited, Sampler};

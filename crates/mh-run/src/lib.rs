@@ -22,7 +22,7 @@
 //! | --- | --- |
 //! | override a config's keys | [`Sources::with`] |
 //! | give it files, a table or a matrix from memory | [`Files`], [`Frame`], [`Matrix`] |
-//! | sample a density that is code | [`sample_target`] |
+//! | sample a density, or optimise a function, that is code | [`sample_target`], [`optimise_target`] |
 //! | watch or stop a run | [`Control`] |
 //! | show a result | `Display`, [`page`], or serde for JSON |
 //! | store results, and pool them | [`Destination`], [`open`], [`merge`] |
@@ -54,6 +54,6 @@ pub use mh_core::Progress;
 pub use mh_io::Matrix;
 pub use mh_model::Pointwise;
 pub use result::Report;
-pub use solve::run::{audit, log_likelihood, run, sample_target};
+pub use solve::run::{audit, log_likelihood, optimise_target, run, sample_target};
 pub use sweep::sweep;
 pub use text::printable;

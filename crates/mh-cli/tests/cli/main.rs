@@ -14,6 +14,7 @@ mod in_memory;
 mod integrate;
 mod knapsack;
 mod merge;
+mod optimise;
 mod out;
 mod pinned;
 mod quadratic;

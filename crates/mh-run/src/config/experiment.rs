@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::keys::Keys;
 use super::kind::Kind;
-use super::{chain, integrate, knapsack, model, quadratic, sample, tsp};
+use super::{chain, integrate, knapsack, model, optimise, quadratic, sample, tsp};
 use crate::error::Result;
 
 /// A kind's own keys. Those written as formulas also share the keys of a model.
@@ -25,6 +25,12 @@ pub(crate) enum Experiment {
         #[serde(flatten)]
         model: model::Config,
     },
+    Optimise {
+        #[serde(flatten)]
+        config: optimise::Config,
+        #[serde(flatten)]
+        model: model::Config,
+    },
     Tsp(tsp::Config),
     Knapsack(knapsack::Config),
     Maxcut(quadratic::Config),
@@ -37,6 +43,7 @@ impl Experiment {
         Ok(match kind {
             Kind::Sample => Self::Sample { model: keys.take()?, config: keys.finish()? },
             Kind::Integrate => Self::Integrate { model: keys.take()?, config: keys.finish()? },
+            Kind::Optimise => Self::Optimise { model: keys.take()?, config: keys.finish()? },
             Kind::Tsp => Self::Tsp(keys.finish()?),
             Kind::Knapsack => Self::Knapsack(keys.finish()?),
             Kind::Maxcut => Self::Maxcut(keys.finish()?),
@@ -51,6 +58,7 @@ impl Experiment {
         match kind {
             Kind::Sample => vec![sample::Config::json_schema(generator), model(generator)],
             Kind::Integrate => vec![integrate::Config::json_schema(generator), model(generator)],
+            Kind::Optimise => vec![optimise::Config::json_schema(generator), model(generator)],
             Kind::Tsp => vec![tsp::Config::json_schema(generator)],
             Kind::Knapsack => vec![knapsack::Config::json_schema(generator)],
             Kind::Maxcut | Kind::Qubo => vec![quadratic::Config::json_schema(generator)],

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Kind {
     Sample,
     Integrate,
+    #[serde(alias = "optimize")]
+    Optimise,
     Tsp,
     Knapsack,
     Maxcut,
@@ -17,9 +19,10 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) const ALL: [Kind; 7] = [
+    pub(crate) const ALL: [Kind; 8] = [
         Kind::Sample,
         Kind::Integrate,
+        Kind::Optimise,
         Kind::Tsp,
         Kind::Knapsack,
         Kind::Maxcut,
@@ -31,6 +34,7 @@ impl Kind {
         match self {
             Kind::Sample => "sample",
             Kind::Integrate => "integrate",
+            Kind::Optimise => "optimise",
             Kind::Tsp => "tsp",
             Kind::Knapsack => "knapsack",
             Kind::Maxcut => "maxcut",

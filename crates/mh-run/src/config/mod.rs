@@ -9,6 +9,7 @@ mod keys;
 mod kind;
 pub(crate) mod knapsack;
 pub(crate) mod model;
+pub(crate) mod optimise;
 pub(crate) mod quadratic;
 mod run;
 pub(crate) mod sample;

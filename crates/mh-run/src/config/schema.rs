@@ -8,6 +8,8 @@ use super::checked::{Common, drop_nulls};
 use super::experiment::Experiment;
 use super::kind::Kind;
 
+const AMERICAN_KIND: &str = "optimize";
+
 /// The JSON Schema of configs, for editors. It has an alternative for each kind.
 pub fn schema() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -21,6 +23,13 @@ pub fn schema() -> Value {
             required.extend(part["required"].as_array().cloned().unwrap_or_default());
         }
         properties.insert("kind".into(), json!({ "const": kind }));
+        if kind == Kind::Optimise {
+            // A derived schema knows nothing of aliases.
+            properties["kind"] = json!({ "enum": [kind, AMERICAN_KIND] });
+            for (key, alias) in [("minimise", "minimize"), ("maximise", "maximize")] {
+                properties.insert(alias.into(), properties[key].clone());
+            }
+        }
         json!({
             "title": kind,
             "properties": properties,
@@ -28,11 +37,12 @@ pub fn schema() -> Value {
             "additionalProperties": false,
         })
     });
+    let kinds = [&Kind::ALL.map(Kind::name)[..], &[AMERICAN_KIND]].concat();
     let mut schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "mh config",
         "type": "object",
-        "properties": { "kind": { "description": "Which experiment this is.", "enum": Kind::ALL } },
+        "properties": { "kind": { "description": "Which experiment this is.", "enum": kinds } },
         "required": ["kind"],
         "oneOf": alternatives,
     });

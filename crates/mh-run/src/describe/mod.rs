@@ -7,6 +7,7 @@ mod description;
 mod grid;
 mod integral;
 mod knapsack;
+mod optimum;
 mod plot;
 mod quadratic;
 mod report;

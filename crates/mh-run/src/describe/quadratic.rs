@@ -1,7 +1,8 @@
 //! A cut, or the answer to a QUBO.
 
 use super::description::Description;
-use super::plot::{Axis, Plot, Series};
+use super::optimum::best_so_far;
+use super::plot::Plot;
 use super::show::{File, Show};
 use crate::digits;
 use crate::result::{Answer, Label, Quadratic, Report};
@@ -29,12 +30,7 @@ impl Show for Quadratic {
     }
 
     fn plots(&self, report: &Report) -> Vec<Plot> {
-        if self.history.len() < 2 {
-            return Vec::new();
-        }
-        let points = [&self.history[..], &[[report.seconds, self.value]]].concat();
-        let (x, y) = (Axis::log("seconds"), Axis::linear("value"));
-        vec![Plot::lines("Best value so far", x, y, vec![Series::steps("", &points)])]
+        best_so_far(&self.history, self.value, report).into_iter().collect()
     }
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {

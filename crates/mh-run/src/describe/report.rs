@@ -43,6 +43,7 @@ fn shown(report: &Report) -> &dyn Show {
     match &report.answer {
         Answer::Sample(sample) => sample,
         Answer::Integral(integral) => integral,
+        Answer::Optimum(best) => best,
         Answer::Tour(tour) => tour,
         Answer::Knapsack(knapsack) => knapsack,
         Answer::Cut(best) | Answer::Qubo(best) => best,

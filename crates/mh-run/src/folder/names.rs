@@ -17,7 +17,10 @@ impl Config {
             Experiment::Knapsack(config) if config.target.is_some() => vec!["draws.csv"],
             Experiment::Sample { .. } => vec!["draws.csv"],
             Experiment::Tsp(_) => vec!["tour.csv", "tour.tour"],
-            Experiment::Knapsack(_) | Experiment::Maxcut(_) | Experiment::Qubo(_) => {
+            Experiment::Optimise { .. }
+            | Experiment::Knapsack(_)
+            | Experiment::Maxcut(_)
+            | Experiment::Qubo(_) => {
                 vec!["solution.csv"]
             }
             Experiment::Chain(_) => describe::CHAIN_TABLES.into(),

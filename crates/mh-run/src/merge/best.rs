@@ -31,6 +31,10 @@ pub(super) fn keep(runs: &[Run], merged: &mut Merged) -> (Answer, Vec<Warning>) 
 fn better_first(one: &Answer, other: &Answer) -> Ordering {
     match (one, other) {
         (Answer::Tour(one), Answer::Tour(other)) => one.length.total_cmp(&other.length),
+        (Answer::Optimum(one), Answer::Optimum(other)) => {
+            let (less, more) = if one.maximised { (other, one) } else { (one, other) };
+            less.value.total_cmp(&more.value)
+        }
         (Answer::Qubo(one), Answer::Qubo(other)) => one.value.total_cmp(&other.value),
         (Answer::Cut(one), Answer::Cut(other)) => other.value.total_cmp(&one.value),
         (Answer::Knapsack(one), Answer::Knapsack(other)) => other.value.total_cmp(&one.value),
@@ -50,6 +54,7 @@ fn learn(best: &mut Answer, other: &Answer) {
                 std::cmp::min_by(best.upper_bound, other.upper_bound, Amount::total_cmp);
             best.optimal |= other.optimal;
         }
+        (Answer::Optimum(best), Answer::Optimum(other)) => best.optimal |= other.optimal,
         (Answer::Cut(best), Answer::Cut(other)) | (Answer::Qubo(best), Answer::Qubo(other)) => {
             best.optimal |= other.optimal;
         }

@@ -26,9 +26,11 @@ pub fn merge(reports: &[Report], control: &Control) -> Result<Report, Error> {
     let (answer, warnings) = match first.answer {
         Answer::Sample(_) => pool::samples(&runs, control)?,
         Answer::Integral(_) => pool::integrals(&runs),
-        Answer::Tour(_) | Answer::Knapsack(_) | Answer::Cut(_) | Answer::Qubo(_) => {
-            best::keep(&runs, &mut merged)
-        }
+        Answer::Optimum(_)
+        | Answer::Tour(_)
+        | Answer::Knapsack(_)
+        | Answer::Cut(_)
+        | Answer::Qubo(_) => best::keep(&runs, &mut merged),
         Answer::Chain(_) | Answer::Audit(_) | Answer::Sweep(_) => {
             let error = first.error(format!("a `{}` result has nothing to pool", first.kind()));
             return Err(error.remedy("merge the results of sampling, integrating or optimising"));

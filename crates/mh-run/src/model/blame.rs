@@ -91,6 +91,7 @@ impl Blame<'_> {
             Part::Estimate(name) => name_or_text(*estimates, name),
             Part::Conditional(name) => name_or_text(&sampler.conditionals, name),
             Part::Column(_) => return keys.data.as_ref().map(Found::List),
+            Part::Objective => return list(self.written.objective),
             Part::Integrand => self.written.integrand,
             Part::SampledDensity => self.written.sampled_density,
             Part::Normaliser => self.written.normaliser,

@@ -2,9 +2,9 @@
 
 use mh_model::{Builder, Method};
 
-use crate::config::Text;
 use crate::config::model::Config;
 use crate::config::sample::{self, SamplerKeys};
+use crate::config::{Text, Texts};
 use crate::error::Result;
 
 /// The builder's method for a kind of statement, such as [`Builder::prior`].
@@ -16,6 +16,7 @@ pub(crate) struct Written<'a> {
     pub(crate) sampler: &'a SamplerKeys,
     pub(crate) statements: Vec<(Add, &'a Text)>,
     pub(crate) estimates: &'a [(Text, Text)],
+    pub(crate) objective: Option<&'a Texts>,
     pub(crate) integrand: Option<&'a Text>,
     pub(crate) sampled_density: Option<&'a Text>,
     pub(crate) normaliser: Option<&'a Text>,
@@ -24,7 +25,17 @@ pub(crate) struct Written<'a> {
 impl<'a> Written<'a> {
     pub(crate) fn new(keys: &'a Config, sampler: &'a SamplerKeys) -> Self {
         let (statements, estimates, integrand, sampled_density, normaliser) = Default::default();
-        Self { keys, sampler, statements, estimates, integrand, sampled_density, normaliser }
+        let objective = None;
+        Self {
+            keys,
+            sampler,
+            statements,
+            estimates,
+            objective,
+            integrand,
+            sampled_density,
+            normaliser,
+        }
     }
 
     /// Adds each of `texts` as the same kind of statement.
@@ -37,7 +48,8 @@ impl<'a> Written<'a> {
         let variables = self.keys.variables.iter().map(|(_, keys)| keys);
         let sizes = variables.clone().flat_map(|keys| &keys.size);
         let lists = variables.flat_map(|keys| [&keys.min, &keys.max, &keys.start]).flatten();
-        let lists = lists.chain(self.keys.define.iter().map(|(_, texts)| texts));
+        let lists =
+            lists.chain(self.keys.define.iter().map(|(_, texts)| texts)).chain(self.objective);
         let named = self.estimates.iter().chain(self.sampler.conditionals.iter());
         (lists.flat_map(|texts| texts.iter()).chain(sizes).chain(self.keys.conditions()))
             .chain(self.statements.iter().map(|&(_, text)| text))

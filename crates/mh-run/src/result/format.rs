@@ -132,6 +132,7 @@ fn answer(kind: &str, json: &Value) -> Result<Answer, Error> {
         "knapsack" if is_sampled => Deserialize::deserialize(json).map(Answer::Sample),
         "knapsack" => Deserialize::deserialize(json).map(Answer::Knapsack),
         "integrate" => Deserialize::deserialize(json).map(Answer::Integral),
+        "optimise" => Deserialize::deserialize(json).map(Answer::Optimum),
         "tsp" => Deserialize::deserialize(json).map(Answer::Tour),
         "maxcut" => Deserialize::deserialize(json).map(Answer::Cut),
         "qubo" => Deserialize::deserialize(json).map(Answer::Qubo),
@@ -148,6 +149,7 @@ fn needs_effort(answer: &Answer, shared: &Shared) -> bool {
         Answer::Sample(sample) => {
             sample.states.is_none() && shared.seeds.is_empty() && shared.trusted
         }
+        Answer::Optimum(_) => true,
         Answer::Tour(_) | Answer::Knapsack(_) | Answer::Cut(_) | Answer::Qubo(_) => true,
         Answer::Integral(_) | Answer::Chain(_) | Answer::Audit(_) | Answer::Sweep(_) => false,
     }

@@ -12,6 +12,7 @@ use super::input::Input;
 use super::integral::Integral;
 use super::measure::Measure;
 use super::optimum::{Knapsack, Quadratic, Tour};
+use super::point::Optimum;
 use super::sample::Sample;
 use super::warning::{Warning, are_harmless};
 
@@ -52,6 +53,8 @@ pub enum Answer {
     Sample(Sample),
     /// An integral or a sum.
     Integral(Integral),
+    /// The point at which a formula is least or greatest.
+    Optimum(Optimum),
     /// A short tour.
     Tour(Tour),
     /// A full knapsack.
@@ -147,6 +150,7 @@ impl Report {
             Answer::Sample(_) if self.config["kind"] == "knapsack" => "knapsack",
             Answer::Sample(_) => "sample",
             Answer::Integral(_) => "integrate",
+            Answer::Optimum(_) => "optimise",
             Answer::Tour(_) => "tsp",
             Answer::Knapsack(_) => "knapsack",
             Answer::Cut(_) => "maxcut",
@@ -182,6 +186,11 @@ impl Answer {
             Self::Integral(integral) => {
                 vec![Measure::estimated("value", integral.value, integral.se)]
             }
+            Self::Optimum(best) => {
+                let elements = best.elements(&best.estimates).chain(best.elements(&best.point));
+                let elements = elements.map(|(name, value)| Measure::exact(name, value));
+                [Measure::exact("value", best.value)].into_iter().chain(elements).collect()
+            }
             Self::Tour(tour) => {
                 vec![Measure::exact("length", tour.length), exact("lower_bound", tour.lower_bound)]
             }
@@ -211,6 +220,7 @@ impl Answer {
             Self::Knapsack(knapsack) => knapsack.packing = None,
             Self::Chain(chain) => chain.shown = None,
             Self::Audit(audit) => audit.rows = Vec::new(),
+            Self::Optimum(best) => best.history = Vec::new(),
             Self::Integral(_) | Self::Cut(_) | Self::Qubo(_) | Self::Sweep(_) => {}
         }
     }

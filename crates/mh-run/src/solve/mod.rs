@@ -5,6 +5,7 @@ mod chain;
 mod discrete;
 mod integrate;
 mod knapsack;
+mod optimise;
 mod quadratic;
 pub(crate) mod run;
 mod sample;

@@ -7,7 +7,7 @@ use mh_model::Pointwise;
 
 use super::audit::nothing_to_audit;
 use super::solved::Solved;
-use super::{chain, integrate, knapsack, quadratic, sample, stan, tsp};
+use super::{chain, integrate, knapsack, optimise, quadratic, sample, stan, tsp};
 use crate::config::{Config, Experiment};
 use crate::control::{Control, Disk, Files};
 use crate::error::{Error, Result};
@@ -26,6 +26,7 @@ pub fn run(config: &Config, files: &dyn Files, control: &Control) -> Result<Repo
             None => sample::run(config, model, None, job),
         },
         Experiment::Integrate { config, model } => integrate::run(config, model, job),
+        Experiment::Optimise { config, model } => optimise::run(config, model, None, job),
         Experiment::Tsp(config) => tsp::run(config, job),
         Experiment::Knapsack(config) => knapsack::run(config, job),
         Experiment::Maxcut(config) => quadratic::run(config, Meaning::Edges, job),
@@ -42,6 +43,7 @@ pub fn audit(config: &Config, files: &dyn Files, control: &Control) -> Result<Re
     report(config, files, control, |job| match &config.experiment {
         Experiment::Sample { config, model } => sample::audit(config, model, job),
         Experiment::Integrate { .. } => Err(nothing_to_audit("it is an integral")),
+        Experiment::Optimise { .. } => Err(nothing_to_audit("its search adapts as it goes")),
         Experiment::Tsp(config) => tsp::audit(config, job),
         Experiment::Knapsack(config) => knapsack::audit(config, job),
         Experiment::Maxcut(config) => quadratic::audit(config, Meaning::Edges, job),
@@ -65,6 +67,24 @@ pub fn sample_target(
     report(config, &Disk, control, |job| match &config.experiment {
         Experiment::Sample { config, model } => sample::run(config, model, Some(density), job),
         _ => Err(not_a_sample()),
+    })
+}
+
+/// Runs a config of `kind = "optimise"`, with code of your own added to its formula.
+///
+/// The code's value is what `function` gives as its log density, and its points are as for
+/// [`sample_target`]. To optimise it alone, write `minimise = 0` or `maximise = 0`.
+///
+/// # Errors
+/// As for [`run`], and if `function` fails.
+pub fn optimise_target(
+    config: &Config,
+    function: Arc<dyn Target>,
+    control: &Control,
+) -> Result<Report, Error> {
+    report(config, &Disk, control, |job| match &config.experiment {
+        Experiment::Optimise { config, model } => optimise::run(config, model, Some(function), job),
+        _ => Err(Error::input("this needs a config of `kind = \"optimise\"`")),
     })
 }
 
