@@ -5,9 +5,14 @@
     MH_REFERENCE_DATA=DIR python3 scripts/check_stan.py target/release/examples/density [PATTERN]
 
 Each `DIR/*/posteriors.csv` lists programs, with the columns `posterior`, `model` and `data`.
-Log densities may differ by a constant. It fails unless every program agrees. Stan's gradients of
-some CDFs are approximate, and both sides lose digits on a matrix that is nearly singular, so
-settle a small difference there by finite differences.
+Log densities may differ by a constant. It fails unless every program agrees to 1e-8.
+
+Stan's own numbers are not always that good, so there are two tighter references:
+
+- Its gradients of some CDFs are approximate, and those of eigenvectors lose digits where
+  eigenvalues are close. A slope that differs is compared with differences of its log density.
+- Two solvers of an ODE take different steps. The reference is stanli's answer at a tolerance of
+  1e-12, and ours must be as near to that as stanli's own is at the program's tolerance.
 """
 
 import csv
@@ -26,9 +31,11 @@ import stanli
 POINTS = 4
 TRIES = 2000
 TOLERANCE = 1e-8
-# Two solvers of an ODE take different steps, so they agree only as far as each is right. At an
-# absolute tolerance of 0.001, stanli's own gradient is off by 0.003.
-ODE_TOLERANCE = 1e-2
+# Each difference takes eight evaluations, so only this many slopes at a point may differ.
+MOST_DIFFERENCED = 50
+# The weights of a central difference of the eighth order, and a step that suits it.
+WEIGHTS, STEP = (4 / 5, -1 / 5, 4 / 105, -1 / 280), 0.01
+ODE = re.compile(r"\bintegrate_ode_(?:rk45|bdf|adams)\s*\(")
 TRIVIAL = stanli.Model(stan_code="parameters { real x; } model { target += x; }")
 # A smaller difference of two times is noise.
 LEAST_MICROSECONDS = 0.1
@@ -70,29 +77,60 @@ def fast_microseconds(program: Path, data: Path, point: np.ndarray) -> float:
     return max(microseconds(model, point) - overhead, LEAST_MICROSECONDS)
 
 
-def discrepancy(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """The largest difference, relative to the log densities or to each gradient's largest slope."""
-    logs = np.ptp(ours[:, 0] - theirs[:, 0]) / max(1.0, np.abs(theirs[:, 0]).max())
+def gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """The differences, relative to the log densities or to each gradient's largest slope."""
+    logs = ours[:, :1] - theirs[:, :1]
+    logs = (logs - logs[0]) / max(1.0, np.abs(theirs[:, 0]).max())
     scales = np.maximum(1.0, np.abs(theirs[:, 1:]).max(axis=1, keepdims=True))
-    return float(np.max(np.append(np.abs(ours[:, 1:] - theirs[:, 1:]) / scales, logs)))
+    return np.nan_to_num(np.abs(np.hstack([logs, (ours - theirs)[:, 1:] / scales])), nan=np.inf)
 
 
-def compare(binary: str, program: Path, data: Path) -> tuple[float, float, float, float]:
-    """The discrepancy, the milliseconds to compile, and each side's microseconds a gradient."""
+def difference(model: stanli.Model, point: np.ndarray, coordinate: int) -> float:
+    """A slope, from the log density alone."""
+    step = STEP * (np.arange(len(point)) == coordinate)
+    rises = [
+        model.log_prob_grad(point + k * step)[0] - model.log_prob_grad(point - k * step)[0]
+        for k in range(1, len(WEIGHTS) + 1)
+    ]
+    return float(np.dot(WEIGHTS, rises)) / STEP
+
+
+def tightened(text: str) -> str:
+    """A program whose ODEs are solved as finely as they can be."""
+    for call in reversed(list(ODE.finditer(text))):
+        depth, end, commas = 1, call.end(), []
+        while depth := depth + (text[end] in "([{") - (text[end] in ")]}"):
+            commas += [end] if text[end] == "," and depth == 1 else []
+            end += 1
+        text = f"{text[: [*commas, end][6]]}, 1e-12, 1e-12, 1000000{text[end:]}"
+    return text
+
+
+def run(binary: str, program: Path, data: Path, points: np.ndarray) -> tuple[np.ndarray, str]:
+    """Our log density and gradient at each point, and what was said of the time they took."""
+    lines = "".join(" ".join(map(repr, point.tolist())) + "\n" for point in points)
+    ran = subprocess.run([binary, program, data], input=lines, capture_output=True, text=True)
+    if ran.returncode != 0:
+        raise RuntimeError(ran.stderr.strip())
+    return np.array([line.split() for line in ran.stdout.splitlines()], dtype=float), ran.stderr
+
+
+def compare(binary: str, program: Path, data: Path) -> tuple[float, float, float, float, float]:
+    """The discrepancy and its limit, the ms to compile, and each side's microseconds a gradient."""
     model = stanli.Model(stan_file=str(program), data=str(data))
     points, theirs = reference(model)
-    lines = "".join(" ".join(map(repr, point.tolist())) + "\n" for point in points)
-    run = subprocess.run([binary, program, data], input=lines, capture_output=True, text=True)
-    if run.returncode != 0:
-        raise RuntimeError(run.stderr.strip())
-    ours = np.array([line.split() for line in run.stdout.splitlines()], dtype=float)
-    compiling, gradient = map(float, re.findall(r"in ([\d.]+)", run.stderr))
-    return (
-        discrepancy(ours, theirs),
-        compiling,
-        gradient,
-        fast_microseconds(program, data, points[-1]),
-    )
+    ours, times = run(binary, program, data, points)
+    allowed = TOLERANCE
+    if ODE.search(program.read_text()):
+        model = stanli.Model(stan_code=tightened(program.read_text()), data=str(data))
+        truth = np.array([np.append(*model.log_prob_grad(point)) for point in points])
+        allowed, theirs = max(allowed, float(gaps(theirs, truth).max())), truth
+    for point, row, own in zip(points, theirs, gaps(ours, theirs), strict=True):
+        for coordinate in np.flatnonzero(own[1:] > allowed)[:MOST_DIFFERENCED]:
+            row[1 + coordinate] = difference(model, point, coordinate)
+    compiling, gradient = map(float, re.findall(r"in ([\d.]+)", times))
+    fast = fast_microseconds(program, data, points[-1])
+    return float(gaps(ours, theirs).max()), allowed, compiling, gradient, fast
 
 
 def main() -> int:
@@ -105,24 +143,24 @@ def main() -> int:
                 continue
             count += 1
             try:
-                gap, compiling, ours, theirs = compare(
+                gap, allowed, compiling, ours, theirs = compare(
                     binary, program, listing.parent / row["data"]
                 )
             except RuntimeError as error:
                 print(f"FAILED  {name}: {error}", flush=True)
                 continue
-            has_ode = re.search(r"ode_(rk45|ckrk|bdf|adams)", program.read_text())
-            agrees = gap <= (ODE_TOLERANCE if has_ode else TOLERANCE)
+            agrees = gap <= allowed
             if agrees:
                 agreed.append((compiling, math.log(theirs / ours)))
             verdict = "agrees " if agrees else "DIFFERS"
             times = f"{compiling:7.0f} ms {ours:9.2f} us, stanli {theirs:9.2f} us"
-            print(f"{verdict} {gap:7.1e} {times}  {name}", flush=True)
+            print(f"{verdict} {gap:7.1e} of {allowed:7.1e} {times}  {name}", flush=True)
     print(f"{len(agreed)} of {count} agree.")
     if agreed:
         compile_times, speeds = zip(*agreed, strict=True)
         print(f"Median time to compile: {statistics.median(compile_times):.0f} ms.")
-        print(f"Geometric mean of speed over stanli's: {math.exp(statistics.mean(speeds)):.1f}.")
+        mean, least = math.exp(statistics.mean(speeds)), math.exp(min(speeds))
+        print(f"Speed over stanli's: {mean:.1f} in geometric mean, and at least {least:.2f}.")
     return 0 if 0 < count == len(agreed) else 1
 
 
