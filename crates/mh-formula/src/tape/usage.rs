@@ -59,8 +59,8 @@ impl Usage {
 
     /// Whether it need exist only a tile at a time.
     pub(super) fn is_transient(&self, node: Node<'_>) -> bool {
-        !(node.is_scalar() || self.of(node).is_held || is_made_whole(node))
-            && !matches!(node.op(), Op::Variable(_))
+        let is_variable = matches!(node.op(), Op::Variable(_));
+        !(node.is_scalar() || is_variable || self.of(node).is_held || is_made_whole(node))
     }
 
     /// The vector and the constant index that `node` picks by, if its elements are read where they

@@ -58,8 +58,8 @@ impl Probe<'_> {
     pub(super) fn values(&mut self, out: &mut [Lanes]) {
         let len = self.len();
         self.field.values.evaluate(&self.point, &mut self.rows[..=len]);
-        vectorised!(|_| for n in 0..len {
-            out[n] = self.rows[n] + self.rows[len];
+        vectorised!(|_| for (out, value) in out.iter_mut().zip(&self.rows[..len]) {
+            *out = *value + self.rows[len];
         });
     }
 

@@ -88,7 +88,10 @@ impl Equation {
                 let suited = length * change[lane].clamp(1.0 / MOST_CHANGE, MOST_CHANGE);
                 if error[lane] > 1.0 || length < goal[lane] - *time {
                     (*time, stride[lane]) = (*time + is_taken[lane] * length, suited);
-                    let is_stuck = steps >= most_steps || *time + suited == *time;
+                    // At time 0, a slope that is undefined would take hundreds of steps to show.
+                    let is_undefined =
+                        error[lane].is_infinite() && length < f64::EPSILON * (goal[lane] - *time);
+                    let is_stuck = steps >= most_steps || *time + suited == *time || is_undefined;
                     let next = Progress::Running { times_done, steps: steps + 1 };
                     *progress = if is_stuck { Progress::Failed } else { next };
                     continue;
