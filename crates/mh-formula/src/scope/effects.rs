@@ -170,11 +170,15 @@ impl Scope {
                 distribution.factor(Statistic::LogDensity, true, &arguments)
             }
             Family::Gamma(sign) => {
-                x[1] * (sign * offset - (sign * offset).unary(Unary::ExpM1)) - stirling_gap(x[1])
+                let offset = sign * offset;
+                let fall = x[1] * (offset - offset.unary(Unary::ExpM1));
+                nearly_normal(fall, score, offset, self.ir.number(1.0)) - stirling_gap(x[1])
             }
             Family::Beta => {
-                let log_beta = x[1].lgamma() + x[2].lgamma() - (x[1] + x[2]).lgamma();
-                spread.ln() - log_beta - x[1] * (-linked).softplus() - x[2] * linked.softplus()
+                let total = x[1] + x[2];
+                let fall = x[1] * offset - total * (linked.softplus() - centre.softplus());
+                let gaps = stirling_gap(x[1]) + stirling_gap(x[2]) - stirling_gap(total);
+                nearly_normal(fall, score, offset, (x[2] - x[1]) / total) - gaps
             }
         };
         let log_prior = log_of_score - 0.5 * excess.unary(Unary::Ln1p) + log_slope;
@@ -191,6 +195,18 @@ impl Scope {
         let id = self.node(whole).replacing(self.node(old), self.node(new)).id;
         Expression { id, ..whole.clone() }
     }
+}
+
+/// The `fall` of a log density from its top, or its series where the `offset` from there is so small
+/// that its terms cancel. Their rounding would otherwise make false peaks deep in a neck.
+fn nearly_normal<'a>(
+    fall: Node<'a>,
+    score: Node<'a>,
+    offset: Node<'a>,
+    skew: Node<'a>,
+) -> Node<'a> {
+    let series = -0.5 * score.square() * (1.0 + skew * offset / 3.0);
+    offset.square().guard(Binary::Less, offset.ir.number(1e-8)).select(series, fall)
 }
 
 /// `ln Γ(k) - (k - ½) ln k + k`, by Stirling's series where the terms would cancel.
