@@ -1,11 +1,14 @@
 //! Populations of discrete states.
 //!
 //! Every lane is offered the same change, drawn as [`Method::Auto`] draws it, and takes it by the
-//! Gibbs rule on its own stream. That is the audited kernel, on the weights of the level.
+//! Gibbs rule on its own stream. That is the audited kernel, on the weights of the level. After each
+//! sweep all the bits are offered a flip together, which leads from one phase of a magnet to the other.
+
+use std::iter::repeat_n;
 
 use mh_core::population::{Level, Moved, Moves, Population};
 use mh_core::rand::{RngExt, SeedableRng};
-use mh_core::{Batch, Choices, Generator, Observe, Outputs, Target, TargetError};
+use mh_core::{Batch, Choices, Generator, Observe, Observer, Outputs, Target, TargetError};
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
 use super::problem::Form;
@@ -73,11 +76,11 @@ impl<'a> Particles<'a> {
         Self { quadratic: form.map(|form| &form.quadratic), ..self }
     }
 
-    /// Takes `steps` steps at a level, and returns the scores and the share of changes made.
+    /// Takes these steps at a level, and returns the scores and the share of changes made.
     fn sweep(
         &self,
         level: Level,
-        steps: usize,
+        steps: impl Iterator<Item = Step>,
         block: &mut [Lanes],
         generator: &mut Generator,
     ) -> Result<(Lanes, f64), TargetError> {
@@ -90,46 +93,101 @@ impl<'a> Particles<'a> {
             Base::Target { score, .. } => Some(score.observer()),
             Base::Cloud(_) => None,
         };
-        // The level's log-weights and the scores, given the target's and the counts of set bits.
-        let mut at_level = |block: &[Lanes], log_weights: Lanes, counts: Lanes| {
-            let (mut base, mut scores) = (log_weights, [Lanes::ZERO]);
-            if let Base::Cloud(log_chances) = &self.base {
-                base = counts.map(|count| log_chances[count as usize]);
-                scores[0] = log_weights - base;
-            }
-            observer.iter_mut().for_each(|observe| observe(Batch::full(block), &mut scores));
-            (vectorised!(|_| base + scores[0].map(|score| level.log_factor(score))), scores[0])
-        };
         let mut deciders = mh_lanes::Generator::new(|_| Generator::from_rng(generator));
-        let mut counts = self.space.bits().iter().fold(Lanes::ZERO, |sum, &bit| sum + block[bit]);
-        let mut log_weights = weigh(block)?;
-        let (mut here, mut scores) = at_level(block, log_weights, counts);
-        let mut made = Lanes::ZERO;
-        for _ in 0..steps {
-            let Some(change) = Method::Auto.draw(&self.space, |_| false, generator) else {
-                continue;
-            };
-            let prices = self.quadratic.map(|it| vectorised!(|_| it.prices(change, block)));
-            let new_counts = counts + apply(change, &Lanes::splat(1.0), block);
-            let new_weights = prices.map_or_else(|| weigh(block), |it| Ok(log_weights + it))?;
-            let (there, new_scores) = at_level(block, new_weights, new_counts);
-            let uniforms = deciders.uniform();
-            vectorised!(|math| {
+        let (bits, log_weights) = (self.space.bits(), weigh(block)?);
+        vectorised!(|math| {
+            let counts = bits.iter().fold(Lanes::ZERO, |sum, &bit| sum + block[bit]);
+            let mut here = self.standing(level, block, log_weights, counts, &mut observer);
+            let (mut made, mut offers) = (Lanes::ZERO, 0);
+            for step in steps {
+                let change = match step {
+                    Step::Single => Method::Auto.draw(&self.space, |_| false, generator),
+                    Step::Complement => Some(Change::Stay),
+                };
+                let Some(change) = change else { continue };
+                let form = self.quadratic.filter(|_| step == Step::Single);
+                let mut log_weights = here.log_weights;
+                if let Some(form) = form {
+                    log_weights += form.prices(change, block);
+                }
+                let counts = here.counts + self.apply(step, change, &Lanes::splat(1.0), block);
+                if form.is_none() {
+                    log_weights = weigh(block)?;
+                }
+                let there = self.standing(level, block, log_weights, counts, &mut observer);
+                let (uniforms, falls) = (deciders.uniform(), here.logs - there.logs);
                 let taken = Lanes::from_fn(
                     #[inline(always)]
-                    |lane| {
-                        f64::from(uniforms[lane] * (1.0 + math.exp(here[lane] - there[lane])) < 1.0)
-                    },
+                    |lane| f64::from(uniforms[lane] * (1.0 + math.exp(falls[lane])) < 1.0),
                 );
-                apply(change, &(1.0 - taken), block);
-                (here, scores) = (taken.select(&there, &here), taken.select(&new_scores, &scores));
-                log_weights = taken.select(&new_weights, &log_weights);
-                counts = taken.select(&new_counts, &counts);
-                made += taken;
-            });
-        }
-        Ok((scores, made.iter().sum::<f64>() / (WIDTH * steps.max(1)) as f64))
+                self.apply(step, change, &(1.0 - taken), block);
+                here = Standing {
+                    log_weights: taken.select(&there.log_weights, &here.log_weights),
+                    counts: taken.select(&there.counts, &here.counts),
+                    scores: taken.select(&there.scores, &here.scores),
+                    logs: taken.select(&there.logs, &here.logs),
+                };
+                (made, offers) = (made + taken, offers + WIDTH);
+            }
+            Ok((here.scores, made.iter().sum::<f64>() / offers.max(1) as f64))
+        })
     }
+
+    #[inline(always)]
+    fn standing(
+        &self,
+        level: Level,
+        block: &[Lanes],
+        log_weights: Lanes,
+        counts: Lanes,
+        observer: &mut Option<Observer<'_>>,
+    ) -> Standing {
+        let (mut base, mut scores) = (log_weights, [Lanes::ZERO]);
+        if let Base::Cloud(log_chances) = &self.base {
+            base = counts.map(
+                #[inline(always)]
+                |count| log_chances[count as u32 as usize],
+            );
+            scores[0] = log_weights - base;
+        }
+        if let Some(observe) = observer {
+            observe(Batch::full(block), &mut scores);
+        }
+        let factors = scores[0].map(
+            #[inline(always)]
+            |score| level.log_factor(score),
+        );
+        Standing { log_weights, counts, scores: scores[0], logs: base + factors }
+    }
+
+    /// Takes a step in the lanes of `mask`, and returns what that adds to their counts of set bits.
+    #[inline(always)]
+    fn apply(&self, step: Step, change: Change, mask: &Lanes, block: &mut [Lanes]) -> Lanes {
+        let mut added = apply(change, mask, block);
+        for &bit in if step == Step::Complement { self.space.bits() } else { &[] } {
+            added += apply(Change::Flip(bit), mask, block);
+        }
+        added
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// A change that [`Method::Auto`] draws.
+    Single,
+    /// A flip of every bit.
+    Complement,
+}
+
+/// What is known of a block's states.
+struct Standing {
+    /// The target's.
+    log_weights: Lanes,
+    /// Of set bits.
+    counts: Lanes,
+    scores: Lanes,
+    /// The level's log-weights.
+    logs: Lanes,
 }
 
 /// Makes a change in the lanes of `mask`, and returns what that adds to their counts of set bits.
@@ -168,7 +226,8 @@ impl Moves for Particles<'_> {
         }
         // Populations share the draws, so they must forget which they began at.
         let sweeps = if matches!(self.base, Base::Cloud(_)) { 0 } else { 4 };
-        Ok(self.sweep(Level::BASE, sweeps * block.len(), block, generator)?.0)
+        let steps = repeat_n(Step::Single, sweeps * block.len());
+        Ok(self.sweep(Level::BASE, steps, block, generator)?.0)
     }
 
     fn tune(&self, _: Level, _: &Population, _: Option<(&(), f64)>) -> Result<(), TargetError> {
@@ -182,74 +241,99 @@ impl Moves for Particles<'_> {
         block: &mut [Lanes],
         generator: &mut Generator,
     ) -> Result<Moved, TargetError> {
-        let (scores, acceptance) = self.sweep(level, block.len(), block, generator)?;
-        Ok(Moved { scores, acceptance, evaluations: 1 + block.len() as u64 })
+        let steps = repeat_n(Step::Single, block.len()).chain([Step::Complement]);
+        let (scores, acceptance) = self.sweep(level, steps, block, generator)?;
+        Ok(Moved { scores, acceptance, evaluations: 2 + block.len() as u64 })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use mh_core::{audit, stream};
+    use mh_core::{Kernel, Proposed, audit, stream};
 
     use super::*;
     use crate::sampler::closures::Closures;
 
-    /// The audit's exact matrix for Gibbs flips on a level's weights, against the lanes' steps.
-    #[test]
-    fn lanes_step_as_the_audited_kernel_does_between_cloud_and_target() {
-        struct Tempered(Space, Vec<f64>);
-        impl mh_core::Kernel for Tempered {
-            type State = Vec<usize>;
-            type Move = Change;
-            fn log_weight(&self, state: &Vec<usize>) -> f64 {
-                self.1[self.0.number_of(state)]
-            }
-            fn propose(
-                &self,
-                state: &Vec<usize>,
-                choices: &mut impl Choices,
-            ) -> Option<mh_core::Proposed<Change>> {
-                let (change, mut next) =
-                    (Method::Auto.draw(&self.0, |_| false, choices)?, state.clone());
-                change.apply(&mut next);
-                Some(Method::Gibbs.offer(
-                    change,
-                    self.log_weight(&next) - self.log_weight(state),
-                    choices,
-                ))
-            }
-            fn apply(&self, state: &mut Vec<usize>, change: Change) {
-                change.apply(state);
-            }
+    /// Either step of a population, by a coin, on a log-weight for each state.
+    struct Scalar(Space, Vec<f64>);
+
+    impl Kernel for Scalar {
+        type State = Vec<usize>;
+        type Move = Vec<usize>;
+
+        fn log_weight(&self, state: &Vec<usize>) -> f64 {
+            self.1[self.0.number_of(state)]
         }
 
-        let weight = |x: &[bool]| 2.0 * f64::from(x[0] && x[1]) - 1.5 * f64::from(x[2]);
-        let target = Closures::new(3, weight);
-        let particles = Particles::from_cloud(&target).unwrap();
-        let (space, level) = (particles.space.clone(), Level { beta: 0.4, ..Level::BASE });
-        let states = || (0..8).map(|number| space.state(number));
-        let tempered = |state: Vec<usize>| {
-            let cloud = [1.0_f64, 3.0, 3.0, 1.0][state.iter().sum::<usize>()].recip().ln();
-            0.6 * cloud + 0.4 * weight(&Vec::from_iter(state.iter().map(|&bit| bit == 1)))
-        };
+        fn propose(
+            &self,
+            state: &Vec<usize>,
+            choices: &mut impl Choices,
+        ) -> Option<Proposed<Vec<usize>>> {
+            let mut next = state.clone();
+            match choices.coin(0.5) {
+                true => Method::Auto.draw(&self.0, |_| false, choices)?.apply(&mut next),
+                false => self.0.bits().iter().for_each(|&bit| next[bit] ^= 1),
+            }
+            let price = self.log_weight(&next) - self.log_weight(state);
+            let Proposed { change, log_target_ratio, log_hastings } =
+                Method::Gibbs.offer(Change::Flip(0), price, choices);
+            (change != Change::Stay).then_some(Proposed {
+                change: next,
+                log_target_ratio,
+                log_hastings,
+            })
+        }
+
+        fn apply(&self, state: &mut Vec<usize>, next: Vec<usize>) {
+            *state = next;
+        }
+    }
+
+    /// Audits the steps on `tempered`, and returns how many standard errors the lanes' steps at `beta`
+    /// lie from the audit's exact matrix, at the worst.
+    fn gap(target: &dyn Target, beta: f64, tempered: impl Fn(Vec<usize>) -> f64) -> f64 {
+        const TRIALS: usize = 2000;
+        let particles = Particles::from_cloud(target).unwrap();
+        let (space, level) = (&particles.space, Level { beta, ..Level::BASE });
+        let states = || (0..space.states().unwrap()).map(|number| space.state(number));
         let proof =
-            audit(&Tempered(space.clone(), states().map(tempered).collect()), states()).unwrap();
+            audit(&Scalar(space.clone(), states().map(tempered).collect()), states()).unwrap();
         assert!(proof.passed());
 
-        const TRIALS: usize = 2000;
-        let mut generator = stream(1, 0);
+        let (mut generator, mut worst) = (stream(1, 0), 0.0_f64);
         for (state, row) in states().zip(&proof.matrix) {
-            let mut shares = [0.0; 8];
-            for _ in 0..TRIALS {
-                let mut block = Vec::from_iter(state.iter().map(|&bit| Lanes::splat(bit as f64)));
-                particles.sweep(level, 1, &mut block, &mut generator).unwrap();
+            let mut shares = vec![0.0; proof.matrix.len()];
+            for step in [Step::Single, Step::Complement].repeat(TRIALS / 2) {
+                let mut block = Vec::from_iter(state.iter().map(|&it| Lanes::splat(it as f64)));
+                particles.sweep(level, repeat_n(step, 1), &mut block, &mut generator).unwrap();
                 let end = Vec::from_iter(block.iter().map(|row| row[0] as usize));
                 shares[space.number_of(&end)] += 1.0 / TRIALS as f64;
             }
             for &(to, chance) in row {
                 let se = (chance * (1.0 - chance) / TRIALS as f64).sqrt();
-                assert!((shares[to] - chance).abs() < 4.5 * se, "{state:?} to {to}");
+                worst = worst.max((shares[to] - chance).abs() / se);
             }
         }
+        worst
+    }
+
+    #[test]
+    fn lanes_of_bits_step_as_an_audited_kernel_does_between_cloud_and_target() {
+        let weight = |x: &[bool]| 2.0 * f64::from(x[0] && x[1]) - 1.5 * f64::from(x[2]);
+        let tempered = |state: Vec<usize>| {
+            let cloud = [1.0_f64, 3.0, 3.0, 1.0][state.iter().sum::<usize>()].recip().ln();
+            0.6 * cloud + 0.4 * weight(&Vec::from_iter(state.iter().map(|&bit| bit == 1)))
+        };
+        assert!(gap(&Closures::new(3, weight), 0.4, tempered) < 4.5);
+        assert!(gap(&Closures::new(3, weight), 0.8, tempered) > 4.5);
+    }
+
+    #[test]
+    fn so_do_lanes_of_permutations() {
+        let target = Closures::new(3, |x: &[usize]| 2.0 * f64::from(x[0] < x[2]));
+        let tempered = |state: Vec<usize>| 0.8 * f64::from(state[0] < state[2]);
+        assert!(gap(&target, 0.4, tempered) < 4.5);
+        assert!(gap(&target, 1.0, tempered) > 4.5);
     }
 }

@@ -1,7 +1,7 @@
 //! Summing a small space, and running chains in a large one.
 
 use mh_core::population::{Path, Smc};
-use mh_core::{Audit, Chains, Driver, Run, Stopped, Streams, Warning};
+use mh_core::{Audit, Chains, Driver, Plan, Run, Stopped, Streams, Tally, Warning};
 use mh_lanes::WIDTH;
 
 use super::incremental::Incremental;
@@ -27,9 +27,18 @@ const MAX_CHECKED: usize = 1 << 16;
 /// scores apart however long they move, so more would mostly be wasted.
 const MOST_SWEEPS: usize = 4;
 
+/// Discrete particles have no tuning to learn from each other, so small populations serve. They grow
+/// if they disagree.
+const PARTICLES: usize = 256;
+
+/// Chains that haven't warmed up in this many sweeps, times the root of a state's size, would take
+/// longer than populations, whose number of levels grows as that root.
+const PATIENCE: f64 = 50.0;
+
 /// What chains came to.
 struct Walked {
-    run: Run,
+    /// There is none if they ran out of patience in warm-up.
+    run: Option<Run>,
     /// Where each of them ended.
     ends: Vec<Vec<usize>>,
     /// A fault if a quadratic form proved not to be the target's.
@@ -52,27 +61,54 @@ impl Problem<'_> {
             return Ok(exact);
         }
         let (starts, cut_off) = self.starts(given, table.as_ref(), driver)?;
-        let Walked { mut run, ends, mispriced } = match self.form {
-            Some(form) => self.walk_incrementally(form, &starts, driver)?,
-            None => self.walk(&starts, driver)?,
+        let walk = |patience| match self.form {
+            Some(form) => self.walk_incrementally(form, &starts, patience, driver),
+            None => self.walk(&starts, patience, driver),
         };
-        let apart = reach::held_apart(self, &starts, &ends)?;
-        let may_change = self.method == Method::Auto && mispriced.is_none();
-        if may_change && (run.is_unmixed() || apart.is_some()) && driver.can_try_again() {
-            let rescued = self.by_population(driver)?;
-            if rescued.run.trusted() {
+        let plan = driver.plan();
+        let is_free =
+            self.method == Method::Auto && plan.ess_target().is_some() && plan.warmup.is_none();
+        let patience = (PATIENCE * (self.space.size() as f64).powf(1.5)) as u64;
+        let mut walked = walk(if is_free { patience } else { u64::MAX })?;
+        let was_slow = walked.run.is_none();
+        if was_slow {
+            // Half of the time is kept for the chains, which may yet be the better.
+            let time = plan.time_limit().map(|limit| limit.saturating_sub(driver.elapsed()) / 2);
+            let half = Driver::start(&Plan { time, ess: plan.ess_target(), ..plan.clone() });
+            let rescued = walked.mispriced.is_none().then(|| self.rescue(&half)).transpose()?;
+            let is_done =
+                |it: &Sampled| plan.time.is_some() || it.run.effort.stopped != Stopped::Time;
+            if let Some(rescued) = rescued.flatten().filter(is_done) {
                 return Ok(rescued);
             }
+            walked = walk(u64::MAX)?;
+        }
+        let Walked { run, ends, mispriced } = walked;
+        let mut run = run.expect("chains with no limit go on to sample");
+        let apart = reach::held_apart(self, &starts, &ends)?;
+        let may_change = self.method == Method::Auto && mispriced.is_none();
+        let is_held = !was_slow && (run.is_unmixed() || apart.is_some());
+        if may_change
+            && is_held
+            && let Some(rescued) = self.rescue(driver)?
+        {
+            return Ok(rescued);
         }
         let doubt = cut_off.or(apart).or_else(|| reach::compare(&run, &exact?.run));
         run.warnings.splice(..0, mispriced.into_iter().chain(doubt));
         Ok(Sampled { run, method: self.moves(), sum: None })
     }
 
+    /// The populations' result, if it is trusted.
+    fn rescue(&self, driver: &Driver) -> Result<Option<Sampled>, Error> {
+        let rescued = driver.can_try_again().then(|| self.by_population(driver)).transpose()?;
+        Ok(rescued.filter(|it| it.run.trusted()))
+    }
+
     fn by_population(&self, driver: &Driver) -> Result<Sampled, Error> {
         let particles = Particles::from_cloud(self.target)?.priced_by(self.form);
         let mut smc = Smc::new(&particles, Path::Tempered(1.0), driver);
-        smc.most_rounds = MOST_SWEEPS;
+        (smc.size, smc.most_rounds) = (PARTICLES, MOST_SWEEPS);
         Ok(Sampled { run: smc.sample(self.observed)?, method: "smc", sum: None })
     }
 
@@ -141,10 +177,10 @@ impl Problem<'_> {
         Ok((own.iter().cycle().take(chains).cloned().collect(), fault))
     }
 
-    fn walk(&self, starts: &[Vec<usize>], driver: &Driver) -> Result<Walked, Error> {
+    fn walk(&self, starts: &[Vec<usize>], patience: u64, driver: &Driver) -> Result<Walked, Error> {
         let mut blocks =
             blocks(starts, driver, |starts, seed, first| Lockstep::new(self, starts, seed, first))?;
-        let run = self.sample(&mut blocks, driver);
+        let run = self.sample(&mut blocks, patience, driver);
         let ends = blocks.iter().flat_map(Lockstep::ends).collect();
         let walked = Walked { run, ends, mispriced: None };
         blocks.into_iter().find_map(Lockstep::into_error).map_or(Ok(walked), Err)
@@ -154,19 +190,52 @@ impl Problem<'_> {
         &self,
         form: &Form,
         starts: &[Vec<usize>],
+        patience: u64,
         driver: &Driver,
     ) -> Result<Walked, Error> {
         let mut blocks = blocks(starts, driver, |starts, seed, first| {
             Ok(Incremental::new(self, form, starts, seed, first))
         })?;
-        let run = self.sample(&mut blocks, driver);
+        let run = self.sample(&mut blocks, patience, driver);
         let ends = blocks.iter().flat_map(Incremental::ends).collect();
         Ok(Walked { run, ends, mispriced: blocks[0].mispricing(&starts[0])? })
     }
 
-    fn sample(&self, blocks: &mut [impl Chains], driver: &Driver) -> Run {
-        driver.warm_up(blocks, self.observed.quantities());
-        driver.sample(blocks, self.observed.quantities())
+    /// There is no run if warm-up takes more than `patience` steps.
+    fn sample(&self, blocks: &mut [impl Chains], patience: u64, driver: &Driver) -> Option<Run> {
+        let mut timed =
+            Vec::from_iter(blocks.iter_mut().map(|block| Timed { block, left: patience }));
+        driver.warm_up(&mut timed, self.observed.quantities());
+        (timed[0].left > 0).then(|| driver.sample(blocks, self.observed.quantities()))
+    }
+}
+
+/// Chains that give up once they have taken so many steps.
+struct Timed<'a, C> {
+    block: &'a mut C,
+    left: u64,
+}
+
+impl<C: Chains> Chains for Timed<'_, C> {
+    fn chains(&self) -> usize {
+        self.block.chains()
+    }
+
+    fn width(&self) -> usize {
+        self.block.width()
+    }
+
+    fn stride(&self) -> u64 {
+        self.block.stride()
+    }
+
+    fn is_broken(&self) -> bool {
+        self.left == 0 || self.block.is_broken()
+    }
+
+    fn advance(&mut self, steps: u64, tally: &mut Tally) -> u64 {
+        self.left = self.left.saturating_sub(steps);
+        self.block.advance(steps, tally)
     }
 }
 
