@@ -93,7 +93,7 @@ pub use mh_core::{
 };
 pub use mh_lanes::{self as lanes, Lanes};
 pub use optimise::minimise;
-pub use population::{Particles, Tuning};
+pub use population::{Jumps, Particles, Scout, Scouted, Tuning};
 pub use proposal::{BoxStep, Normal, Proposal};
 pub use sampler::{Sampled, Sampler, WarmSampler};
 pub use strategy::{Starts, Strategy};

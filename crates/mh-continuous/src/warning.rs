@@ -13,6 +13,9 @@ pub enum SamplingWarning {
         /// How many it had found.
         found: usize,
     },
+    /// The density is costly, so the population that looks for further modes was stopped on its way.
+    /// This isn't fatal.
+    ShortSearch,
     /// Hamiltonian trajectories broke down.
     Divergences {
         /// How many did.
@@ -43,6 +46,7 @@ impl Caveat for SamplingWarning {
     fn code(&self) -> &'static str {
         match self {
             Self::ManyModes { .. } => "many-modes",
+            Self::ShortSearch => "short-search",
             Self::Divergences { .. } => "divergences",
             Self::AtBound | Self::InNeck => "at-bound",
             Self::NeverAccepted => "never-moved",
@@ -54,7 +58,7 @@ impl Caveat for SamplingWarning {
     fn is_fatal(&self) -> bool {
         match self {
             Self::Divergences { could_bias, .. } => *could_bias,
-            Self::WrongConditionals(_) | Self::WrongGradient { .. } => false,
+            Self::ShortSearch | Self::WrongConditionals(_) | Self::WrongGradient { .. } => false,
             _ => true,
         }
     }
@@ -67,6 +71,10 @@ impl fmt::Display for SamplingWarning {
                 out,
                 "The search found {found} modes and was still finding more, so the chains may have \
                  missed some. If they are relabellings of one another, make a variable `ordered`."
+            ),
+            Self::ShortSearch => out.write_str(
+                "The density is costly, so the search for further modes was cut short, at as many \
+                 evaluations as sampling takes. A higher `ess` lengthens it.",
             ),
             Self::Divergences { count, trajectories, could_bias: false } => write!(
                 out,

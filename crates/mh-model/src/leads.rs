@@ -4,8 +4,7 @@
 //! mixture is sampled on its own, and a population is tempered from a wide cloud. Where they end
 //! are *leads*, from which the sampler climbs.
 
-use mh_continuous::{Bounds, Particles, Sampler};
-use mh_core::population::{Path, Smc};
+use mh_continuous::{Bounds, Particles, Sampler, Scout};
 use mh_core::rand::RngExt;
 use mh_core::{Choices, Driver, Plan, Streams, Support, Target};
 use mh_formula::Concavity;
@@ -17,24 +16,11 @@ use crate::variable::Variable;
 /// A point, with gaps where a coordinate doesn't matter.
 pub(crate) type Lead = Vec<Option<f64>>;
 
-/// How many leads the population gives, and each branch.
-const LEADS: usize = 128;
+/// How many leads each branch gives, and how many are crossed from those.
 const LEADS_PER_BRANCH: usize = 32;
-/// A path takes about this many evaluations of each particle.
-const PATH_LENGTH: usize = 250;
-/// With fewer than this for each coordinate, a population would stop too early to be worth sending.
-const PATH_PER_COORDINATE: usize = 40;
-/// The arithmetic that the population may take, and the most particles: as a rule, and where a
-/// periodic term may hide a mode as narrow as one cycle in thousands.
-const USUAL: (usize, usize) = (100_000_000, 256);
-const PERIODIC: (usize, usize) = (10_000_000_000, 16_384);
-const FEWEST_PARTICLES: usize = 64;
-/// However costly the density, it may have this many evaluations: fewer than sampling will take.
-const FEWEST_EVALUATIONS: usize = 8192;
-/// Past this many coordinates, a population that small says nothing, unless it reaches the end.
-const MOST_FOR_A_GLANCE: usize = 12;
+const CROSSES: usize = 128;
 /// The sampler climbs in up to this many coordinates.
-const MOST_CLIMBED: usize = 200;
+pub(crate) const MOST_CLIMBED: usize = 200;
 
 impl Density {
     pub(crate) fn concavity(&self) -> Concavity {
@@ -42,16 +28,16 @@ impl Density {
     }
 
     /// Points that may lie on its modes. Any fault that they meet is left for the sampler to find.
-    pub(crate) fn leads(&self, driver: &Driver) -> Vec<Lead> {
-        let concavity = self.concavity();
+    pub(crate) fn leads(&self, concavity: &Concavity, driver: &Driver) -> Vec<Lead> {
         // The sampler's own climbs begin at every scale.
         let slice = (!concavity.are_plain_scales).then(|| self.linked_to(&concavity.breakers));
         let Some(slice) = slice.flatten() else { return Vec::new() };
         let mut leads = slice.on_branches(driver);
         leads.extend(slice.crosses(&leads, driver));
-        if slice.dimension() <= MOST_FOR_A_GLANCE || !self.are_scales(&concavity) {
+        if slice.dimension() <= Scout::MOST_FOR_A_GLANCE || !self.are_scales(concavity) {
+            let scouted = slice.scout(concavity).send(&slice, driver).map(|it| it.points);
             leads.extend(
-                slice.by_population(&concavity, driver).unwrap_or_else(|| slice.opposites(driver)),
+                scouted.filter(|it| !it.is_empty()).unwrap_or_else(|| slice.opposites(driver)),
             );
         }
         leads.iter().map(|point| slice.in_whole(point)).collect()
@@ -85,7 +71,7 @@ impl Density {
     /// Particles for all of it.
     pub(crate) fn particles(&self, driver: &Driver) -> crate::error::Result<Particles<'static>> {
         let whole = Slice::new(self.clone(), self.domain.variables.clone());
-        let particles = whole.particles(&self.concavity(), driver);
+        let particles = whole.scout(&self.concavity()).particles(whole.clone(), driver);
         Ok(particles.map_err(|it| self.real_refusal(it))?.landmarks(&whole.on_branches(driver)))
     }
 
@@ -109,7 +95,13 @@ impl Slice {
         let draws = |log| {
             let branch =
                 Self::new(density.with_log(log, density.tests.to_vec()).ok()?, variables.clone());
-            Some(Sampler::from_target(branch).warm_up(&Driver::start(&plan)).ok()?.points())
+            Some(
+                Sampler::from_target(branch)
+                    .leads([])
+                    .warm_up(&Driver::start(&plan))
+                    .ok()?
+                    .points(),
+            )
         };
         branches.into_iter().filter_map(draws).flatten().collect()
     }
@@ -118,33 +110,13 @@ impl Slice {
     /// element by element do.
     fn crosses(&self, draws: &[Vec<f64>], driver: &Driver) -> Vec<Vec<f64>> {
         let is_ordered = self.support().iter().any(|it| matches!(it, Support::Ordered(_)));
-        if draws.is_empty() || self.dimension() > MOST_FOR_A_GLANCE || is_ordered {
+        if draws.is_empty() || self.dimension() > Scout::MOST_FOR_A_GLANCE || is_ordered {
             return Vec::new();
         }
         let mut generator = Streams::Starts.get(driver.plan().seed, 1 << 20);
         let cross =
             |_| (0..self.dimension()).map(|at| draws[generator.one_of(draws.len())][at]).collect();
-        (0..LEADS).map(cross).collect()
-    }
-
-    fn by_population(&self, concavity: &Concavity, driver: &Driver) -> Option<Vec<Vec<f64>>> {
-        let is_small = self.dimension() <= MOST_FOR_A_GLANCE;
-        let (work, most) = if concavity.is_periodic { PERIODIC } else { USUAL };
-        let cost = self.hints().cost.unwrap_or(0) + 50 * self.dimension();
-        let evaluations = (work / cost).max(FEWEST_EVALUATIONS);
-        let shortest = FEWEST_PARTICLES * PATH_PER_COORDINATE * self.dimension();
-        if evaluations < shortest && !concavity.is_periodic {
-            return None;
-        }
-        let particles = self.particles(concavity, driver).ok()?;
-        let mut smc = Smc::new(&particles, Path::Tempered(1.0), driver);
-        smc.size = (evaluations / PATH_LENGTH).clamp(FEWEST_PARTICLES, most);
-        (smc.most_rounds, smc.most_evaluations, smc.stream) = (1, evaluations as u64, 1);
-        let pilot = smc.pilot().ok()?;
-        if driver.plan().warmup.is_none() {
-            driver.count_warm_up(pilot.evaluations);
-        }
-        (is_small || pilot.has_arrived).then(|| particles.points(&pilot.population, LEADS))
+        (0..CROSSES).map(cross).collect()
     }
 
     /// Two small random points, each the other's negative. Where a product such as a loading times a
@@ -163,16 +135,13 @@ impl Slice {
             .collect()
     }
 
-    /// Particles that begin in a cloud as wide as the model's constants.
-    fn particles(
-        &self,
-        concavity: &Concavity,
-        driver: &Driver,
-    ) -> Result<Particles<'static>, mh_continuous::Error> {
+    /// One whose cloud is as wide as the model's constants.
+    fn scout(&self, concavity: &Concavity) -> Scout {
         let all = &self.density.domain.variables;
         let breaking = concavity.breakers.iter().flat_map(|&number| all[number].coordinates());
         let focus = breaking.filter_map(|at| self.coordinates.binary_search(&at).ok());
-        Ok(Particles::from_cloud(self.clone(), concavity.reach, driver)?.focus(focus))
+        let Concavity { reach, is_periodic, .. } = *concavity;
+        Scout { reach, focus: Some(focus.collect()), is_periodic }
     }
 }
 

@@ -64,6 +64,8 @@ mod discrete;
 mod prior;
 
 mod leads;
+
+mod jumps;
 mod necks;
 mod sampled;
 mod tail;
@@ -73,7 +75,6 @@ mod mass;
 mod rare;
 mod reals;
 
-mod common;
 mod pieces;
 
 mod evidence;

@@ -3,16 +3,15 @@
 //! An integrator that has found one peak or one way to fail has no sign of another. But a formula
 //! that is a sum of peaks, or a union of events, says where its pieces are, and each is easy alone.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell, OnceCell};
 use std::time::Duration;
 
 use mh_continuous::Proposal;
-use mh_continuous::integrate::{self, DEFAULT_RTOL, Integrated};
+use mh_continuous::integrate::{self, DEFAULT_RTOL, Guide, Integrated};
 use mh_core::population::{Path, Replicates, Smc};
 use mh_core::{Driver, Plan, Stopped, Target};
 use mh_formula::Expression;
 
-use crate::common::are_plainly_common;
 use crate::error::Result;
 use crate::leads::{Lead, brief};
 use crate::quantities::Quantities;
@@ -25,7 +24,11 @@ const MOST_PIECES: usize = 64;
 const FEW_VARIABLES: usize = 3;
 /// A lattice slows with the dimension, and a population with the square of the precision. The
 /// population is the sooner once the dimension times the relative tolerance passes about this.
-const LOOSE: f64 = 0.15;
+/// With few variables, it is the sooner at this tolerance all the same.
+const LOOSE: [f64; 2] = [0.15, 0.02];
+/// How many particles guide a lattice: where the event and the rest are provably of one mode, and
+/// where they must show any further mode that matters.
+const GUIDING: [usize; 2] = [256, 2048];
 /// Two estimates disagree if they are this many standard errors apart.
 const APART: f64 = 4.5;
 /// The logarithm of a chance that is too small to look further for.
@@ -111,41 +114,63 @@ impl Integration {
         if ways.len() > MOST_PIECES {
             ways = vec![whole.domain.scope().join(&ways)?];
         }
-        let has_target = self.driver.plan().steps.is_none();
-        let base = (whole.dimension() > FEW_VARIABLES && has_target)
-            .then(|| Density::within(&whole.domain, base, Vec::new()).ok())
-            .flatten()
-            .filter(|base| !are_plainly_common(base, &ways, &self.driver))
-            .and_then(|base| self.drawn(base, tolerance));
+        let may_be_rare = whole.dimension() > FEW_VARIABLES && self.driver.plan().steps.is_none();
+        let base = LazyCell::new(|| {
+            self.drawn(Density::within(&whole.domain, base, Vec::new()).ok()?, tolerance)
+        });
         self.add_up(&ways, tolerance, sharing, |way, tolerance, sharing| {
-            let piece = whole.share_of(way, &ways)?;
-            let by_lattice =
-                |start: &Lead| self.of_elements(&piece, way, start, tolerance, sharing);
-            let Some(base) = &base else { return by_lattice(&whole.domain.start()) };
-            let by_population =
-                |is_check| self.by_population(base, &piece, way, tolerance, is_check);
-            let Some((check, point)) = by_population(way.size() <= MOST_PIECES)? else {
-                return by_lattice(&whole.domain.start());
-            };
-            if (check.trusted() && tolerance.is_met(&check)) || self.driver.stopped().is_some() {
-                return Ok(check);
+            let piece = Piece { density: whole.share_of(way, &ways)?, margin: way.clone() };
+            let start = whole.domain.start();
+            if may_be_rare {
+                // Points that are spread over the whole range soon show if the event is common.
+                let even = self.lattice(&piece.density, &start, tolerance, sharing).attempt(None);
+                if let Some(result) = even.map_err(|it| whole.real_refusal(it))? {
+                    return Ok(result);
+                }
+                if let Some(base) = &*base {
+                    return self.of_rare(base, &piece, tolerance, sharing);
+                }
             }
-            let lattice = by_lattice(&point)?;
-            if !check.trusted()
-                || (lattice.trusted() && agree(&lattice, &check))
-                || lattice.diverges()
-            {
-                return Ok(lattice);
-            }
-            Ok(by_population(false)?.map_or(check, |(finished, _)| finished))
+            self.of_elements(None, &piece, &start, tolerance, sharing)
         })
     }
 
-    /// An event that any element of `way` brings about, by a lattice for each element.
+    /// An event that even points seldom meet: by a guided lattice if that covers it, or else by
+    /// populations, which at a tight tolerance only start a lattice and check it.
+    fn of_rare(
+        &self,
+        base: &Base,
+        piece: &Piece,
+        tolerance: Tolerance,
+        sharing: usize,
+    ) -> Result<Integrated> {
+        let is_single = piece.margin.size() == 1;
+        if is_single && let Some(result) = self.by_guide(base, piece, tolerance, sharing)? {
+            return Ok(result);
+        }
+        let by_lattice = |start: &Lead| {
+            self.of_elements(Some(base).filter(|_| !is_single), piece, start, tolerance, sharing)
+        };
+        let by_population = |is_check| self.by_population(base, piece, tolerance, is_check);
+        let Some((check, point)) = by_population(piece.margin.size() <= MOST_PIECES)? else {
+            return by_lattice(&piece.density.domain.start());
+        };
+        if (check.trusted() && tolerance.is_met(&check)) || self.driver.stopped().is_some() {
+            return Ok(check);
+        }
+        let lattice = by_lattice(&point)?;
+        if !check.trusted() || (lattice.trusted() && agree(&lattice, &check)) || lattice.diverges()
+        {
+            return Ok(lattice);
+        }
+        Ok(by_population(false)?.map_or(check, |(finished, _)| finished))
+    }
+
+    /// An event that any element of its margin brings about, by a lattice for each element.
     fn of_elements(
         &self,
-        whole: &Density,
-        way: &Expression,
+        base: Option<&Base>,
+        Piece { density: whole, margin: way }: &Piece,
         start: &Lead,
         tolerance: Tolerance,
         sharing: usize,
@@ -159,10 +184,15 @@ impl Integration {
             _ => vec![way.clone()],
         };
         self.add_up(&elements, tolerance, sharing, |element, tolerance, sharing| {
-            let piece = whole.share_of(element, &elements)?;
-            let first = self.by_lattice(&piece, start, tolerance, sharing)?;
-            match is_all_zero(&first).then(|| self.point_in(&piece, element)).flatten() {
-                Some(point) => self.by_lattice(&piece, &point, tolerance, sharing),
+            let piece =
+                Piece { density: whole.share_of(element, &elements)?, margin: element.clone() };
+            let guided = base.map(|base| self.by_guide(base, &piece, tolerance, sharing));
+            if let Some(result) = guided.transpose()?.flatten() {
+                return Ok(result);
+            }
+            let first = self.by_lattice(&piece.density, start, tolerance, sharing)?;
+            match is_all_zero(&first).then(|| self.point_in(&piece.density, element)).flatten() {
+                Some(point) => self.by_lattice(&piece.density, &point, tolerance, sharing),
                 None => Ok(first),
             }
         })
@@ -175,13 +205,46 @@ impl Integration {
         tolerance: Tolerance,
         sharing: usize,
     ) -> Result<Integrated> {
-        let (plan, number) = (self.driver.plan(), self.begun.replace(self.begun.get() + 1));
         let is_signed = piece.factors.iter().any(|factor| factor.sign().is_some());
         let leads = if is_signed || !piece.tests.is_empty() {
             Vec::new()
         } else {
-            piece.leads(&self.driver)
+            piece.leads(&piece.concavity(), &self.driver)
         };
+        let integral = self.lattice(piece, start, tolerance, sharing).leads(leads);
+        integral.run().map_err(|it| piece.real_refusal(it))
+    }
+
+    /// By a lattice on the base, moved to where one population meets the event. There is nothing if
+    /// that doesn't cover the particles.
+    fn by_guide(
+        &self,
+        base: &Base,
+        Piece { density, margin }: &Piece,
+        tolerance: Tolerance,
+        sharing: usize,
+    ) -> Result<Option<Integrated>> {
+        let is_concave = {
+            let scope = density.domain.scope();
+            let test = scope.call("<=", &[scope.number(0.0), margin.clone()])?;
+            scope.concavity(&base.density.logs(), &[test]).breakers.is_empty()
+        };
+        let size = GUIDING[usize::from(!is_concave)];
+        let inside = self.tail(base).enter(margin, size, LEAST_LOG_CHANCE, self.begin())?;
+        let guide = Guide { inside: &inside, around: &base.draws };
+        let result = self.lattice(density, &Vec::new(), tolerance, sharing).attempt(Some(guide));
+        result.map_err(|it| density.real_refusal(it))
+    }
+
+    /// An integral with a seed of its own, and its share of the time.
+    fn lattice<'a>(
+        &self,
+        piece: &'a Density,
+        start: &Lead,
+        tolerance: Tolerance,
+        sharing: usize,
+    ) -> integrate::Integral<'a> {
+        let (plan, number) = (self.driver.plan(), self.begin());
         let left = |limit: Duration| limit.saturating_sub(self.driver.elapsed());
         let time = match plan.time {
             Some(time) => Some(left(time) / sharing as u32),
@@ -189,14 +252,17 @@ impl Integration {
         };
         let plan =
             Plan { seed: plan.seed.wrapping_add((number as u64) << 40), time, ..plan.clone() };
-        let integral =
-            integrate::Integral::from_target(piece).start(start.iter().copied()).leads(leads);
-        integral
-            .rtol(tolerance.rtol)
-            .atol(tolerance.atol)
-            .plan(plan)
-            .run()
-            .map_err(|it| piece.real_refusal(it))
+        let integral = integrate::Integral::from_target(piece).start(start.iter().copied());
+        integral.rtol(tolerance.rtol).atol(tolerance.atol).plan(plan)
+    }
+
+    /// The number of a part that is about to begin.
+    fn begin(&self) -> usize {
+        self.begun.replace(self.begun.get() + 1)
+    }
+
+    fn tail<'a>(&'a self, base: &'a Base) -> Tail<'a> {
+        Tail { density: &base.density, draws: &base.draws, driver: &self.driver }
     }
 
     /// Adds up the integrals of parts. One that is small beside those before it needs few digits.
@@ -234,7 +300,7 @@ impl Integration {
         const STEPS: usize = 64;
         let sampler = mh_continuous::Sampler::from_target(&density).proposal(Proposal::Auto);
         let mut chains = sampler
-            .leads(density.leads(&self.driver))
+            .leads(density.leads(&density.concavity(), &self.driver))
             .warm_up(&Driver::start(&brief(&self.driver)))
             .ok()?;
         let step = |_| {
@@ -258,12 +324,11 @@ impl Integration {
     fn by_population(
         &self,
         base: &Base,
-        piece: &Density,
-        margin: &Expression,
+        Piece { density: piece, margin }: &Piece,
         tolerance: Tolerance,
         is_check: bool,
     ) -> Result<Option<(Integrated, Lead)>> {
-        let tail = Tail { density: &base.density, draws: &base.draws, driver: &self.driver };
+        let tail = self.tail(base);
         let margins = tail.columns(margin)?;
         let hits = (0..base.draws.len()).filter(|&draw| margins.iter().any(|it| it[draw] >= 0.0));
         if hits.count() as f64 >= RARE * base.draws.len() as f64 {
@@ -279,11 +344,11 @@ impl Integration {
             let (own, unit) = (so_far.integral(0), (mass.log_abs_value + so_far.mass().log).exp());
             let wanted = (tolerance.rtol.unwrap_or(0.0) * own.value.abs())
                 .max(tolerance.atol.unwrap_or(0.0) / unit);
-            let is_loose = wanted / own.value.abs() * piece.dimension() as f64 >= LOOSE;
+            let is_loose =
+                wanted / own.value.abs() >= (LOOSE[0] / piece.dimension() as f64).min(LOOSE[1]);
             if is_check && !is_loose { 0.0 } else { (own.half_width / (0.95 * wanted)).powi(2) }
         };
-        let (number, least_log_chance) =
-            (self.begun.replace(self.begun.get() + 1), LEAST_LOG_CHANCE);
+        let (number, least_log_chance) = (self.begin(), LEAST_LOG_CHANCE);
         let errand =
             Errand { margin, observed: &observed, least_log_chance, shortfall: &shortfall, number };
         let Reached::Event(replicates, points) = tail.reach(&errand)? else { return Ok(None) };
@@ -314,12 +379,18 @@ impl Integration {
     }
 }
 
+/// The part of an integrand where any element of a margin is 0 or more.
+struct Piece {
+    density: Density,
+    margin: Expression,
+}
+
 /// An integrand without its events.
 struct Base {
     density: Density,
     draws: Vec<Vec<f64>>,
     /// Its integral, once that is needed, and to what tolerance.
-    mass: std::cell::OnceCell<Option<Integrated>>,
+    mass: OnceCell<Option<Integrated>>,
     tolerance: Tolerance,
 }
 

@@ -15,7 +15,7 @@ use std::cell::Cell;
 use std::fmt;
 
 use mh_core::population::Replicates;
-use mh_core::{Caveat, Draws, Driver, Estimate, Observe, Plan, Quantity, Run, Warning};
+use mh_core::{Caveat, Driver, Estimate, Observe, Plan, Quantity, Run, Target, Warning};
 use mh_formula::{Expression, Switch};
 
 use crate::error::Result;
@@ -28,8 +28,10 @@ use crate::tail::{Errand, RARE, Reached, Tail};
 /// Up to this many rare elements of a switch are measured one by one, since they may differ widely
 /// in chance and in cost. More are measured together.
 const MOST_APART: usize = 8;
-/// The half-width wanted of a rare part, as a share of it, unless the chains' own is more.
-const RTOL: f64 = 0.04;
+/// The half-width wanted of a rare part, as a share of it, unless the chains' own is more. As the
+/// chains' precision does, it falls for a costly one: after this much arithmetic.
+const RTOL: [f64; 2] = [0.04, 0.1];
+const COSTLY: f64 = 5e8;
 /// An event is passed over once its chance times its jump is under this share of the standard
 /// error. The margin is wide because the jump is known only where the draws are.
 const NEGLIGIBLE: f64 = 1e-5;
@@ -103,8 +105,10 @@ impl Model {
         let mut sampled = sample(&both, left(2))?;
         let (run, count) = (&mut sampled.run, self.quantities.quantities().len());
         let (mut routines, errands) = (run.estimates.split_off(count).into_iter(), Cell::new(0));
-        let columns = (0..count).map(|at| run.draws.column(at).to_vec()).collect();
-        run.draws = Draws::from_columns(run.draws.chains(), columns);
+        run.draws = std::mem::take(&mut run.draws).map_columns(|mut columns| {
+            columns.truncate(count);
+            columns
+        });
         for split in &splits {
             let elements = self.quantities.elements(split.output);
             let mut estimates: Vec<Estimate> = routines.by_ref().take(elements.len()).collect();
@@ -210,6 +214,8 @@ impl Part {
         errands: &Cell<usize>,
     ) -> Result<Option<Warning>> {
         let (domain, count) = (&tail.density.domain, estimates.len());
+        // A move takes about as much as this for each coordinate.
+        let cost = (tail.density.hints().cost.unwrap_or(0) + 50 * tail.density.dimension()) as f64;
         let mut fault = None;
         for margin in &self.margins {
             let outputs = self.changes(margin, tail)?;
@@ -221,9 +227,10 @@ impl Part {
                 if self.jump > 0.0 && !least_chance.is_nan() { least_chance } else { LEAST_CHANCE };
             let shortfall = |so_far: &Replicates| {
                 let unit = so_far.mass().log.exp();
+                let rtol = RTOL[usize::from(so_far.evaluations() as f64 * cost > COSTLY)];
                 let of_element = |(at, estimate): (usize, &Estimate)| {
                     let own = so_far.integral(at);
-                    let wanted = (RTOL * own.value.abs()).max(2.0 * estimate.se / unit);
+                    let wanted = (rtol * own.value.abs()).max(2.0 * estimate.se / unit);
                     (own.half_width / wanted).powi(2)
                 };
                 estimates.iter().enumerate().map(of_element).fold(0.0, f64::max)

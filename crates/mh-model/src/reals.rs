@@ -3,20 +3,23 @@
 
 use std::sync::Arc;
 
-use mh_continuous::{Normal, Particles, Proposal, SamplingWarning, WarmSampler};
+use mh_continuous::kernel::Cycle;
+use mh_continuous::{Normal, Particles, Proposal, SamplingWarning, Scout, WarmSampler};
 use mh_core::population::{Path, Smc};
-use mh_core::{Driver, Plan, Run, Target, quantile};
+use mh_core::{Driver, Plan, Quantity, Run, Target, quantile};
+use mh_formula::Concavity;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::leads::{Lead, brief};
 use crate::model::Model;
+use crate::quantities::Quantities;
 use crate::sampled::Sampled;
 
 /// The density times a factor that is code, if there is one.
 type Product = Option<Arc<dyn Target>>;
 
-/// Code has no constants to say where its modes may be, so its cloud covers values of this size.
-const CODE_REACH: f64 = 100.0;
+/// No more unreported numbers than this are watched, since each must be stored and ranked.
+const MOST_UNREPORTED: usize = 32;
 
 impl Model {
     /// Samples by the default method.
@@ -73,9 +76,7 @@ impl Model {
             &look,
         )?;
         let particles = match product {
-            Some(product) => {
-                Particles::from_cloud(product, CODE_REACH, driver).map_err(Error::invalid)?
-            }
+            Some(product) => Scout::default().particles(product, driver).map_err(Error::invalid)?,
             None => self.density.particles(driver)?,
         };
         self.populations(&particles, driver)
@@ -101,18 +102,41 @@ impl Model {
         driver: &Driver,
     ) -> Result<WarmSampler<'static>> {
         // A lead may lie in a neck, which only the default goes on to standardise.
-        let is_default = matches!(proposal, Proposal::Auto);
-        let leads =
-            if is_default && product.is_none() { self.density.leads(driver) } else { Vec::new() };
-        mh_continuous::Sampler::from_target(
-            product.unwrap_or_else(|| Arc::new(self.density.clone())),
-        )
-        .observe(self.quantities.clone())
-        .start(start.iter().copied())
-        .leads(leads)
-        .proposal(proposal)
-        .warm_up(driver)
-        .map_err(|failure| self.density.real_refusal(failure))
+        let is_read = matches!(proposal, Proposal::Auto) && product.is_none();
+        let target = product.unwrap_or_else(|| Arc::new(self.density.clone()));
+        let mut sampler = mh_continuous::Sampler::from_target(target)
+            .observe(self.quantities.clone())
+            .start(start.iter().copied())
+            .proposal(proposal);
+        if is_read {
+            let concavity = self.density.concavity();
+            let leads = self.density.leads(&concavity, driver);
+            let jumps = self.density.jumps(&concavity, &leads, driver);
+            sampler = sampler.leads(leads);
+            if let Some(unreported) = self.unreported(&concavity)? {
+                sampler = sampler.observe(unreported);
+            }
+            if !jumps.is_empty() {
+                sampler = sampler.kernel(move |own| Cycle::new().then(own).then(jumps.clone()));
+            }
+        }
+        sampler.warm_up(driver).map_err(|failure| self.density.real_refusal(failure))
+    }
+
+    /// The variables in which modes may differ, and which aren't reported. Chains must agree about
+    /// those too, since what is reported may differ too little between modes for R-hat to show it.
+    fn unreported(&self, concavity: &Concavity) -> Result<Option<Quantities>> {
+        let (domain, mut named, mut outputs) = (&self.density.domain, Vec::new(), Vec::new());
+        let breakers = concavity.breakers.iter().map(|&number| &domain.variables[number]);
+        for variable in breakers.filter(|it| !it.is_reported) {
+            if named.len() + variable.len() <= MOST_UNREPORTED {
+                let names = variable.element_names().into_iter();
+                named
+                    .extend(names.map(|name| Quantity::variable(name).light_tailed().unreported()));
+                outputs.push(variable.expression.clone());
+            }
+        }
+        (!named.is_empty()).then(|| Quantities::new(domain, named, outputs)).transpose()
     }
 
     fn sample(&self, warm: WarmSampler<'_>) -> Result<Sampled> {

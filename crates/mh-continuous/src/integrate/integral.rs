@@ -1,9 +1,11 @@
 //! The builder that describes an integral and runs it.
 
-use mh_core::{Driver, Plan, Target};
+use mh_core::{Driver, Plan, Stopped, Target};
 
+use super::guide::Guide;
 use super::outcome::Integrated;
-use super::problem::{Problem, Tolerance};
+use super::portfolio::Portfolio;
+use super::problem::{Correction, Problem, Tolerance};
 use super::stages;
 use crate::closure::Closure;
 use crate::error::{Error, check_length};
@@ -91,6 +93,31 @@ impl<'a> Integral<'a> {
     pub fn run(&self) -> Result<Integrated, Error> {
         let tolerance = Tolerance::new(self.rtol, self.atol, &self.plan)?;
         self.run_on(self.integrand.as_ref(), tolerance, &self.plan)
+    }
+
+    /// Like [`run`](Self::run), but with no search for where the mass lies. The points are spread
+    /// over the whole range or, given a `guide`, where that shows.
+    ///
+    /// If too few of them carry the estimate, there is soon no result.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn attempt(&self, guide: Option<Guide<'_>>) -> Result<Option<Integrated>, Error> {
+        let tolerance = Tolerance::new(self.rtol, self.atol, &self.plan)?;
+        let (bounds, driver) = (self.bounds()?, Driver::start(&self.plan));
+        let mut problem = Problem::new(self.integrand.as_ref(), bounds, tolerance, &driver);
+        problem.is_attempt = true;
+        let portfolio = match guide.map(|guide| guide.component(&problem)) {
+            None => Portfolio::new(&problem, self.unconstrained_start(bounds)?),
+            Some(Ok(Some(component))) => {
+                // Every axis may meet the event's edge, which is no fault of rounding.
+                problem.cut_off = Correction::default().into();
+                Portfolio::guided(&problem, component)
+            }
+            Some(Err(error @ Error::Target(_))) => return Err(error),
+            Some(_) => return Ok(None),
+        };
+        Ok(Some(stages::run(&problem, portfolio)?).filter(|it| it.stopped != Stopped::GaveUp))
     }
 
     fn of(integrand: impl Target + 'a, bounds: Result<Bounds, Error>) -> Self {

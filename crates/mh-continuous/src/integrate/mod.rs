@@ -30,9 +30,10 @@
 //! | or subdivide the cube | `cubature` |
 //! | map the cube onto the range | `cube`, `domain` |
 //! | … by a mixture on the integrand's modes | `modes`, `importance`, `distributions` |
+//! | … or by a density that is moved onto a rare event | `guide` |
 //! | … and by a learnt map of each axis | `vegas`, `spline` |
 //! | tell whether the integral exists | `divergence` |
-//! | count a tail that rounding cuts off | `rounding` |
+//! | count a tail that rounding cuts off | `rounding`, `ends` |
 //!
 //! Apart from all that, `chains` holds the textbook estimators of [`Integral::sample`].
 
@@ -43,8 +44,10 @@ mod cube;
 mod distributions;
 mod divergence;
 mod domain;
+mod ends;
 mod estimator;
 mod generator;
+mod guide;
 mod importance;
 mod integral;
 mod lattice;
@@ -62,6 +65,7 @@ mod vegas;
 mod warning;
 
 pub use chains::Sampling;
+pub use guide::Guide;
 pub use integral::Integral;
 pub use outcome::{Integrated, Method, Milestone};
 pub use problem::DEFAULT_RTOL;

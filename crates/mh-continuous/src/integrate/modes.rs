@@ -21,13 +21,18 @@ use crate::start::off_the_bound;
 /// A fit is left alone if this share of its draws are effective.
 const GOOD_ENOUGH: f64 = 0.2;
 
+/// Where chains can show a long tail, they are asked unless this share are.
+const NEARLY_NORMAL: f64 = 0.6;
+
 /// In more variables than this, EM learns slowly from weighted draws, and chains do better.
 const MOST_FOR_EM: usize = 16;
 
-/// A fit from chains is widened along coordinates with more skewness than this, but along only a
-/// few, since each wastes some of the points.
-const SKEWED: f64 = 1.0;
-const MOST_WIDENED: usize = 3;
+/// A fit from chains gets a further component for the long tail of each coordinate with more skewness
+/// than this, but of only a few, since each costs every point a density.
+const SKEWED: f64 = 0.7;
+const MOST_TAILS: usize = 3;
+/// The share of the draws that such a tail holds.
+const TAIL: f64 = 0.1;
 
 /// The draws in each round of EM, and the most rounds.
 const BATCH: usize = 1 << 13;
@@ -49,7 +54,7 @@ const ENDLESS: f64 = 1e8;
 const MOST_IMAGES: usize = 4096;
 
 /// An image counts if the integrand there is at most this many nats lower than at its original,
-/// and every mode differs from it by this many in place and width.
+/// and this many higher than any known mode would make it.
 const IMAGE_MARGIN: f64 = 4.0;
 
 /// What a search for modes has found.
@@ -124,7 +129,8 @@ fn fit(
     if sole_top.is_some() && found.len() > FEW_MODES && problem.dimension() > MOST_AXES {
         return Ok(Modes { sole_top, ..Modes::default() });
     }
-    if sample.efficiency() < GOOD_ENOUGH {
+    let by_chains = suits_chains(problem, &sample);
+    if sample.efficiency() < if by_chains { NEARLY_NORMAL } else { GOOD_ENOUGH } {
         sample = improved(problem, evaluator, sample)?;
     }
     let mut modes = sample.mixture.components().to_vec();
@@ -173,12 +179,17 @@ fn improved(
     evaluator: &mut BatchEvaluator,
     mut best: ImportanceSample,
 ) -> Result<ImportanceSample, Error> {
-    // Where a condition cuts off many of the fit's draws, it would stop Hamiltonian chains too.
-    let has_gradient = problem.integrand.hints().has_gradient;
-    if problem.dimension() > MOST_FOR_EM && has_gradient && !best.meets_a_wall() {
+    if suits_chains(problem, &best) {
         match from_chains(problem, problem.fresh_stream().next_u64()) {
             Ok(Some(mixture)) => {
-                best = better(best, ImportanceSample::new(evaluator, mixture, BATCH)?)
+                let rival = ImportanceSample::new(evaluator, mixture, BATCH)?;
+                // A fit that slights a long tail seems efficient, since it seldom draws from there.
+                let has_tails = rival.mixture.components().len() > best.mixture.components().len();
+                best = if has_tails && rival.efficiency() > 0.01 {
+                    rival
+                } else {
+                    better(best, rival)
+                };
             }
             Err(error @ Error::Target(_)) => return Err(error),
             Ok(None) | Err(_) => {}
@@ -194,6 +205,12 @@ fn improved(
     if best.mixture.components().len() == modes { by_em(evaluator, best.mixture) } else { Ok(best) }
 }
 
+/// Where a condition cuts off many of the fit's draws, it would stop Hamiltonian chains too.
+fn suits_chains(problem: &Problem, sample: &ImportanceSample) -> bool {
+    let has_gradient = problem.integrand.hints().has_gradient;
+    problem.dimension() > MOST_FOR_EM && has_gradient && !sample.meets_a_wall()
+}
+
 /// A rival with one mode may seem efficient only because it has lost the others.
 fn better(holder: ImportanceSample, rival: ImportanceSample) -> ImportanceSample {
     let gain = rival.log_mass() - holder.log_mass();
@@ -205,7 +222,7 @@ fn better(holder: ImportanceSample, rival: ImportanceSample) -> ImportanceSample
     }
 }
 
-/// One mode with the mean and covariance of Hamiltonian chains' draws. In a hierarchical model the
+/// A fit to the means and covariances of Hamiltonian chains' draws. In a hierarchical model the
 /// mode, where the fit begins, lies far from them.
 fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
     let (bounds, dimension) = (problem.domain.bounds, problem.dimension());
@@ -234,31 +251,40 @@ fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
     }
     chains.check()?;
     problem.count_evaluations(draws.len() as u64);
-    let count = draws.len() as f64;
     Ok((draws.len() > 2 * dimension).then(|| {
-        let mean = draws.iter().sum::<DVector<f64>>() / count;
-        draws.iter_mut().for_each(|draw| *draw = (&*draw - &mean) / count.sqrt());
-        let extra = widening(&draws);
-        single(mean, &[draws, extra].concat())
+        let tails = long_tails(&draws).into_iter().map(|tail| fitted(TAIL, &tail));
+        Mixture::new([fitted(1.0, &Vec::from_iter(&draws))].into_iter().chain(tails).collect(), 0.1)
     }))
 }
 
-/// Further axes that double the variance of the most skewed coordinates, given `offsets` whose
-/// squares add up to the covariance.
+/// The draws in the long tail of each of the most skewed coordinates.
 ///
-/// The log of a hierarchical scale has a long tail towards zero, where the other variables no
-/// longer follow it. A normal fit meets that mass too seldom for the error bar to show it.
-fn widening(offsets: &[DVector<f64>]) -> Vec<DVector<f64>> {
-    let dimension = offsets[0].len();
-    let sum = |axis: usize, power: i32| offsets.iter().map(|it| it[axis].powi(power)).sum::<f64>();
-    let skew = |axis| (sum(axis, 3) / sum(axis, 2).powf(1.5)).abs() * (offsets.len() as f64).sqrt();
-    let mut skewed: Vec<_> = (0..dimension).map(|axis| (axis, skew(axis))).collect();
-    skewed.retain(|&(_, skew)| skew > SKEWED);
-    skewed.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let along = |&(axis, _): &(usize, f64)| {
-        DVector::from_fn(dimension, |row, _| if row == axis { sum(axis, 2).sqrt() } else { 0.0 })
+/// The log of a hierarchical scale has such a tail towards zero, where the other variables no longer
+/// follow it. One normal fit meets that mass too seldom for the error bar to show it.
+fn long_tails(draws: &[DVector<f64>]) -> Vec<Vec<&DVector<f64>>> {
+    let (count, dimension) = (draws.len() as f64, draws[0].len());
+    let mean = draws.iter().sum::<DVector<f64>>() / count;
+    let moment = |axis: usize, power: i32| {
+        draws.iter().map(|draw| (draw[axis] - mean[axis]).powi(power)).sum::<f64>() / count
     };
-    skewed.iter().take(MOST_WIDENED).map(along).collect()
+    let skew = |axis| (axis, moment(axis, 3) / moment(axis, 2).powf(1.5));
+    let mut skewed: Vec<_> = (0..dimension).map(skew).filter(|it| it.1.abs() > SKEWED).collect();
+    skewed.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let tail = |&(axis, skew): &(usize, f64)| {
+        let mut tail = Vec::from_iter(draws);
+        tail.sort_by(|a, b| (skew * b[axis]).total_cmp(&(skew * a[axis])));
+        tail.truncate((TAIL * count) as usize);
+        tail
+    };
+    skewed.iter().take(MOST_TAILS).map(tail).filter(|tail| tail.len() > 2 * dimension).collect()
+}
+
+/// The component with the mean and covariance of some draws.
+fn fitted(weight: f64, draws: &[&DVector<f64>]) -> Component {
+    let count = draws.len() as f64;
+    let mean = draws.iter().copied().sum::<DVector<f64>>() / count;
+    let offsets = Vec::from_iter(draws.iter().map(|&draw| (draw - &mean) / count.sqrt()));
+    Component::new(weight, mean, &DMatrix::from_columns(&offsets))
 }
 
 /// Refits with larger samples than the sampler takes.
@@ -275,12 +301,7 @@ fn merged(modes: &[Component]) -> Mixture {
         axes.extend(mode.factor().column_iter().map(|axis| axis * mode.weight.sqrt()));
         axes.push((&mode.mean - &mean) * mode.weight.sqrt());
     }
-    single(mean, &axes)
-}
-
-/// The mode whose covariance is the sum of the squares of `axes`.
-fn single(mean: DVector<f64>, axes: &[DVector<f64>]) -> Mixture {
-    Mixture::new(vec![Component::new(1.0, mean, &DMatrix::from_columns(axes))], 0.1)
+    Mixture::new(vec![Component::new(1.0, mean, &DMatrix::from_columns(&axes))], 0.1)
 }
 
 /// Adds the images of modes, under a swap of two coordinates or a change of one's sign, where the
@@ -300,26 +321,26 @@ fn add_mirror_images(
         (0..tries).map(|_| (pick(modes.len()), [pick(dimension), pick(dimension)])).collect();
     let images: Vec<Point> =
         mirrors.iter().map(|&(mode, axes)| reflected(modes[mode].mean.as_slice(), axes)).collect();
-    let (tops, log_densities) = (evaluator.values(&centres(modes))?, evaluator.values(&images)?);
+    let (mut tops, log_densities) =
+        (evaluator.values(&centres(modes))?, evaluator.values(&images)?);
 
     for (((original, axes), image), log_density) in
         mirrors.into_iter().zip(images).zip(log_densities)
     {
         evaluator.poll()?;
         let centre = DVector::from_vec(image);
-        let log_width = modes[original].log_width();
-        let is_apart = |mode: &Component| {
-            (mode.log_width() - log_width).abs() + mode.squared_distance(&centre) / 2.0
-                > IMAGE_MARGIN
+        let is_apart = |(mode, top): (&Component, &f64)| {
+            log_density - top + mode.squared_distance(&centre) / 2.0 > IMAGE_MARGIN
         };
         if (-IMAGE_MARGIN..f64::INFINITY).contains(&(log_density - tops[original]))
             && modes.len() < MODES_PER_AXIS * dimension
-            && modes.iter().all(is_apart)
+            && modes.iter().zip(&tops).all(is_apart)
         {
             let factor = modes[original].factor();
             let columns = factor.as_slice().chunks(dimension).flat_map(|it| reflected(it, axes));
             let factor = DMatrix::from_iterator(dimension, dimension, columns);
             modes.push(Component::new(modes[original].weight, centre, &factor));
+            tops.push(log_density);
         }
     }
     Ok(())

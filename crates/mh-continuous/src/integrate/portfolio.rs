@@ -10,7 +10,8 @@ use super::estimator::Estimator;
 use super::importance::Importance;
 use super::outcome::Method;
 use super::problem::{Halt, Problem};
-use super::{cubature, divergence, modes, vegas};
+use super::{cubature, divergence, guide, modes, vegas};
+use crate::approx::Component;
 
 /// An estimator begins with this many points in each lane.
 const PILOT_POINTS: u64 = 128;
@@ -41,6 +42,7 @@ enum Candidate {
     },
     DoubleExponential,
     Mixture,
+    Guided(Component),
     /// From profiles through these unconstrained coordinates.
     Product(Vec<f64>),
 }
@@ -51,6 +53,19 @@ impl<'a> Portfolio<'a> {
         untried.extend(problem.domain.log_volume().map(|it| Candidate::Uniform { log_volume: it }));
         let hints = start.into_iter().chain([vec![0.0; problem.dimension()]]).collect();
         Self { problem, estimators: Vec::new(), retired: 0, untried, hints, searched_at: 0.0 }
+    }
+
+    /// One that begins on a component which is known to cover the mass.
+    pub(super) fn guided(problem: &'a Problem<'a>, component: Component) -> Self {
+        let mut portfolio = Self::new(problem, Some(component.mean.as_slice().to_vec()));
+        portfolio.searched_at = portfolio.price(&Candidate::Mixture);
+        Self { untried: vec![Candidate::Guided(component)], ..portfolio }
+    }
+
+    /// Whether a peak could lie where the first estimator won't look: it was given a start, or the
+    /// range is no box.
+    pub(super) fn must_search(&self) -> bool {
+        self.hints.len() > 1 || self.problem.domain.log_volume().is_none()
     }
 
     /// Begins or doubles the first estimator. Returns false once it has taken its due points.
@@ -195,7 +210,7 @@ impl<'a> Portfolio<'a> {
     fn price(&self, candidate: &Candidate) -> f64 {
         let dimension = self.problem.dimension() as f64;
         let pilots = match candidate {
-            Candidate::Uniform { .. } => 1.0,
+            Candidate::Uniform { .. } | Candidate::Guided(_) => 1.0,
             Candidate::Mixture => 20.0 + 3.0 * dimension,
             Candidate::Product(_) => 1.0 + dimension / 4.0,
             // Crowding to the ends costs variance along every axis, so it seldom wins with many.
@@ -215,6 +230,11 @@ impl<'a> Portfolio<'a> {
                 self.add(Method::DoubleExponential, CubeMap::of_parts(importance), points)
             }
             Some(Candidate::Mixture) => self.search_for_modes(None),
+            Some(Candidate::Guided(component)) => {
+                let importance =
+                    Importance::new(self.problem, &[component], guide::TAIL_SHARE, &[])?;
+                self.add(Method::Mixture, CubeMap::of_parts(importance), points)
+            }
             Some(Candidate::Product(top)) => self.fit_product(&top),
             None => Ok(()),
         }

@@ -25,6 +25,8 @@ pub(super) struct Problem<'a> {
     pub(super) tolerance: Tolerance,
     /// Unconstrained points that may lie on modes.
     pub(super) leads: Vec<Vec<Option<f64>>>,
+    /// Whether it is given up as soon as its points prove inefficient.
+    pub(super) is_attempt: bool,
     /// It ends once each lane has taken this many points, whatever the precision.
     pub(super) steps: Option<u64>,
     pub(super) driver: &'a Driver,
@@ -80,6 +82,7 @@ impl<'a> Problem<'a> {
             domain: Domain::new(bounds),
             tolerance,
             leads: Vec::new(),
+            is_attempt: false,
             steps: driver.plan().steps,
             driver,
             cut_off: OnceLock::new(),

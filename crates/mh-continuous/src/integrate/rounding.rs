@@ -32,7 +32,7 @@ const STRIDE: f64 = 1.2;
 const STRIDES: usize = 19;
 
 /// The series multiplies the bands' errors by up to a thousand, where the tail is slow.
-const BAND_RTOL: f64 = 1e-6;
+pub(super) const BAND_RTOL: f64 = 1e-6;
 
 /// This many zooms narrow a stretch to 1e-12 of its length.
 const ZOOMS: usize = 8;
@@ -87,7 +87,7 @@ pub(super) fn correction(
 
 /// The sum of the terms that follow three, each with its error, and the error of that sum. There
 /// is none unless they are falling.
-fn extrapolated([first, second, third]: [(f64, f64); 3]) -> Option<(f64, f64)> {
+pub(super) fn extrapolated([first, second, third]: [(f64, f64); 3]) -> Option<(f64, f64)> {
     let (early, late) = (second.0 / first.0, third.0 / second.0);
     let following = |ratio: f64| third.0 * ratio / (1.0 - ratio);
     let noise = (second.1 / second.0).hypot(2.0 * third.1 / third.0) / (1.0 - late);

@@ -7,8 +7,8 @@ use super::cubature::{Cubature, MOST_AXES, Progress};
 use super::outcome::{Integrated, Method, Milestone};
 use super::portfolio::Portfolio;
 use super::problem::{Correction, Halt, Problem, Tolerance};
-use super::rounding;
 use super::warning::IntegralWarning;
+use super::{ends, rounding};
 use crate::error::Error;
 use crate::transform::Bounds;
 
@@ -28,15 +28,43 @@ const PATIENCE_WITH_ZERO: f64 = 5e8;
 /// A part of a tail that rounding cuts off takes no more points than this in each lane.
 const TAIL_POINTS: u64 = 1 << 15;
 
+/// An attempt gives an estimate this many evaluations to shed its doubts.
+const ATTEMPT_EVALUATIONS: u64 = 1 << 18;
+
 /// Integrates, looking also near `start`, which is in unconstrained coordinates.
 pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<Integrated, Error> {
-    // Anything but a box could hide a peak far from its middle.
-    let must_search = start.is_some() || problem.domain.log_volume().is_none();
+    let result = run(problem, Portfolio::new(problem, start))?;
+    let is_unresolved =
+        |it| matches!(it, IntegralWarning::BeyondPrecision | IntegralWarning::DoesNotFade);
+    if !result.own_warnings().any(is_unresolved) {
+        return Ok(result);
+    }
+    let within = |bounds: &Bounds, relative: Option<f64>| {
+        let own = relative.map(|relative| Tolerance { relative, absolute: 0.0 });
+        let tolerance = own.unwrap_or(problem.tolerance);
+        let mut part = Problem::new(problem.integrand, bounds, tolerance, problem.driver);
+        part.steps = relative.map(|_| TAIL_POINTS).or(part.steps);
+        let result = run(&part, Portfolio::new(&part, None));
+        problem.count_evaluations(part.evaluations());
+        result.ok().filter(|it| it.value.is_finite() && (relative.is_some() || it.trusted()))
+    };
+    let is_precise = |it: &Integrated| {
+        let half_width = it.high - it.value;
+        let wanted = problem.tolerance.half_width(it.value, half_width, it.log_mass.exp(), 0.0);
+        half_width <= wanted || !problem.tolerance.is_target()
+    };
+    let series = ends::by_series(problem, within).filter(is_precise);
+    Ok(Integrated { evaluations: problem.evaluations(), ..series.unwrap_or(result) })
+}
+
+pub(super) fn run<'a>(
+    problem: &'a Problem<'a>,
+    portfolio: Portfolio<'a>,
+) -> Result<Integrated, Error> {
     let may_subdivide = problem.dimension() <= MOST_AXES && problem.steps.is_none();
-    let portfolio = Portfolio::new(problem, start);
     let mut stages =
         Stages { problem, portfolio, cubature: None, may_subdivide, history: Vec::new() };
-    match stages.run(must_search) {
+    match stages.run() {
         Ok(ending) => Ok(stages.conclude(ending)),
         Err(Halt::Stopped(stopped)) => Ok(stages.conclude(Ending::Stopped(stopped))),
         Err(Halt::Diverges(reason)) => {
@@ -71,7 +99,8 @@ enum Ending {
 }
 
 impl Stages<'_> {
-    fn run(&mut self, must_search: bool) -> Result<Ending, Halt> {
+    fn run(&mut self) -> Result<Ending, Halt> {
+        let must_search = self.portfolio.must_search();
         while self.portfolio.look_around()? {
             // Cubature's own grid is fine enough to screen a box that the integrand fills.
             let may_end = !must_search && self.portfolio.is_broad_box();
@@ -83,11 +112,17 @@ impl Stages<'_> {
                 return Ok(converged);
             }
         }
+        if self.is_lost() {
+            return Ok(Ending::Exhausted);
+        }
         while must_search && !self.portfolio.has_searched() {
             self.portfolio.try_another()?;
         }
         loop {
             let best = self.record_best();
+            if self.is_lost() {
+                return Ok(Ending::Exhausted);
+            }
             if !best.is_efficient() && self.portfolio.try_another()? {
                 continue;
             }
@@ -107,6 +142,13 @@ impl Stages<'_> {
         }
     }
 
+    /// Whether it is only an attempt, and has failed.
+    fn is_lost(&self) -> bool {
+        let is_late = self.problem.evaluations() > ATTEMPT_EVALUATIONS;
+        let has_failed = |best: Assessment| !best.is_efficient() || (is_late && best.is_doubtful());
+        self.problem.is_attempt && self.portfolio.best().is_some_and(|(_, best)| has_failed(best))
+    }
+
     /// Looks at the ends of the range, as soon as there is a point to look from. Returns whether
     /// that changed the estimates.
     fn count_what_rounding_cuts_off(&self) -> Result<bool, Halt> {
@@ -120,7 +162,7 @@ impl Stages<'_> {
             let tolerance = Tolerance { relative, absolute: 0.0 };
             let mut part = Problem::new(problem.integrand, bounds, tolerance, problem.driver);
             (part.steps, part.cut_off) = (Some(TAIL_POINTS), Correction::default().into());
-            let result = integrate(&part, Some(inside));
+            let result = run(&part, Portfolio::new(&part, Some(inside)));
             problem.count_evaluations(part.evaluations());
             problem.poll()?;
             match result {

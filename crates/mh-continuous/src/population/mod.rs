@@ -5,5 +5,10 @@ mod path;
 mod jumps;
 
 mod moves;
+mod scan;
 
+mod scout;
+
+pub use jumps::Jumps;
 pub use moves::{Particles, Tuning};
+pub use scout::{Scout, Scouted};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use mh_core::population::{Level, Moved, Moves, Population};
 use mh_core::rand::{RngExt, SeedableRng};
 use mh_core::{
-    Batch, Choices, Driver, Generator, Observe, Observer, Quantity, Target, TargetError, quantile,
+    Batch, Choices, Driver, Generator, Observe, Observer, Quantity, Streams, Target, TargetError,
+    quantile,
 };
 use mh_lanes::{Lanes, WIDTH};
 use nalgebra::DVector;
@@ -24,8 +25,11 @@ const STUDIED: usize = 8 * WIDTH;
 const MOST_WITHOUT_GRADIENTS: usize = 3;
 /// Past this many, hardly any jump is accepted.
 const MOST_JUMPED: usize = 32;
-/// Rounds of moves that make particles forget which of the shared draws they began at.
-const FIRST_ROUNDS: usize = 2;
+/// Above a floor, each kind of step is tried this many times. The best is then taken until scores
+/// keep this rank correlation with their start, within these limits.
+const TRIAL_STEPS: usize = 4;
+const MIXED: f64 = 0.15;
+const STEPS_ABOVE_A_FLOOR: (f64, f64) = (2.0, 24.0);
 
 /// [`Moves`] for a population on real variables.
 ///
@@ -58,8 +62,20 @@ pub struct Tuning<'a> {
     target: Transformed<'a>,
     /// The metric and the step size, if there are Hamiltonian moves.
     hmc: Option<(Arc<Metric>, f64)>,
-    differences: Option<Differences>,
+    /// Their acceptance in a trial, if there was one.
+    tried: Option<f64>,
+    differences: Differences,
     redraws: Vec<Redraw>,
+    /// How many steps of each kind make a round.
+    round: Vec<(Step, usize)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Redraw,
+    Landmarks,
+    Differences,
+    Trajectory,
 }
 
 impl<'a> Particles<'a> {
@@ -73,9 +89,12 @@ impl<'a> Particles<'a> {
         reach: f64,
         driver: &Driver,
     ) -> Result<Self, Error> {
-        let target = unconstrained(Arc::new(target))?;
+        Ok(Self::in_cloud(unconstrained(Arc::new(target))?, reach, driver))
+    }
+
+    pub(super) fn in_cloud(target: Transformed<'a>, reach: f64, driver: &Driver) -> Self {
         let base = Base::Cloud(Arc::new(Cloud::new(target.bounds(), reach)));
-        Ok(Self::new(Ends { target, base }, driver))
+        Self::new(Ends { target, base }, driver)
     }
 
     /// For [`Path::Above`](mh_core::population::Path::Above): from `draws` of the target, to where
@@ -154,19 +173,77 @@ impl<'a> Particles<'a> {
             // Beside a wall, longer steps that fail more often get further.
             let wanted = if level.floor.is_finite() { 0.45 } else { 0.7 };
             let adapted = last.and_then(|(last, acceptance)| {
-                Some(last.hmc.as_ref()?.1 * (1.5 * (acceptance - wanted)).exp())
+                Some(
+                    last.hmc.as_ref()?.1
+                        * (1.5 * (last.tried.unwrap_or(acceptance) - wanted)).exp(),
+                )
             });
             let step_size = adapted.unwrap_or((dimension as f64).powf(-0.25));
             hmc = Some((Arc::new(self.metric(level, points)?), step_size));
         }
         let is_jumped = |count: usize| count <= MOST_JUMPED || !has_gradient;
         let redrawn = self.focus.iter().filter(|_| is_jumped(self.focus.len()));
-        Ok(Tuning {
+        let redraws = Vec::from_iter(redrawn.filter_map(|&at| Redraw::new(at, points)));
+        let round = [
+            (!redraws.is_empty()).then_some((Step::Redraw, redraws.len().clamp(3, 8))),
+            (1..=MOST_JUMPED).contains(&self.landmarks.len()).then_some((Step::Landmarks, 1)),
+            is_jumped(dimension).then_some((Step::Differences, 3)),
+            hmc.is_some().then_some((Step::Trajectory, 3)),
+        ];
+        let mut tuning = Tuning {
             target: Transformed::unconstrained(Arc::new(self.at(level)), &Bounds::none(dimension)),
             hmc,
-            differences: is_jumped(dimension).then(|| Differences::new(points)),
-            redraws: redrawn.filter_map(|&coordinate| Redraw::new(coordinate, points)).collect(),
-        })
+            tried: None,
+            differences: Differences::new(points),
+            redraws,
+            round: round.into_iter().flatten().collect(),
+        };
+        if level.floor.is_finite() {
+            self.keep_the_best_step(level, &mut tuning, points)?;
+        }
+        Ok(tuning)
+    }
+
+    /// On the way to an event only the margin needs to mix, and hundreds of populations will follow.
+    /// So a trial finds the kind of step that moves it furthest (Fearnhead and Taylor, 2013).
+    fn keep_the_best_step(
+        &self,
+        level: Level,
+        tuning: &mut Tuning<'a>,
+        points: &[Point],
+    ) -> Result<(), TargetError> {
+        let blocks: Vec<Vec<Lanes>> = points.chunks(WIDTH).map(pack).collect();
+        let before = blocks.iter().map(|block| self.scores(block));
+        let before: Vec<Lanes> = before.collect::<Result<_, _>>()?;
+        let mut sorted = Lanes::flatten(&before).to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let rank = |score| sorted.partition_point(|&it| it < score) as f64 / sorted.len() as f64;
+        let mut generator = Streams::Incidental.get(self.driver.plan().seed, 1);
+        let mut correlations = Vec::new();
+        for (step, _) in std::mem::take(&mut tuning.round) {
+            tuning.round = vec![(step, TRIAL_STEPS)];
+            let (mut squares, mut acceptance) = (0.0, 0.0);
+            for (block, before) in blocks.iter().zip(&before) {
+                let moved = self.advance(level, tuning, &mut block.clone(), &mut generator)?;
+                let gaps = moved.scores.map(rank) - before.map(rank);
+                squares += gaps.iter().map(|gap| gap * gap).sum::<f64>() / sorted.len() as f64;
+                acceptance += moved.acceptance / blocks.len() as f64;
+            }
+            tuning.tried = (step == Step::Trajectory).then_some(acceptance).or(tuning.tried);
+            // Spearman's formula.
+            correlations.push((step, (1.0 - 6.0 * squares).clamp(0.01, 0.99)));
+        }
+        let (fewest, most) = STEPS_ABOVE_A_FLOOR;
+        let needed = |(step, correlation): (Step, f64)| {
+            (step, (TRIAL_STEPS as f64 * MIXED.log(correlation)).clamp(fewest, most) as usize)
+        };
+        let best = correlations.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+        tuning.round = best.map(needed).into_iter().collect();
+        Ok(())
+    }
+
+    fn scores(&self, block: &[Lanes]) -> Result<Lanes, TargetError> {
+        self.at(Level::BASE).scorer().score(Batch::full(block), &mut [Lanes::ZERO])
     }
 
     /// The particles' spread is that between modes, so a scale is taken from their gradients where
@@ -205,10 +282,11 @@ impl<'a> Moves for Particles<'a> {
                 block.copy_from_slice(&pack(&picks));
             }
         }
-        for first in self.first.iter().cycle().take(FIRST_ROUNDS) {
-            self.advance(Level::BASE, first, block, generator)?;
+        match &self.first {
+            // Populations share the draws, so they must forget which they began at.
+            Some(first) => Ok(self.advance(Level::BASE, first, block, generator)?.scores),
+            None => self.scores(block),
         }
-        self.at(Level::BASE).scorer().score(Batch::full(block), &mut [Lanes::ZERO])
     }
 
     fn tune(
@@ -231,35 +309,40 @@ impl<'a> Moves for Particles<'a> {
         let mut chains =
             State::of_rows(&tuning.target, block.to_vec(), WIDTH, &self.driver, lanes)?;
         let (mut jumped, mut flown) = (StepInfo::default(), StepInfo::default());
-        let redraws = &tuning.redraws;
-        for _ in 0..if redraws.is_empty() { 0 } else { redraws.len().clamp(3, 8) } {
-            jumped += redraws[generator.one_of(redraws.len())].step(&mut chains)?;
-        }
-        for redraw in self.landmarks.iter().filter(|_| self.landmarks.len() <= MOST_JUMPED) {
-            jumped += redraw.step(&mut chains)?;
-        }
-        for differences in tuning.differences.iter().cycle().take(3) {
-            jumped += differences.step(&mut chains)?;
-        }
-        if let Some((metric, step_size)) = &tuning.hmc {
-            // A wall would end a longer trajectory before it was of any use.
-            let (trajectories, longest) = if level.floor.is_finite() { (5, 1.0) } else { (3, 6.0) };
-            let step_sizes = Lanes::from_fn(|_| step_size * generator.random_range(0.5..1.5));
-            let mut hmc = Hmc::with_metric(Arc::clone(metric), step_sizes, longest);
-            for _ in 0..trajectories {
-                flown += hmc.step(&mut chains)?;
+        let Tuning { redraws, differences, .. } = tuning;
+        for &(step, count) in &tuning.round {
+            let mut hmc =
+                tuning.hmc.as_ref().filter(|_| step == Step::Trajectory).map(|(metric, size)| {
+                    // A wall would end a longer trajectory before it was of any use.
+                    let longest = if level.floor.is_finite() { 1.0 } else { 6.0 };
+                    let sizes = Lanes::from_fn(|_| size * generator.random_range(0.5..1.5));
+                    Hmc::with_metric(Arc::clone(metric), sizes, longest)
+                });
+            for _ in 0..count {
+                match (step, &mut hmc) {
+                    (_, Some(hmc)) => flown += hmc.step(&mut chains)?,
+                    (Step::Redraw, _) => {
+                        jumped += redraws[generator.one_of(redraws.len())].step(&mut chains)?;
+                    }
+                    (Step::Landmarks, _) => {
+                        for redraw in &self.landmarks {
+                            jumped += redraw.step(&mut chains)?;
+                        }
+                    }
+                    _ => jumped += differences.step(&mut chains)?,
+                }
             }
         }
         block.copy_from_slice(chains.points());
         Ok(Moved {
-            scores: self.at(level).scorer().score(Batch::full(block), &mut [Lanes::ZERO])?,
+            scores: self.scores(block)?,
             acceptance: if flown.proposals > 0 { flown } else { jumped }.acceptance(),
             evaluations: 2 + (jumped.evaluations + flown.evaluations) / WIDTH as u64,
         })
     }
 }
 
-fn unconstrained<'a>(target: Arc<dyn Target + 'a>) -> Result<Transformed<'a>, Error> {
+pub(super) fn unconstrained<'a>(target: Arc<dyn Target + 'a>) -> Result<Transformed<'a>, Error> {
     let bounds = Bounds::of(&*target)?;
     bounds.check(target.dimension())?;
     Ok(Transformed::unconstrained(target, &bounds))

@@ -12,9 +12,11 @@ use crate::closure::Closure;
 use crate::error::Error;
 use crate::function::Function;
 use crate::kernel::Kernel;
+use crate::population::Scout;
 use crate::proposal::Proposal;
 use crate::start::Start;
 use crate::transform::{Bounds, Transformed};
+use crate::warning::SamplingWarning;
 
 /// A density to sample, and how. The [crate's front page](crate) has examples.
 #[must_use]
@@ -30,7 +32,8 @@ struct Options<'a> {
     bounds: Option<Bounds>,
     observed: Observed<'a>,
     starts: Vec<Start>,
-    leads: Vec<Start>,
+    /// If none were given, not even an empty list, the default method sends a [`Scout`].
+    leads: Option<Vec<Start>>,
     proposal: Proposal<'a>,
     composer: Option<Composer<'a>>,
     plan: Plan,
@@ -119,8 +122,10 @@ impl<'a, T: Target + 'a> Sampler<'a, T> {
 
     /// Gives points that may lie on modes which the sampler's own search would miss. It climbs from
     /// those that the modes it knows don't explain. A coordinate that is `None` doesn't matter.
+    ///
+    /// They take the place of the default [`Scout`]'s, so an empty list spares that search.
     pub fn leads(mut self, leads: impl IntoIterator<Item = Vec<Option<f64>>>) -> Self {
-        self.options.leads = leads.into_iter().collect();
+        self.options.leads = Some(leads.into_iter().collect());
         self
     }
 
@@ -191,20 +196,31 @@ impl<'a> Options<'a> {
     ) -> Result<WarmSampler<'a>, Error> {
         let bounds = self.bounds.clone().map_or_else(|| Bounds::of(&*target), Ok)?;
         bounds.check(target.dimension())?;
+        let target = Transformed::unconstrained(target, &bounds);
+        // Far from its start, a costly target is likely to be costlier still, or to fail.
+        let stays_near = target.is_costly() && self.starts.iter().flatten().any(Option::is_some);
+        let may_scout =
+            self.leads.is_none() && matches!(self.proposal, Proposal::Auto) && !stays_near;
+        let scouted = may_scout.then(|| Scout::default().explore(&target, driver)).flatten();
+        let is_cut_short = target.is_costly() && scouted.as_ref().is_some_and(|it| it.is_cut_short);
+        let leads = self.leads.clone().or(scouted.map(|it| it.leads())).unwrap_or_default();
         let request = Request {
-            target: Transformed::unconstrained(target, &bounds),
+            target,
             starts: &self.starts,
-            leads: &self.leads,
+            leads: &leads,
             proposal: &self.proposal,
             observing_cost: self.observed.cost,
             is_composed: self.composer.is_some(),
         };
         let chooses = matches!(self.proposal, Proposal::Auto | Proposal::Hamiltonian);
         let driver = &if chooses { driver.with_overtime() } else { driver.clone() };
-        let setup = match choose(&request, driver) {
+        let mut setup = match choose(&request, driver) {
             Err(Error::Stopped) => None,
             setup => Some(setup?),
         };
+        if let Some(setup) = setup.as_mut().filter(|_| is_cut_short) {
+            setup.warnings.push(SamplingWarning::ShortSearch);
+        }
         let observed = (&self.observed, self.observed.quantities(bounds.dimension()));
         WarmSampler::new(setup, self.composer.clone(), observed, driver)
     }

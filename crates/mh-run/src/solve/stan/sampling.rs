@@ -1,7 +1,7 @@
 //! From a config that names a program to its result.
 
-use mh_continuous::{Proposal, Sampled, Sampler};
-use mh_core::{Draws, Estimate, Plan, Run, Stopped, Target};
+use mh_continuous::{Proposal, Sampled, Sampler, Scout, WarmSampler};
+use mh_core::{Draws, Driver, Estimate, Plan, Run, Stopped, Target};
 use mh_stan::{Constant, Posterior};
 
 use super::{generated, inputs};
@@ -94,8 +94,12 @@ fn sample(
     job: &Job,
 ) -> Result<Sampled> {
     use mh_continuous::Error as Failure;
+    let is_default = matches!(proposal, Proposal::Auto);
     let sampler = Sampler::from_target(posterior).observe(posterior.clone()).proposal(proposal);
-    sampler.plan(plan).run().map_err(|failure| match failure {
+    let driver = Driver::start(&plan);
+    let leads = scout(posterior).filter(|_| is_default).and_then(|it| it.send(posterior, &driver));
+    let sampler = sampler.leads(leads.map_or(Vec::new(), |it| it.leads()));
+    sampler.warm_up(&driver).and_then(WarmSampler::sample).map_err(|failure| match failure {
         Failure::Stopped => job.check().err().unwrap_or_else(|| Error::no_answer(failure)),
         Failure::Improper { coordinate } => {
             let cause = "the density does not fall away along this, so its total is infinite";
@@ -109,6 +113,15 @@ fn sample(
             None => Error::no_answer(failure),
         },
     })
+}
+
+/// The search for further modes, unless the program provably has one.
+fn scout(posterior: &Posterior) -> Option<Scout> {
+    match posterior.concavity() {
+        Some(read) if read.breakers.is_empty() => None,
+        Some(read) => Some(Scout { reach: read.reach, focus: None, is_periodic: read.is_periodic }),
+        None => Some(Scout::default()),
+    }
 }
 
 /// Puts the elements that never vary in their places. They have no part in the verdict.
