@@ -36,6 +36,8 @@ pub(crate) enum Shape {
         x: Axis,
         y: Axis,
         points: Vec<[f64; 2]>,
+        /// Drawn over the rest, in another colour.
+        marked: Vec<[f64; 2]>,
     },
     Tour {
         points: Vec<[f64; 2]>,
@@ -76,6 +78,8 @@ pub(crate) struct Series {
 pub(crate) enum Style {
     Line,
     Steps,
+    /// Points that nothing joins.
+    Dots,
     /// Right across the plot, at the height of the first point.
     Level,
 }
@@ -106,8 +110,14 @@ impl Plot {
         )
     }
 
-    pub(crate) fn scatter(title: impl ToString, x: Axis, y: Axis, points: &[[f64; 2]]) -> Self {
-        Self::new(title, Shape::Scatter { x, y, points: thinned(points, SCATTER_POINTS) })
+    pub(crate) fn scatter(
+        title: impl ToString,
+        [x, y]: [Axis; 2],
+        points: &[[f64; 2]],
+        marked: &[[f64; 2]],
+    ) -> Self {
+        let (points, marked) = (thinned(points, SCATTER_POINTS), thinned(marked, LINE_POINTS));
+        Self::new(title, Shape::Scatter { x, y, points, marked })
     }
 
     /// A route through `points` in the order given, with x to the right, y up and equal scales.

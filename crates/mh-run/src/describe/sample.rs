@@ -2,13 +2,14 @@
 
 use std::io;
 
+use mh_continuous::Sampled;
 use mh_core::quantile;
 use rayon::prelude::*;
 
 use super::csv::Csv;
 use super::description::Description;
 use super::grid::Grid;
-use super::plot::{Axis, Bins, Plot, Series, Shape};
+use super::plot::{Axis, Bins, Plot, Series, Shape, Style};
 use super::show::{File, Show};
 use super::stan_csv;
 use crate::result::{Draws, Estimate, Report, Sample};
@@ -80,9 +81,9 @@ fn headline(estimates: &[Estimate]) -> String {
                 digits::rounded(only.q50, (only.q95 - only.q5) / 10.0)
             )
         }
-        [only] => format!("Mean of {}", mean(only)),
+        [only] => format!("Mean of {} (mcse)", mean(only)),
         [first, second] if !(first.mean + second.mean).is_nan() => {
-            format!("Means: {}, {}", mean(first), mean(second))
+            format!("Means: {}, {} (mcse)", mean(first), mean(second))
         }
         _ => format!("Means of {}", digits::counted(estimates.len(), "quantity")),
     }
@@ -153,8 +154,10 @@ fn plots(estimates: &[Estimate], draws: &Draws) -> Vec<Plot> {
     if let [(first, x), (second, y), ..] = plotted[..] {
         let pairs = draws.column(first).iter().zip(draws.column(second));
         let points: Vec<_> = pairs.map(|(&x, &y)| [x, y]).collect();
-        let title = format!("Joint draws of {x} and {y}");
-        plots.push(Plot::scatter(title, Axis::linear(x), Axis::linear(y), &points));
+        let marked = Vec::from_iter(diverged(draws).map(|row| points[row]));
+        let key = if marked.is_empty() { "" } else { ", with divergences in orange" };
+        let title = format!("Joint draws of {x} and {y}{key}");
+        plots.push(Plot::scatter(title, [x, y].map(Axis::linear), &points, &marked));
     }
     for (quantity, name) in plotted {
         let has_chains = estimates[quantity].se != 0.0;
@@ -167,6 +170,12 @@ fn plots(estimates: &[Estimate], draws: &Draws) -> Vec<Plot> {
         plots.extend(panels.into_iter().flatten().map(|plot| plot.in_section(name)));
     }
     plots
+}
+
+/// The places in a column of the stored draws from which a trajectory diverged.
+fn diverged(draws: &Draws) -> impl Iterator<Item = usize> {
+    let flags = draws.unreported(Sampled::DIVERGED).unwrap_or_default();
+    (0..flags.len()).filter(|&row| flags[row] > 0.0)
 }
 
 /// The first chains, and those with the least and the greatest median, where a stray one would be.
@@ -195,7 +204,7 @@ fn trace(draws: &Draws, quantity: usize) -> Plot {
     )
 }
 
-/// Each chain's median, within its 5% and 95% points.
+/// Each chain's median, within its 5% and 95% points, and the draws at which it diverged.
 fn every_chain(draws: &Draws, quantity: usize) -> Plot {
     let of_chain = |chain: usize| {
         let at = |share| quantile(draws.chain(quantity, chain).iter().copied(), share);
@@ -204,13 +213,13 @@ fn every_chain(draws: &Draws, quantity: usize) -> Plot {
     };
     // Thinning might drop the one chain that matters, so the series is made whole.
     let (points, band) = (0..draws.chains()).map(of_chain).unzip();
-    let series = Series { points, band, ..Series::line("", &[]) };
-    Plot::lines(
-        "Every chain: 5%, 50% and 95%",
-        Axis::linear("chain"),
-        Axis::linear(""),
-        vec![series],
-    )
+    let mut series = vec![Series { points, band, ..Series::line("", &[]) }];
+    let mark = |row: usize| [(row / draws.per_chain() + 1) as f64, draws.column(quantity)[row]];
+    let marks = Vec::from_iter(diverged(draws).map(mark));
+    if !marks.is_empty() {
+        series.push(Series { style: Style::Dots, ..Series::line("diverged", &marks) });
+    }
+    Plot::lines("Every chain: 5%, 50% and 95%", Axis::linear("chain"), Axis::linear(""), series)
 }
 
 fn histogram(draws: &Draws, quantity: usize) -> Option<Plot> {
@@ -231,12 +240,14 @@ fn autocorrelation(draws: &Draws, quantity: usize) -> Option<Plot> {
 fn write_draws(csv: &mut Csv, estimates: &[Estimate], draws: &Draws) -> io::Result<()> {
     let names = estimates.iter().map(|estimate| estimate.name.as_str());
     csv.row(["chain", "draw"].into_iter().chain(names))?;
-    for chain in 0..draws.chains() {
-        for draw in 0..draws.per_chain() {
+    let chains = draws.superchains();
+    let length = draws.chains() * draws.per_chain() / chains.max(1);
+    for chain in 0..chains {
+        for draw in 0..length {
             csv.number((chain + 1) as f64)?;
             csv.number((draw + 1) as f64)?;
             for quantity in 0..estimates.len() {
-                csv.number(draws.chain(quantity, chain)[draw])?;
+                csv.number(draws.column(quantity)[chain * length + draw])?;
             }
             csv.end_row()?;
         }

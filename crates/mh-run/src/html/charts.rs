@@ -43,6 +43,7 @@ fn line(frame: &Frame, series: &Series, is_trace: bool) -> Markup {
     let placed = series.points.iter().filter_map(|&point| frame.place(point));
     let corners: Vec<[f64; 2]> = match series.style {
         Style::Line => placed.clone().collect(),
+        Style::Dots => return html! { path.dots d=(dotted(placed)) {} },
         Style::Level => frame.level(series.points[0][1]).into_iter().flatten().collect(),
         Style::Steps => {
             let steps = placed.clone().zip(placed.clone().skip(1));
@@ -82,11 +83,11 @@ pub(super) fn columns(x: &Axis, y: &Axis, bins: &Bins) -> Markup {
     frame.around(html! { path.area d=(path) {} })
 }
 
-pub(super) fn scatter(x: &Axis, y: &Axis, points: &[[f64; 2]]) -> Markup {
+pub(super) fn scatter(x: &Axis, y: &Axis, points: &[[f64; 2]], marked: &[[f64; 2]]) -> Markup {
     let extent = |axis: usize| {
         // Whole numbers get large spots, which need room around them.
         let room = if points.iter().all(|point| point[axis].fract() == 0.0) { 0.5 } else { 0.0 };
-        points.iter().flat_map(move |point| [point[axis] - room, point[axis] + room])
+        points.iter().chain(marked).flat_map(move |point| [point[axis] - room, point[axis] + room])
     };
     let frame = Frame::new((x, &mut extent(0)), (y, &mut extent(1)));
     let placed = points.iter().filter_map(|&point| frame.place(point));
@@ -95,7 +96,11 @@ pub(super) fn scatter(x: &Axis, y: &Axis, points: &[[f64; 2]]) -> Markup {
         *counts.entry(point.map(|pixel| (10.0 * pixel) as i64)).or_default() += 1;
     }
     if 5 * counts.len() > points.len() {
-        return frame.around(html! { path.dots.cloud[points.len() > 100] d=(dotted(placed)) {} });
+        let marks = marked.iter().filter_map(|&point| frame.place(point));
+        return frame.around(html! {
+            path.dots.cloud[points.len() > 100] d=(dotted(placed)) {}
+            @if !marked.is_empty() { path.dots.c1 d=(dotted(marks)) {} }
+        });
     }
     // Discrete draws fall on one another, so each spot's area shows how many it holds.
     let most = counts.values().copied().max().unwrap_or(1) as f64;

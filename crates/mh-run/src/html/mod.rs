@@ -145,7 +145,7 @@ fn figure(plot: &Plot) -> Markup {
         Shape::Lines { x, y, series } => charts::lines(x, y, series),
         Shape::Columns { x, y, bins } => charts::columns(x, y, bins),
         Shape::Bars(bars) => charts::bars(bars),
-        Shape::Scatter { x, y, points } => charts::scatter(x, y, points),
+        Shape::Scatter { x, y, points, marked } => charts::scatter(x, y, points, marked),
         Shape::Tour { points, names, is_closed } => tour::draw(points, names, *is_closed),
         Shape::Diagram { states, moves } => diagram::arrows(states, moves),
         Shape::HeatMap { labels, side, cells } => diagram::heat_map(labels, *side, cells),
