@@ -37,6 +37,44 @@ fn modes_far_from_the_origin_are_found_beside_any_number_of_other_variables() {
 }
 
 #[test]
+fn chains_cross_between_modes_beside_more_variables_than_a_fit_takes() {
+    let rest = "mu = {}\nz = { size = 210, report = false }\n[define]\ny = [6, 7, 8, 52, 53, 54]";
+    let terms = "['y ~ cauchy(mu, 0.5)', 'z ~ normal(0, 1)']";
+    assert_near(
+        estimate(&sample(terms, &format!("{rest}\n[run]\ness = 1000")).trusted(), "mu"),
+        30.0,
+    );
+}
+
+#[test]
+fn loadings_and_scores_change_sign_together() {
+    let terms = "['s ~ normal(0, 1)', 'k ~ normal(0, 1)', 'a ~ normal(k[1] * s, 0.7)', \
+                 'b ~ normal(k[2] * s, 0.7)']";
+    let rest = "k = { size = 2 }\ns = { size = 40, report = false }\n[define]\ni = '1:40'\n\
+                a = '2 * cos(i) + sin(5 * i)'\nb = 'sin(11 * i) - 2 * cos(i)'\n[run]\ness = 1000";
+    let result = sample(terms, rest).trusted();
+    assert_near(estimate(&result, "k[1]"), 0.0);
+    assert!(number(&estimate(&result, "k[1]")["sd"]) > 1.0);
+}
+
+#[test]
+fn a_stan_program_is_searched_for_far_modes() {
+    let program = "parameters { real mu; }\n\
+                   model { [4000, 4001, 4002, 7000, 7001, 7002] ~ cauchy(mu, 1); }";
+    let result = Scratch::new().write("a.stan", program).mh(&["run", "a.stan", "--json"]).trusted();
+    assert_near(estimate(&result, "mu"), 5501.0);
+}
+
+#[test]
+fn a_product_of_columns_may_stand_beside_what_breaks_concavity() {
+    let config = "kind = 'sample'\ndata = 'a.csv'\nlog_density = ['b ~ normal(0, 1)', \
+                  'y ~ cauchy(dot(b, x1..x2), 1)']\n[variables]\nb = { size = 2 }";
+    let scratch = Scratch::new();
+    scratch.write("a.csv", "x1,x2,y\n1,0,0\n0,1,0\n1,1,0\n").write("a.toml", config);
+    assert_near(estimate(&scratch.mh(&["run", "a.toml", "--json"]).trusted(), "b[1]"), 0.0);
+}
+
+#[test]
 fn the_frequency_of_a_wave_is_found_among_hundreds_of_aliases() {
     let t = Vec::from_iter((1..=30).map(|row| (f64::from(row * row) * 7.31) % 100.0));
     let y = Vec::from_iter(t.iter().map(|t| 3.0 * (13.7 * t).sin() + (t * 1e3).cos()));
@@ -49,6 +87,17 @@ fn the_frequency_of_a_wave_is_found_among_hundreds_of_aliases() {
     let rest = format!("w = {{ min = 1, max = 20 }}\na = {{}}\n[define]\nt = {t:?}\ny = {y:?}");
     let result = sample("['a ~ normal(0, 5)', 'y ~ normal(a * sin(w * t), 1)']", &rest).trusted();
     assert_near(estimate(&result, "w"), truth);
+}
+
+#[test]
+fn a_period_is_found_among_tens_of_thousands_of_cycles() {
+    let terms = "['a ~ normal(0, 3)', 'b ~ normal(0, 3)', \
+                 'y ~ normal(a * sin(2 * pi * t / p) + b * cos(2 * pi * t / p), 0.3)']";
+    let rest = "p = { min = 0.3, max = 20 }\na = {}\nb = {}\n[define]\n\
+                t = '3000 + 3000 * sin((1:50)^2)'\ny = 'sin(2 * pi * t / 0.7312 + 2)'";
+    // The posterior's standard deviation is 3e-6, and the nearest alias 1e-4 away.
+    let period = number(&estimate(&sample(terms, rest).trusted(), "p")["mean"]);
+    assert!((period - 0.7312).abs() < 1e-6, "{period}");
 }
 
 #[test]
@@ -72,6 +121,59 @@ fn terms_that_diverge_or_cancel_are_integrated_together() {
         &integrate("integrand = '(exp(-x) - exp(-3 * x)) / x'", "x = { min = 0 }"),
         3_f64.ln(),
     );
+}
+
+#[test]
+fn mass_nearer_to_an_end_than_doubles_go_is_counted_if_it_is_finite() {
+    let x = "x = { min = 2, max = 3 }";
+    // A beta function, by Euler's reflection formula.
+    let truth = std::f64::consts::PI / (0.1 * std::f64::consts::PI).sin();
+    assert_near(&integrate("integrand = '(x - 2)^-0.9 * (3 - x)^-0.1'", x), truth);
+    for divergent in ["1 / (3 - x)", "1 / ((3 - x) * (1 - ln(3 - x)))"] {
+        let config = format!("kind = 'integrate'\nintegrand = '{divergent}'\n[variables]\n{x}");
+        run_config(&format!("{config}\n[run]\nrtol = 0.1"), &[]).exits(3);
+    }
+}
+
+#[test]
+fn the_lobes_of_a_wave_are_not_taken_for_a_host_of_symmetric_modes() {
+    let top = "integrand = 'sin(1 + sum(x) / 4) * exp(sum(normal_logpdf(x, 0, 1)))'";
+    let result = integrate(top, "x = { size = 12 }\n[run]\nrtol = 0.01");
+    assert_near(&result, 1_f64.sin() * (-0.375_f64).exp());
+}
+
+/// Each of these fails, on some of its seeds, without a heuristic of the integrator's: mirror images,
+/// components for long tails, and the steepening of falls towards a pole.
+#[test]
+#[ignore = "takes long"]
+fn integrands_that_no_reading_helps_are_right_on_every_seed() {
+    let on_seeds = |seeds: u32, top: &str, rest: &str, truth: f64| {
+        let config = format!("kind = 'integrate'\n{top}\n[variables]\n{rest}");
+        for seed in 1..=seeds {
+            assert_near(&run_config(&config, &["--seed", &seed.to_string()]).trusted(), truth);
+        }
+    };
+    let (p, q) = (6.209_665_3e-3_f64, 1.0 - 6.209_665_3e-3);
+    let top = "integrand = 'floor(sum(x > 2.5) / 3) * exp(sum(normal_logpdf(x, 0, 1)))'";
+    let three_of_five = p.powi(3) * (10.0 * q * q + 5.0 * p * q + p * p);
+    on_seeds(6, top, "x = { size = 5 }\n[run]\nrtol = 0.05", three_of_five);
+
+    let squares: f64 = (1..=20).map(|i| (1.9 * f64::from(7 * i).sin()).powi(2)).sum();
+    let of_scale = |tau: f64| {
+        let variance = 1.0 + tau * tau;
+        (-0.5 * (tau * tau + squares / variance)).exp() / variance.powi(10)
+    };
+    let sum: f64 = (0..8000).map(|cell| of_scale((f64::from(cell) + 0.5) / 1e3) / 1e3).sum();
+    let top =
+        "log_integrand = ['tau ~ normal(0, 1)', 'z ~ normal(0, 1)', 'y ~ normal(tau * z, 1)']";
+    let rest = "tau = { min = 0 }\nz = { size = 20 }\n[define]\ny = '1.9 * sin(7 * (1:20))'\n\
+                [run]\nrtol = 0.01";
+    on_seeds(6, top, rest, sum / std::f64::consts::TAU.powf(10.5));
+
+    // Watson's integral.
+    let top = "integrand = '1 / (1 - cos(x[1]) * cos(x[2]) * cos(x[3]))'";
+    let rest = "x = { size = 3, min = 0, max = 'pi' }\n[run]\nrtol = 0.001";
+    on_seeds(8, top, rest, 1.393_203_929_7 * std::f64::consts::PI.powi(3));
 }
 
 #[test]
@@ -159,7 +261,6 @@ fn a_scale_with_infinite_prior_mass_in_the_neck_is_refused() {
 }
 
 #[test]
-#[ignore = "takes long"]
 fn a_rare_part_of_an_estimate_is_measured() {
     // The chance that a standard normal number is above 5, and its mean excess over 5.
     let (chance, excess) = (2.866_515_7e-7, 5.346_165_5e-8);
@@ -185,6 +286,9 @@ fn every_way_in_which_a_system_can_fail_is_counted() {
     };
     assert_near(&chance("max(x) > 5", 12, 0.1), 12.0 * above_5);
     assert_near(&chance("x[1] > 5 or 1000 * x[2] < -5000", 4, 0.01), 2.0 * above_5);
+    assert_near(&chance("sum(x) / sqrt(30) > 5", 30, 0.05), above_5);
+    // One margin with two regions, which no one shifted density covers.
+    assert_near(&chance("(x[1] - 0.1)^2 > 5.1^2", 4, 0.05), above_5 + 9.964_426e-8);
     let fewer = (1.0 - above_3).powi(6) + 6.0 * above_3 * (1.0 - above_3).powi(5);
     assert_near(&chance("sum(x > 3) >= 2", 6, 0.1), 1.0 - fewer);
     let penalty = integrate(
@@ -192,6 +296,17 @@ fn every_way_in_which_a_system_can_fail_is_counted() {
         "x = { size = 8, min = 0, max = 1 }\n[run]\nrtol = 0.003",
     );
     assert_near(&penalty, 1.0 + 1e4 / 40_320.0);
+}
+
+#[test]
+fn the_report_marks_divergences() {
+    // A cliff that no step size can follow.
+    let config = "kind = 'sample'\nlog_density = '-sum(x^2) / 2 - 1e6 * (x[1] + x[2] > 1)'\n\
+                  variables.x = { size = 2 }\nsampler.method = 'hmc'\nrun.steps = 200";
+    let scratch = Scratch::new();
+    scratch.write("a.toml", config).mh(&["run", "a.toml", "--out", "out"]);
+    let page = scratch.read("out/report.html");
+    assert!(page.contains("divergences in orange") && page.contains(">diverged<"));
 }
 
 #[test]
