@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.queues import Queue
+from multiprocessing.queues import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -212,7 +212,8 @@ def openturns(_: None, clock: Clock) -> float:
 def capped(peer: Callable[[Any, Clock], float], problem: Any, cap: float) -> tuple[float, str]:
     """A peer's seconds and a note. It is stopped once a run that it has started reaches the cap."""
     context = multiprocessing.get_context("fork")
-    news: Queue[float | bool] = context.Queue()
+    # A plain queue sends by a thread, which a peer that holds the interpreter's lock would delay.
+    news: SimpleQueue[float | bool] = context.SimpleQueue()
     child = context.Process(target=lambda: news.put(peer(problem, news.put)))
     child.start()
     began = math.inf
