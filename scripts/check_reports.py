@@ -25,6 +25,7 @@ PAGES: dict[str, tuple[list[str], list[str], int]] = {
     "sample": (["run", "bimodal.toml"], ["Trace", "Histogram", "Autocorrelation", "Joint"], 7),
     "discrete": (["run", "components.toml"], ["P4"], 1),
     "integrate": (["run", "integral.toml"], ["0.138"], 1),
+    "optimise": (["run", "rastrigin.toml"], ["Best value so far"], 1),
     "tsp": (["run", "tsp.toml"], ["length"], 2),
     "knapsack": (["run", "knapsack.toml"], ["34"], 1),
     "maxcut": (["run", "maxcut.toml"], ["12", "side 0"], 0),

@@ -1,4 +1,4 @@
-//! A density written in Python, which is called on a batch of points.
+//! A density or an objective written in Python, which is called on a batch of points.
 
 use mh_core::{Batch, Evaluate, Hints, Lanes, Outputs, Target, TargetError};
 use pyo3::buffer::PyBuffer;

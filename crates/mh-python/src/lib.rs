@@ -21,7 +21,7 @@ mod native {
     #[pymodule_export]
     use crate::report::{Report, load, merge};
     #[pymodule_export]
-    use crate::run::{command, run, sample};
+    use crate::run::{command, run, run_function};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "it is Python's name")]

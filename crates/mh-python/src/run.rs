@@ -30,20 +30,23 @@ pub(crate) fn run(
     Ok(Report::of_run(report.map_err(raised)?, config, files))
 }
 
-/// Samples a function, on the variables that `keys` declare.
+/// Samples or optimises a function, as `keys` say, on the variables that they declare.
 #[pyfunction]
-pub(crate) fn sample(
+pub(crate) fn run_function(
     py: Python<'_>,
-    log_density: Py<PyAny>,
+    function: Py<PyAny>,
     gradient: Option<Py<PyAny>>,
     keys: &Bound<'_, PyAny>,
     progress: Py<PyAny>,
 ) -> PyResult<Report> {
     let (config, caught) = (config(None, keys)?, Caught::default());
-    let (log_density, gradient) = (Arc::new(log_density), gradient.map(Arc::new));
+    let (log_density, gradient) = (Arc::new(function), gradient.map(Arc::new));
     let density = Arc::new(Density { log_density, gradient, caught: caught.clone() });
-    let report =
-        watched(py, &progress, |control| mh_run::sample_target(&config, density, control))?;
+    let solve = match keys.get_item("kind")?.eq("sample")? {
+        true => mh_run::sample_target,
+        false => mh_run::optimise_target,
+    };
+    let report = watched(py, &progress, |control| solve(&config, density, control))?;
     caught.raise(py)?;
     report.map(Report::from).map_err(raised)
 }

@@ -54,6 +54,12 @@ def test_a_masked_value_is_missing():
     assert constant("sum(is_na(y))", {"y": np.ma.array([1, 2, 3], mask=[0, 1, 0])}) == 1
 
 
+def test_several_tables_may_differ_in_length(tmp_path):
+    (tmp_path / "z.csv").write_text("z\n100\n")
+    data = [pl.DataFrame({"x": [1, 2]}), {"y": [10, 20, 30], "n": 2}, tmp_path / "z.csv"]
+    assert constant("sum(x) + sum(y) + n * sum(z)", data) == 263
+
+
 def test_single_numbers_are_constants():
     assert constant("n * sum(y)", {"n": np.int64(3), "y": [1, 2]}) == 9
     assert constant("n * sum(y)", {"n": np.array(3.0), "y": [1, 2]}) == 9

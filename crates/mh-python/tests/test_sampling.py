@@ -2,6 +2,7 @@
 
 import arviz
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -59,6 +60,17 @@ def test_a_stan_program_keeps_its_matrices_and_its_log_lik():
     assert np.allclose(fit.draws["m"].mean(axis=(0, 1)), centre, atol=0.01)
     log_lik = fit.to_arviz(log_likelihood=True).log_likelihood["log_lik"]
     assert np.allclose(log_lik, -Y * fit.draws["m"][..., 0, 1, None])
+
+
+def test_a_stan_program_takes_a_frame_beside_a_dict():
+    program = """
+        data { int N; vector[N] y; array[N] int k; real width; }
+        parameters { real mu; }
+        model { mu ~ normal(sum(y) + sum(k), width); }
+    """
+    data = [pd.DataFrame({"y": [0.5, 1.0], "k": [3, 4]}), {"width": 0.01}]
+    fit = mh.sample(stan=program, data=data, ess=1000)
+    assert fit.draws["mu"].mean() == pytest.approx(8.5, abs=0.01)
 
 
 def test_a_python_density_is_sampled_within_its_bounds():

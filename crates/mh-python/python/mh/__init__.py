@@ -12,12 +12,26 @@ from mh._results import (
     Chain,
     Fit,
     Integral,
+    Optimum,
     Packing,
     Result,
     Tour,
     UntrustedWarning,
 )
-from mh._solve import chain, integrate, knapsack, load, maxcut, merge, qubo, run, sample, tour
+from mh._solve import (
+    chain,
+    integrate,
+    knapsack,
+    load,
+    maxcut,
+    maximise,
+    merge,
+    minimise,
+    qubo,
+    run,
+    sample,
+    tour,
+)
 
 __all__ = [
     "Assignment",
@@ -26,6 +40,7 @@ __all__ = [
     "InputError",
     "Integral",
     "NoAnswerError",
+    "Optimum",
     "Packing",
     "Result",
     "Tour",
@@ -36,7 +51,9 @@ __all__ = [
     "knapsack",
     "load",
     "maxcut",
+    "maximise",
     "merge",
+    "minimise",
     "qubo",
     "run",
     "sample",

@@ -14,7 +14,7 @@ __all__ = [
     "load",
     "merge",
     "run",
-    "sample",
+    "run_function",
 ]
 
 __version__: str
@@ -48,8 +48,8 @@ def run(
     held: Mapping[str, Any],
     progress: _Progress,
 ) -> Report: ...
-def sample(
-    log_density: _Density,
+def run_function(
+    function: _Density,
     gradient: _Density | None,
     keys: Mapping[str, Any],
     progress: _Progress,

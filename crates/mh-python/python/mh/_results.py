@@ -12,7 +12,18 @@ from numpy.typing import NDArray
 from mh import _draws, _native
 
 # The keys that hold names or text, in which "inf" is no number.
-TEXT_KEYS = {"name", "states", "from", "tour", "items", "variables", "exact", "config", "inputs"}
+TEXT_KEYS = {
+    "name",
+    "states",
+    "from",
+    "tour",
+    "items",
+    "variables",
+    "labels",
+    "exact",
+    "config",
+    "inputs",
+}
 
 
 class UntrustedWarning(UserWarning):
@@ -138,6 +149,23 @@ class Integral(Result):
     log_abs_value: float
 
 
+class Optimum(Result):
+    """The best point that was found."""
+
+    value: float
+    optimal: bool
+
+    @property
+    def point(self) -> dict[str, Any]:
+        """For each variable, a number or an array."""
+        return with_arrays(self._keys["point"])
+
+    @property
+    def estimates(self) -> dict[str, Any]:
+        """Each estimate, as it is at that point."""
+        return with_arrays(self._keys["estimates"])
+
+
 class Tour(Result):
     """A short tour. `to_dict()["tour"]` has the cities' names."""
 
@@ -192,6 +220,7 @@ class Chain(Result):
 KINDS: dict[str, type[Result]] = {
     "sample": Fit,
     "integrate": Integral,
+    "optimise": Optimum,
     "tsp": Tour,
     "knapsack": Packing,
     "maxcut": Assignment,
@@ -204,6 +233,10 @@ def positions(report: _native.Report) -> NDArray[np.intp]:
     if (found := report.positions()) is None:
         raise ValueError("a stored result has only the names, which `to_dict()` gives")
     return np.array(found, dtype=np.intp)
+
+
+def with_arrays(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: np.array(it) if isinstance(it, list) else it for name, it in values.items()}
 
 
 def with_infinities(value: Any) -> Any:

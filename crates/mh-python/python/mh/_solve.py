@@ -1,6 +1,7 @@
 """The functions that users call. Each builds a config, as the quick commands do."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
@@ -18,6 +19,7 @@ from mh._results import (
     Chain,
     Fit,
     Integral,
+    Optimum,
     Packing,
     Result,
     Tour,
@@ -60,22 +62,42 @@ def sample(
         gradient: For a function: its gradient, with a row for each point.
         **keys: Any other keys of a config, such as `estimate`, `seed`, `ess`, `time` or `method`.
     """
-    if not callable(log_density):
-        if dimension is not None or gradient is not None:
-            raise InputError("`dimension` and `gradient` are for a function: give `variables`")
-        keys |= {"log_density": log_density, "variables": variables, "data": data}
-        keys["program"] = stan.encode() if isinstance(stan, str) and "{" in stan else stan
-        return cast(Fit, solve(None, keys | {"kind": "sample"}))
-    if (variables is None) == (dimension is None) or data is not None or stan is not None:
-        raise InputError(
-            "a function takes one of `dimension` and `variables`, and no `data` or `stan`"
-        )
-    keys |= {"kind": "sample", "variables": variables or {"x": {"size": dimension}}}
-    density = batched(log_density, "log_density")
-    derivatives = None if gradient is None else batched(gradient, "gradient")
-    with ProgressLine() as progress:
-        report = _native.sample(density, derivatives, nested(keys), progress)
-    return cast(Fit, judged(report, depth=3))
+    keys |= {"kind": "sample", "variables": variables, "data": data}
+    keys["program"] = stan.encode() if isinstance(stan, str) and "{" in stan else stan
+    return cast(Fit, solve_either("log_density", log_density, keys, dimension, gradient))
+
+
+def minimise(
+    objective: str | Sequence[str] | Function,
+    *,
+    data: Any = None,
+    dimension: int | None = None,
+    **ranges_and_keys: Any,
+) -> Optimum:
+    """Finds where a formula or a function is least, as in `minimise("(x - 1)^2", x=(-5, 5))`.
+
+    Args:
+        objective: A formula, or a list of them that is added up. Or a function, which takes an
+            array with a point in each row and gives the value of each.
+        data: As for `sample`.
+        dimension: As for `sample`.
+        **ranges_and_keys: A tuple `(low, high)` for each variable, or else `variables`; and any
+            other keys of a config, such as `condition`, `goal`, `time` or `seed`.
+    """
+    keys = with_ranges(ranges_and_keys) | {"kind": "optimise", "data": data}
+    return cast(Optimum, solve_either("minimise", objective, keys, dimension, None))
+
+
+def maximise(
+    objective: str | Sequence[str] | Function,
+    *,
+    data: Any = None,
+    dimension: int | None = None,
+    **ranges_and_keys: Any,
+) -> Optimum:
+    """Finds where a formula or a function is greatest. The arguments are those of `minimise`."""
+    keys = with_ranges(ranges_and_keys) | {"kind": "optimise", "data": data}
+    return cast(Optimum, solve_either("maximise", objective, keys, dimension, None))
 
 
 def integrate(
@@ -192,26 +214,60 @@ def load(folder: Path) -> Result:
 def merge(results: Iterable[Result | Path]) -> Result:
     """Pools runs of one config that were made with different seeds."""
     opened = [it if isinstance(it, Result) else load(it) for it in results]
-    return judged(_native.merge([result._report for result in opened]), depth=3)
+    return judged(_native.merge([result._report for result in opened]))
+
+
+def solve_either(
+    key: str, given: Any, keys: dict[str, Any], dimension: int | None, gradient: Function | None
+) -> Result:
+    """Solves for formulas or for a function, either of which is `given` in place of `key`."""
+    if not callable(given):
+        if dimension is not None or gradient is not None:
+            raise InputError("`dimension` and `gradient` are for a function: give `variables`")
+        return solve(None, keys | {key: given})
+    keys = nested(keys)
+    if bool(keys.get("variables")) == (dimension is not None) or keys.keys() & {"data", "program"}:
+        raise InputError(
+            "a function takes one of `dimension` and `variables`, and no `data` or `stan`"
+        )
+    if dimension is not None:
+        keys["variables"] = {"x": {"size": dimension}}
+    # The function is added to the config's formula, which an objective must have.
+    if keys["kind"] == "optimise":
+        keys[key] = 0
+    function = batched(given, "objective" if key in keys else key)
+    derivatives = None if gradient is None else batched(gradient, "gradient")
+    with ProgressLine() as progress:
+        return judged(_native.run_function(function, derivatives, keys, progress))
 
 
 def solve(path: Path | None, keys: dict[str, Any]) -> Result:
     keys, held = nested(keys), {}
+
+    def named(key: str, value: Any, name: str) -> Any:
+        if is_path(value):
+            return value
+        stand_in = hold(key, value, keys)
+        name += (
+            ".json" if key == "data" and isinstance(stand_in, bytes) and "program" in keys else ""
+        )
+        held[name] = stand_in
+        return name
+
     for key in ("program", "data", "cities", "items", "file"):
-        if key in keys and not is_path(keys[key]):
-            is_json = key == "data" and "program" in keys and not is_frame(keys[key])
-            name = f"<{key}>.json" if is_json else f"<{key}>"
-            held[name], keys[key] = hold(key, keys), name
+        if key == "data" and is_tables(keys.get(key)):
+            keys[key] = [named(key, it, f"<data[{at}]>") for at, it in enumerate(keys[key])]
+        elif key in keys:
+            keys[key] = named(key, keys[key], f"<{key}>")
     with ProgressLine() as progress:
-        return judged(_native.run(path, keys, held, progress), depth=4)
+        return judged(_native.run(path, keys, held, progress))
 
 
-def hold(key: str, keys: dict[str, Any]) -> Frame | _tables.Matrix | bytes:
+def hold(key: str, value: Any, keys: dict[str, Any]) -> Frame | _tables.Matrix | bytes:
     """What stands in for the file that `key` would name."""
-    value = keys[key]
     if isinstance(value, bytes):
         return value
-    if key == "data" and "program" in keys:
+    if key == "data" and "program" in keys and not is_frame(value):
         return _tables.stan_data(value)
     if key == "data":
         if isinstance(value, Mapping):
@@ -248,8 +304,12 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return base | changes | {key: {**base[key], **changes[key]} for key in both}
 
 
-def judged(report: _native.Report, depth: int) -> Result:
+def judged(report: _native.Report) -> Result:
     if not report.trusted:
+        # The warning points at the first caller outside this module.
+        depth, frame = 1, sys._getframe()
+        while frame.f_globals is globals() and frame.f_back:
+            depth, frame = depth + 1, frame.f_back
         warnings.warn(" ".join(report.faults), UntrustedWarning, stacklevel=depth)
     return KINDS.get(report.kind, Result)(report)
 
@@ -275,6 +335,12 @@ def batched(function: Function, name: str) -> Callable[[bytearray, int], NDArray
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def is_tables(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(
+        is_path(it) or is_frame(it) or isinstance(it, Mapping) for it in value
+    )
 
 
 def is_range(name: str, value: object) -> bool:

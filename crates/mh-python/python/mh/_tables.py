@@ -76,8 +76,6 @@ def items(values: Any, weights: Any) -> bytes:
 
 def stan_data(data: Any) -> bytes:
     """Numbers and arrays by name, as Stan's JSON."""
-    if is_frame(data):
-        return frame(data)
     try:
         return json.dumps(dict(data), default=lambda it: np.asarray(it).tolist()).encode()
     except (TypeError, ValueError, RecursionError) as error:
