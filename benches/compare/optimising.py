@@ -67,7 +67,7 @@ def rosenbrock(z: Any) -> Any:
 
 
 # Each has the least value 0. With it are its formula and the half-width of its usual box.
-FUNCTIONS = {
+FUNCTIONS: dict[Callable[[Any], Any], tuple[str, float]] = {
     rastrigin: ("sum(z^2 + 10 - 10 * cos(2 * pi * z))", 5.12),
     ackley: ("20 + e - 20 * exp(-0.2 * sqrt(mean(z^2))) - exp(mean(cos(2 * pi * z)))", 32.768),
     griewank: ("1 + sum(z^2) / 4000 - prod(cos(z / sqrt(1:n)))", 600.0),
@@ -219,14 +219,18 @@ def assignment(family: str, size: int, seed: int) -> tuple[Any, Any]:
         return symmetric(flows), np.abs(places[:, None] - places).sum(axis=2)
     centres = generator.uniform(0, 1000, (size // 10 + 2, 2))
     places = generator.choice(centres, size) + generator.normal(0, 40, (size, 2))
-    flows = (10 ** generator.uniform(-4, 4, (size, size))).astype(int) * (1 - np.eye(size, dtype=int))
+    flows = (10 ** generator.uniform(-4, 4, (size, size))).astype(int) * (
+        1 - np.eye(size, dtype=int)
+    )
     return flows, np.linalg.norm(places[:, None] - places, axis=2).astype(int)
 
 
 def our_assignment(flows: Any, distances: Any, *flags: object) -> int:
     """The cost of the answer that `mh` gives."""
     size, table = len(flows), scratch("assignment.csv")
-    rows = np.column_stack([*(np.indices((size, size)).reshape(2, -1) + 1), flows.flat, distances.flat])
+    rows = np.column_stack(
+        [*(np.indices((size, size)).reshape(2, -1) + 1), flows.flat, distances.flat]
+    )
     np.savetxt(table, rows, "%d", ",", header="i,j,flow,distance", comments="")
     text = f'data = "{table.name}"\nminimise = "sum(flow * distance[{size} * (p[i] - 1) + p[j]])"\n'
     text += f'variables.p = {{ type = "permutation", size = {size} }}'
@@ -249,7 +253,9 @@ def their_assignment(flows: Any, distances: Any, method: str, seed: int) -> int:
 
 def assignments(seeds: range) -> Iterator[Row]:
     """One second against ten. `2opt` is too slow to be of use past the smallest size."""
-    for family, size, seed in itertools.product(("uniform", "grid", "clustered"), (20, 50, 100), seeds):
+    for family, size, seed in itertools.product(
+        ("uniform", "grid", "clustered"), (20, 50, 100), seeds
+    ):
         problem = assignment(family, size, seed)
         methods = ("faq", "2opt") if size == 20 else ("faq",)
         theirs, method = min((their_assignment(*problem, it, seed), it) for it in methods)
@@ -282,7 +288,9 @@ def their_knapsack(values: Any, weights: Any, limits: Any) -> int:
     from scipy.optimize import LinearConstraint, milp
 
     within = LinearConstraint(weights, ub=limits)
-    found = milp(-values, constraints=within, integrality=1, bounds=(0, 1), options={"mip_rel_gap": 0})
+    found = milp(
+        -values, constraints=within, integrality=1, bounds=(0, 1), options={"mip_rel_gap": 0}
+    )
     return round(-found.fun)
 
 
@@ -330,7 +338,7 @@ def penalties(seeds: range) -> Iterator[Row]:
     from dwave.samplers import TabuSampler
 
     sizes = {"assignment": (10, 20), "tour": (10, 20), "knapsack": (50, 200)}
-    for family, size in ((family, size) for family in sizes for size in sizes[family]):
+    for family, size in ((name, size) for name, own in sizes.items() for size in own):
         runs = []
         for seed in seeds:
             matrix, path = penalty_qubo(family, size, seed), scratch("penalties.csv")
@@ -341,10 +349,13 @@ def penalties(seeds: range) -> Iterator[Row]:
             theirs = TabuSampler().sample(model, timeout=1000, seed=seed).first.energy
             result = mh("qubo", path, "--time", "0.5s", "--seed", seed).result
             names = result.get("variables") or range(1, len(matrix) + 1)
-            bits = {int(name) - 1: bit for name, bit in zip(names, result["assignment"], strict=True)}
+            bits = {
+                int(name) - 1: bit for name, bit in zip(names, result["assignment"], strict=True)
+            }
             runs.append((model.energy(bits), theirs))
         lead = statistics.mean(theirs - ours for ours, theirs in runs)
-        note = f"as low on {sum(ours <= theirs for ours, theirs in runs)} of {len(runs)}, and lower by {lead:.3g} on average"
+        matched = sum(ours <= theirs for ours, theirs in runs)
+        note = f"as low on {matched} of {len(runs)}, and lower by {lead:.3g} on average"
         ours, theirs = (round(statistics.mean(side)) for side in zip(*runs, strict=True))
         work = f"{family} QUBO, {len(matrix)} bits"
         yield Row(work, "value in 0.5 s (peer: 1 s)", ours, "dwave tabu", theirs, note=note)

@@ -11,6 +11,9 @@ use super::whole::Whole;
 /// It stands for a gap that is NaN or larger, so that costs stay finite.
 const WIDEST_GAP: f64 = 1e50;
 
+/// A window of long or costly moves could otherwise overrun the time limit.
+const WORK_PER_LOOK: usize = 4096;
+
 /// A constraint, as a chain sees it.
 pub(super) struct Limit {
     pub(super) lagrangian: Lagrangian,
@@ -56,6 +59,8 @@ pub(super) struct Chain<'a, P> {
     /// In its last steps: how many were for the worse, and whether any state that it saw was feasible.
     pub(super) climbs: u64,
     pub(super) has_seen_feasible: bool,
+    /// The work of pricing since it last looked at the clock.
+    work: usize,
     expected: Vec<Move>,
     edits: Vec<(usize, f64)>,
     changed: Vec<(usize, f64)>,
@@ -84,6 +89,7 @@ impl<'a, P: Prices> Chain<'a, P> {
             peak,
             climbs,
             has_seen_feasible,
+            work: 0,
             expected,
             edits,
             changed,
@@ -136,6 +142,12 @@ impl<'a, P: Prices> Chain<'a, P> {
         let (mut tried, mut accepted) = (0, 0);
         (self.climbs, self.has_seen_feasible) = (0, false);
         while tried < steps {
+            if self.work > WORK_PER_LOOK {
+                self.work = 0;
+                if searcher.is_past(1.0) {
+                    break;
+                }
+            }
             let mut beta = beta;
             if let Some((scanned, found)) =
                 self.prices.scan(steps - tried, beta, &mut searcher.generator)
@@ -207,6 +219,7 @@ impl<'a, P: Prices> Chain<'a, P> {
         let is_taken = searcher.generator.accept(log_acceptance(-rise, 0.0, beta));
         self.prices.settle(&self.edits, is_taken);
         let work = self.prices.work(self.edits.len());
+        self.work += work;
         self.moves.note(self.expected[number], work, is_taken && rise != 0.0);
 
         self.climbs += u64::from(is_taken && rise > 0.0);

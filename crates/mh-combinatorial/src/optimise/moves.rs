@@ -100,6 +100,17 @@ impl<'a> Moves<'a> {
         moves
     }
 
+    /// Allows for the `work` of so many edits, before any move has been tried.
+    pub(super) fn expecting(mut self, work: impl Fn(usize) -> usize) -> Self {
+        for &(kind, _) in &self.kinds {
+            let is_long = matches!(kind, Kind::Reverse | Kind::Insert);
+            let edits = if is_long { self.entries.len() / 3 } else { 2 };
+            self.tallies[kind as usize].work = work(edits) as f64;
+        }
+        self.adapt();
+        self
+    }
+
     /// `None` if the move that was drawn would change nothing.
     #[inline(always)]
     pub(super) fn draw(

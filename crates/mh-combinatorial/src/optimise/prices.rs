@@ -40,7 +40,7 @@ pub(super) trait Prices {
     /// How many moves from one state are best priced together.
     fn lookahead(&self) -> usize;
 
-    /// The work of pricing a move that alters this many positions, in any unit.
+    /// The work of pricing a move that alters this many positions, counted in those.
     fn work(&self, edits: usize) -> usize;
 
     fn only_swaps(&self) -> bool {

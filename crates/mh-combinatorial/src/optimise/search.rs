@@ -140,6 +140,7 @@ impl Problem<'_> {
         };
         let state = self.start.clone().unwrap_or_else(random);
         let moves = Moves::new(self.space, self.groups, prices.only_swaps());
+        let moves = moves.expecting(|edits| prices.work(edits));
         let limits = self.objective.relations().iter().copied().map(Limit::new).collect();
         let chain = Chain::new(prices, judge, moves, state, limits);
         Annealer::new(chain, searcher, are_exact, 4 * self.cost as u64, random_value).run()

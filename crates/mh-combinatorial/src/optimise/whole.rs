@@ -52,7 +52,8 @@ impl Prices for Whole<'_> {
     }
 
     fn work(&self, _: usize) -> usize {
-        1
+        // Its cost may be unknown, and great.
+        256
     }
 
     fn reset(&mut self, state: &[f64], outputs: &mut [f64]) -> Result<(), TargetError> {
