@@ -115,6 +115,15 @@ fn ordered_variables_stay_in_order() {
 }
 
 #[test]
+fn a_simplex_can_reach_its_edge() {
+    let config = "kind = 'optimise'
+        minimise = 'sum((w - [0.7, 0.5, -0.2])^2)'
+        variables.w = { type = 'simplex', size = 3 }";
+    let shares = numbers(&run_config(config, &SHORT).trusted()["point"]["w"]);
+    assert!(shares.iter().zip([0.6, 0.4, 0.0]).all(|(a, b)| (a - b).abs() < 1e-6), "{shares:?}");
+}
+
+#[test]
 fn a_problem_with_no_answer_says_why() {
     assert_no_answer(
         minimise("x", &["x=0..1", "y=0..1"], &["y <= 1", "x + y >= 3"]),
