@@ -12,8 +12,10 @@ use super::temperatures::Temperatures;
 
 /// Sweeps at zero temperature that end each anneal.
 const QUENCH: u64 = 3;
-/// Resampling takes about as long as two sweeps, and comes after this many.
+/// Resampling takes about as long as two sweeps, and comes after at least this many.
 const SWEEPS_PER_RESAMPLING: u64 = 32;
+/// Each loses some variety by chance alone, so a long anneal has no more than this.
+const MOST_RESAMPLINGS: f64 = 256.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Anneal {
@@ -50,7 +52,7 @@ impl Anneal {
         let sweeps_per_look = 1 + 20_000 / (layout.bias.len() + layout.links.len()) as u64;
         let (began, mut time_gone) = (driver.spent(), 0.0);
         let (mut quench, mut beta) = (QUENCH.min(self.sweeps), self.temperatures.hot.recip());
-        let (mut sweeps, mut flips) = (0_u64, 0.0);
+        let (mut sweeps, mut flips, mut resampled_at) = (0_u64, 0.0, 0.0);
         loop {
             if sweeps.is_multiple_of(sweeps_per_look) {
                 if driver.stopped().is_some() {
@@ -72,9 +74,10 @@ impl Anneal {
             let temperature = self.temperatures.at(progress);
             flips += replicas.sweep(temperature);
             sweeps += 1;
-            if self.resamples && sweeps.is_multiple_of(SWEEPS_PER_RESAMPLING) {
+            let is_due = progress >= resampled_at + MOST_RESAMPLINGS.recip();
+            if self.resamples && is_due && sweeps.is_multiple_of(SWEEPS_PER_RESAMPLING) {
                 replicas.resample(temperature.recip() - beta);
-                beta = temperature.recip();
+                (beta, resampled_at) = (temperature.recip(), progress);
             }
         }
         flips += (0..quench).map(|_| replicas.sweep(0.0)).sum::<f64>();

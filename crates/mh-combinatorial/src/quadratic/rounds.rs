@@ -7,7 +7,9 @@ use mh_core::quantile;
 const FIRST_SWEEPS: f64 = 24.0;
 /// How many times longer each round is than the one before, while length is what pays.
 const GROWTH: f64 = 6.0;
-/// Each such lengthening gains about this share of what the one before did.
+/// The same after a repeat that gained nothing. Short anneals can end in one basin for ever.
+const GROWTH_IN_VAIN: f64 = 1.5;
+/// Each lengthening that pays gains about this share of what the one before did.
 const DECAY: f64 = 0.4;
 /// That many times the chains, resampled, gain about this many of their standard deviations.
 const GAIN_OF_REPEATS: f64 = 2.0;
@@ -27,7 +29,7 @@ pub(super) struct Round {
     pub(super) recombining: f64,
     pub(super) tabu: f64,
     pub(super) renormalises: bool,
-    /// Whether every second block is a population.
+    /// Whether every second block is a population, or in the last round every one.
     pub(super) resamples: bool,
     pub(super) is_last: bool,
 }
@@ -54,6 +56,7 @@ pub(super) struct Rounds {
     /// Whether recombining is worth more than a population's selection would be.
     needs_variety: bool,
     last_mean: f64,
+    last_best: f64,
     race: Race,
     /// Whether annealing and every tabu search have reached the same score.
     is_unanimous: bool,
@@ -80,6 +83,7 @@ impl Rounds {
             is_timed,
             needs_variety: false,
             last_mean: f64::NEG_INFINITY,
+            last_best: f64::NEG_INFINITY,
             race: if suits_tabu { Race::Waiting } else { Race::Out },
             is_unanimous: false,
         }
@@ -128,10 +132,13 @@ impl Rounds {
         self.needs_variety = recombination > GAIN_OF_REPEATS * spread;
         let rival = recombination.max(GAIN_OF_REPEATS * spread);
         self.is_growing &= round.annealing < LONG || DECAY * (mean - self.last_mean) > rival;
-        // Once repeats pay better than length, rounds lengthen only slowly.
-        self.sweeps =
-            if self.is_growing { GROWTH * self.sweeps } else { self.sweeps + FIRST_SWEEPS };
-        self.last_mean = mean;
+        // Once repeats pay better than length, rounds lengthen only slowly, unless repeats fail too.
+        self.sweeps = match (self.is_growing, report.by_annealing > self.last_best) {
+            (true, _) => GROWTH * self.sweeps,
+            (false, true) => self.sweeps + FIRST_SWEEPS,
+            (false, false) => GROWTH_IN_VAIN * self.sweeps,
+        };
+        (self.last_mean, self.last_best) = (mean, report.by_annealing);
     }
 
     fn judge_race(&mut self, report: &Report) {

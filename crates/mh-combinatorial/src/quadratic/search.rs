@@ -180,7 +180,8 @@ impl<'a> Search<'a> {
         };
         let run = |(block, generator): (usize, Generator)| {
             let lanes = LANES.min(chains - block * LANES);
-            let resamples = round.resamples && block % 2 == 1 && lanes == LANES;
+            // Nothing is learnt from the last round, so it needs no independent chains.
+            let resamples = round.resamples && (block % 2 == 1 || round.is_last) && lanes == LANES;
             let in_time = block == 0 || driver.stopped().is_none();
             let mut annealed =
                 in_time.then(|| Anneal { resamples, ..anneal }.run(layout, generator, driver))?;

@@ -4,6 +4,11 @@ use mh_core::{Choices, Driver, Streams};
 
 use super::form::Quadratic;
 
+/// A range is wide if its ends differ by this factor.
+const WIDE: f64 = 6.0;
+/// The part of a wide range, on a log scale, in which a sparse random graph's cut is decided.
+const MIDDLE: (f64, f64) = (0.12, 0.75);
+
 /// The ends of a geometric schedule.
 #[derive(Clone, Copy)]
 pub(super) struct Temperatures {
@@ -26,7 +31,11 @@ impl Temperatures {
     }
 
     pub(super) fn at(self, progress: f64) -> f64 {
-        self.hot * (self.cold / self.hot).powf(progress)
+        // Over a wide range, little is decided near either end, so those are passed quickly.
+        let middle = MIDDLE.0 + progress * (MIDDLE.1 - MIDDLE.0);
+        let at_an_end =
+            if self.hot > WIDE * self.cold { (2.0 * progress - 1.0).powi(16) } else { 1.0 };
+        self.hot * (self.cold / self.hot).powf(middle + at_an_end * (progress - middle))
     }
 }
 
