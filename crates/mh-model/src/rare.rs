@@ -187,12 +187,25 @@ impl Model {
         let scope = self.density.domain.scope();
         let places = (1..).zip(elements).filter(|it| *it.1).map(|it| f64::from(it.0)).collect();
         let places = scope.data(places)?;
-        let of_elements = |way: Expression| match elements.len() > 1 && way.size() == elements.len()
-        {
-            true => Ok(scope.index(&way, &places)?),
-            false => Ok(way),
+        let of_elements = |way: Expression| -> Result<Expression> {
+            match elements.len() > 1 && way.size() == elements.len() {
+                true => Ok(scope.index(&way, &places)?),
+                false => Ok(way),
+            }
         };
-        scope.ways(&switch.test, turned).into_iter().map(of_elements).collect()
+        let mut margins = Vec::new();
+        for way in scope.ways(&switch.test, turned) {
+            let way = of_elements(way)?;
+            match way.size() {
+                2..=MOST_APART => {
+                    for at in 1..=way.size() {
+                        margins.push(scope.index(&way, &scope.number(at as f64))?);
+                    }
+                }
+                _ => margins.push(way),
+            }
+        }
+        Ok(margins)
     }
 }
 

@@ -237,8 +237,14 @@ impl<'a> Particles<'a> {
         let needed = |(step, correlation): (Step, f64)| {
             (step, (TRIAL_STEPS as f64 * MIXED.log(correlation)).clamp(fewest, most) as usize)
         };
-        let best = correlations.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
-        tuning.round = best.map(needed).into_iter().collect();
+        correlations.sort_by(|a, b| a.1.total_cmp(&b.1));
+        tuning.round = correlations.first().copied().map(needed).into_iter().collect();
+        // Redraws lead only to where the pilot is. A follower may have kept a region that it lost.
+        if let ([(Step::Redraw, count)], Some(&(local, _))) =
+            (&tuning.round[..], correlations.get(1))
+        {
+            tuning.round.push((local, *count));
+        }
         Ok(())
     }
 
