@@ -19,7 +19,8 @@ impl Density {
             let particles = self.particles(&driver)?;
             return mass(&particles, &particles.observing(sign), rtol, &driver);
         }
-        let particles = mh_combinatorial::Particles::from_cloud(self).map_err(Error::invalid)?;
+        let particles =
+            mh_combinatorial::Particles::from_cloud(self, &driver).map_err(Error::invalid)?;
         mass(&particles, &sign, rtol, &driver)
     }
 }

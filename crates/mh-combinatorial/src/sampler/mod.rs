@@ -2,6 +2,7 @@
 
 mod builder;
 mod closures;
+mod cloud;
 mod constraint;
 mod incremental;
 mod lockstep;

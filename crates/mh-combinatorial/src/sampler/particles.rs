@@ -8,9 +8,10 @@ use std::iter::repeat_n;
 
 use mh_core::population::{Level, Moved, Moves, Population};
 use mh_core::rand::{RngExt, SeedableRng};
-use mh_core::{Batch, Choices, Generator, Observe, Observer, Outputs, Target, TargetError};
+use mh_core::{Batch, Choices, Driver, Generator, Observe, Observer, Outputs, Target, TargetError};
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
+use super::cloud::Cloud;
 use super::problem::Form;
 use crate::error::Error;
 use crate::method::Method;
@@ -28,30 +29,36 @@ pub struct Particles<'a> {
 }
 
 enum Base<'a> {
-    /// Every count of set bits is as likely as any other, so that ordered states are as well
-    /// covered as disordered ones. This is the log chance of a state, for each count.
-    Cloud(Vec<f64>),
+    /// With the log chance of a state, for each count of set bits.
+    Cloud(Cloud, Vec<f64>),
     /// The target itself, of which these are draws. The score is the one quantity of `score`.
     Target { draws: &'a [Vec<f64>], score: &'a dyn Observe },
 }
 
 impl<'a> Particles<'a> {
     /// For [`Path::Tempered`](mh_core::population::Path::Tempered): from a wide cloud of mass 1 to
-    /// the target, whose total weight is then the populations' mass.
+    /// the target, whose total weight is then the populations' mass. On bits, a trial chooses the
+    /// cloud.
     ///
     /// # Errors
-    /// If the target has no variables, or any that are real.
-    pub fn from_cloud(target: &'a dyn Target) -> Result<Self, Error> {
+    /// If the target fails, or has no variables, or any that are real.
+    pub fn from_cloud(target: &'a dyn Target, driver: &Driver) -> Result<Self, Error> {
+        Self::priced_by(None, target, driver)
+    }
+
+    /// The same, with moves priced by the target's quadratic `form`.
+    pub(super) fn priced_by(
+        form: Option<&'a Form>,
+        target: &'a dyn Target,
+        driver: &Driver,
+    ) -> Result<Self, Error> {
         let space = Space::of(target)?;
-        let factors = space.permutations().iter().flat_map(|positions| 1..=positions.len());
-        let bits = space.bits().len();
-        let mut log_chance = -factors.chain([bits + 1]).map(|it| (it as f64).ln()).sum::<f64>();
-        let of_count = |count: usize| {
-            let next = log_chance + ((count + 1) as f64 / (bits - count) as f64).ln();
-            std::mem::replace(&mut log_chance, next)
+        let quadratic = form.filter(|form| form.constraints.is_empty()).map(|form| &form.quadratic);
+        let from = |cloud: Cloud| {
+            let base = Base::Cloud(cloud, cloud.log_chances(&space));
+            Self { space: space.clone(), target, quadratic, base }
         };
-        let base = Base::Cloud((0..=bits).map(of_count).collect());
-        Ok(Self { space, target, quadratic: None, base })
+        Ok(from(Cloud::choose(&space, from, driver)?))
     }
 
     /// For the same path without end: from `draws` of the target to an event, in which the one
@@ -71,11 +78,6 @@ impl<'a> Particles<'a> {
         Ok(Self { space: Space::of(target)?, target, quadratic: None, base })
     }
 
-    pub(super) fn priced_by(self, form: Option<&'a Form>) -> Self {
-        let form = form.filter(|form| form.constraints.is_empty());
-        Self { quadratic: form.map(|form| &form.quadratic), ..self }
-    }
-
     /// Takes these steps at a level, and returns the scores and the share of changes made.
     fn sweep(
         &self,
@@ -91,7 +93,7 @@ impl<'a> Particles<'a> {
         };
         let mut observer = match self.base {
             Base::Target { score, .. } => Some(score.observer()),
-            Base::Cloud(_) => None,
+            Base::Cloud(..) => None,
         };
         let mut deciders = mh_lanes::Generator::new(|_| Generator::from_rng(generator));
         let (bits, log_weights) = (self.space.bits(), weigh(block)?);
@@ -143,7 +145,7 @@ impl<'a> Particles<'a> {
         observer: &mut Option<Observer<'_>>,
     ) -> Standing {
         let (mut base, mut scores) = (log_weights, [Lanes::ZERO]);
-        if let Base::Cloud(log_chances) = &self.base {
+        if let Base::Cloud(_, log_chances) = &self.base {
             base = counts.map(
                 #[inline(always)]
                 |count| log_chances[count as u32 as usize],
@@ -216,8 +218,8 @@ impl Moves for Particles<'_> {
     fn begin(&self, block: &mut [Lanes], generator: &mut Generator) -> Result<Lanes, TargetError> {
         for lane in 0..WIDTH {
             let state = match self.base {
-                Base::Cloud(_) => {
-                    let state = self.space.random_state(generator.random(), generator);
+                Base::Cloud(cloud, _) => {
+                    let state = self.space.random_state(cloud.share(generator.random()), generator);
                     state.into_iter().map(|entry| entry as f64).collect()
                 }
                 Base::Target { draws, .. } => draws[generator.one_of(draws.len())].clone(),
@@ -225,7 +227,7 @@ impl Moves for Particles<'_> {
             block.iter_mut().zip(state).for_each(|(row, entry)| row[lane] = entry);
         }
         // Populations share the draws, so they must forget which they began at.
-        let sweeps = if matches!(self.base, Base::Cloud(_)) { 0 } else { 4 };
+        let sweeps = if matches!(self.base, Base::Cloud(..)) { 0 } else { 4 };
         let steps = repeat_n(Step::Single, sweeps * block.len());
         Ok(self.sweep(Level::BASE, steps, block, generator)?.0)
     }
@@ -294,7 +296,9 @@ mod tests {
     /// lie from the audit's exact matrix, at the worst.
     fn gap(target: &dyn Target, beta: f64, tempered: impl Fn(Vec<usize>) -> f64) -> f64 {
         const TRIALS: usize = 2000;
-        let particles = Particles::from_cloud(target).unwrap();
+        let space = Space::of(target).unwrap();
+        let base = Base::Cloud(Cloud::EvenCounts, Cloud::EvenCounts.log_chances(&space));
+        let particles = Particles { space, target, quadratic: None, base };
         let (space, level) = (&particles.space, Level { beta, ..Level::BASE });
         let states = || (0..space.states().unwrap()).map(|number| space.state(number));
         let proof =

@@ -106,7 +106,7 @@ impl Problem<'_> {
     }
 
     fn by_population(&self, driver: &Driver) -> Result<Sampled, Error> {
-        let particles = Particles::from_cloud(self.target)?.priced_by(self.form);
+        let particles = Particles::priced_by(self.form, self.target, driver)?;
         let mut smc = Smc::new(&particles, Path::Tempered(1.0), driver);
         (smc.size, smc.most_rounds) = (PARTICLES, MOST_SWEEPS);
         Ok(Sampled { run: smc.sample(self.observed)?, method: "smc", sum: None })
