@@ -3,13 +3,15 @@
 //! The density is a black box, so which variable is the scale, which are the effects, and what they
 //! are squeezed towards, are all read from how its gradient changes with each variable.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
 
 use crate::approx::BatchEvaluator;
 use crate::error::Error;
 use crate::matrix::{eigen, standard_deviations};
 use crate::rows::Point;
-use crate::transform::Funnel;
+use crate::transform::{Funnel, Transform};
 
 /// The power of the scale that the effects' width follows, when the scale is a standard deviation,
 /// a variance or a precision.
@@ -27,6 +29,9 @@ const LEAST_SPREAD: f64 = 0.2;
 /// The non-centred form pays if the scale varies this many times more than it could with the
 /// effects held still. Below that, the data pin the effects down.
 const LEAST_FREEDOM: f64 = 1.5;
+
+/// A form that makes the scale this many times stiffer undoes one that was already non-centred.
+const MOST_STIFFENING: f64 = 2.0;
 
 const MOST_CANDIDATES: usize = 16;
 
@@ -60,12 +65,28 @@ pub(crate) fn find_funnel(
             };
             // Holding `n` normal effects still leaves their log width a spread of `1 / √(2n)`.
             let matters = |it: &Funnel| width_spread * (2.0 * it.rank()).sqrt() > LEAST_FREEDOM;
-            if let Some(funnel) = probe.funnel(evaluator)?.filter(matters) {
+            if let Some(funnel) = probe.funnel(evaluator)?.filter(matters)
+                && stiffness_through(&funnel, evaluator, points)?
+                    < MOST_STIFFENING * stiffness[scale + 1]
+            {
                 return Ok(Some(funnel));
             }
         }
     }
     Ok(None)
+}
+
+/// The spread over the `points` of the gradient along a funnel's scale, once it is non-centred.
+fn stiffness_through(
+    funnel: &Funnel,
+    evaluator: &BatchEvaluator,
+    points: &[Point],
+) -> Result<f64, Error> {
+    let target = evaluator.target.through(Arc::new(funnel.clone()));
+    let points = Vec::from_iter(points.iter().map(|point| funnel.unconstrain(point)));
+    let mut evaluator = BatchEvaluator::new(target, &evaluator.driver, 0);
+    let gradients = evaluator.gradients(&points, &standard_deviations(&points))?;
+    Ok(standard_deviations(&gradients)[funnel.scale + 1])
 }
 
 /// A guess at a funnel's scale and power, to be tested near a typical point.

@@ -18,6 +18,7 @@ const DEEP: f64 = -14.0;
 /// Coordinates whose distance from a flat, the *spine*, is proportional to a power of a scale.
 ///
 /// As a transform, it maps coordinates in which they keep one width to the centred ones.
+#[derive(Clone)]
 pub(crate) struct Funnel {
     /// A typical point, which is the same in both forms.
     pub(crate) base: Point,
