@@ -71,6 +71,8 @@ pub(crate) struct Setup<'a> {
     pub(crate) starts: Vec<Point>,
     pub(crate) warnings: Vec<SamplingWarning>,
     pub(crate) refusals: Refusals,
+    /// The least share of the mass that any light and distant mode holds.
+    pub(crate) rarest_mode: Option<f64>,
     hmc: Option<TunedHmc>,
     /// Unconstrained points in the bulk of the density, if the kernel was tuned there.
     typical: Vec<Point>,
@@ -94,6 +96,7 @@ pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<S
         non_centred: 0,
         wrong_gradient: None,
         many_modes: None,
+        rarest_mode: None,
     };
     chooser.check_gradient_at_first()?;
     let mut setup = chooser.attempt()?;
@@ -160,6 +163,7 @@ struct Chooser<'r, 'a> {
     non_centred: usize,
     wrong_gradient: Option<SamplingWarning>,
     many_modes: Option<SamplingWarning>,
+    rarest_mode: Option<f64>,
 }
 
 impl<'a> Chooser<'_, 'a> {
@@ -384,6 +388,7 @@ impl<'a> Chooser<'_, 'a> {
             starts: starts.1.into_iter().cycle().take(self.chains(method == "hmc")).collect(),
             warnings: self.wrong_gradient.iter().chain(&self.many_modes).cloned().collect(),
             refusals: Refusals::default(),
+            rarest_mode: self.rarest_mode,
             hmc: None,
             typical: Vec::new(),
         }
@@ -416,7 +421,7 @@ impl<'a> Chooser<'_, 'a> {
     fn fit(&mut self) -> Result<Option<Fit>, Error> {
         let (dimension, target) = (self.evaluator.dimension(), &self.evaluator.target);
         let is_dear = dimension <= Fit::MOST_VARIABLES && target.target_cost() > dimension.pow(2);
-        self.many_modes = None;
+        (self.many_modes, self.rarest_mode) = (None, None);
         if dimension > MOST_FITTED && !is_dear {
             return Ok(None);
         }
@@ -429,6 +434,7 @@ impl<'a> Chooser<'_, 'a> {
             fit => fit?,
         };
         let found = fit.modes.len();
+        self.rarest_mode = fit.rarest_mode;
         self.many_modes = fit.has_unseen_modes.then_some(SamplingWarning::ManyModes { found });
         Ok(Some(fit))
     }

@@ -19,7 +19,7 @@ fn every_command_has_help_with_an_example() {
     let overview = mh(&["--help"]).exits(0).stdout.clone();
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<_> = listed.map_while(|line| line.split_whitespace().next()).collect();
-    assert_eq!(commands.len(), 12);
+    assert_eq!(commands.len(), 14);
     for command in commands.into_iter().filter(|&command| command != "help") {
         let help = mh(&[command, "--help"]).exits(0).stdout.clone();
         let (_, example) = help.split_once("Example").expect(command);
@@ -39,7 +39,7 @@ fn completions_know_the_commands_and_flags() {
 fn the_schema_lists_each_kinds_keys() {
     let schema = mh(&["schema"]).exits(0).json();
     let kinds = schema["oneOf"].as_array().unwrap();
-    assert_eq!(kinds.len(), 7);
+    assert_eq!(kinds.len(), 8);
     let sample = &kinds[0]["properties"];
     assert_eq!(sample["kind"]["const"], "sample");
     assert!(sample["run"]["properties"]["seed"]["description"].is_string());

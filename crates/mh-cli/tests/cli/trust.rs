@@ -227,6 +227,37 @@ fn an_ordered_phase_that_no_random_state_reaches_is_weighed() {
 }
 
 #[test]
+fn populations_keep_the_walls_between_the_domains_of_a_ladder() {
+    // A row of two spins is a number, and `ends[row]` the weight of the rows up to one like it.
+    let (coupling, field, spin) = (1.2, 0.02, |row: usize, at: usize| [-1.0, 1.0][row >> at & 1]);
+    let log_total = |field: f64| {
+        let own =
+            |row| coupling * spin(row, 0) * spin(row, 1) + field * (spin(row, 0) + spin(row, 1));
+        let bond = |a, b| coupling * (spin(a, 0) * spin(b, 0) + spin(a, 1) * spin(b, 1));
+        let next = |ends: [f64; 4], _| {
+            let before = |row| (0..4).map(|last| ends[last] * bond(last, row).exp()).sum::<f64>();
+            [0, 1, 2, 3].map(|row| before(row) * own(row).exp())
+        };
+        (1..20).fold([0, 1, 2, 3].map(|row| own(row).exp()), next).iter().sum::<f64>().ln()
+    };
+    let truth = (log_total(field + 1e-6) - log_total(field - 1e-6)) / 2e-6 / 40.0;
+    let terms = "'1.2 * (sum(s[1:20] * s[21:40]) + sum(s[1:19] * s[2:20] + s[21:39] * s[22:40])) \
+                 + 0.02 * sum(s)'";
+    let rest = "x = { type = 'bit', size = 40, report = false }\n[define]\ns = '2 * x - 1'\n\
+                [estimate]\nm = 'mean(s)'\n[sampler]\nmethod = 'smc'";
+    assert_near(estimate(&sample(terms, rest).trusted(), "m"), truth);
+}
+
+#[test]
+fn light_and_distant_modes_are_found_and_weighed() {
+    let y = [[-100.0_f64; 6], [0.0; 6], [70.0; 6]].concat();
+    let rest = format!("mu = {{}}\n[define]\ny = {y:?}");
+    let log_density = |mu: f64| y.iter().map(|y| -((y - mu) / 0.05).powi(2).ln_1p()).sum::<f64>();
+    let result = sample("'y ~ cauchy(mu, 0.05)'", &rest).trusted();
+    assert_near(estimate(&result, "mu"), mean_on_grid(-110.0, 110.0, log_density));
+}
+
+#[test]
 fn a_prior_gives_its_variable_its_bounds_and_its_moments() {
     let result = sample("['d ~ uniform(700, 800)', 'f ~ uniform(0.001, 0.002)']", "d = {}\nf = {}");
     assert_near(estimate(&result.trusted(), "d"), 750.0);

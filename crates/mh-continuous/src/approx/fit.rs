@@ -1,5 +1,7 @@
 //! A mixture fitted to a density, and what it is good for.
 
+use nalgebra::DVector;
+
 use super::climb::is_concave_at;
 use super::evaluator::BatchEvaluator;
 use super::importance::ImportanceSample;
@@ -18,6 +20,11 @@ const MOST_GROWN_VARIABLES: usize = 5;
 /// mass may be far too low, and it needs draws to show that.
 const LEAST_WEIGHT: f64 = 0.02;
 
+/// A mode is distant if it adds this share to some coordinate's variance, and light if chains would
+/// seldom be there. Were a nearer one never visited, no mean would be out by its standard error.
+const DISTANT: f64 = 0.1;
+const LIGHT: f64 = 0.01;
+
 /// An approximation to a density, in unconstrained coordinates, that is easy to draw from.
 #[derive(Clone, Debug)]
 pub(crate) struct Fit {
@@ -26,6 +33,8 @@ pub(crate) struct Fit {
     pub(crate) modes: Vec<Point>,
     /// Whether the search gave up while it was still finding modes that matter.
     pub(crate) has_unseen_modes: bool,
+    /// The least share of the mass that any light and distant mode holds.
+    pub(crate) rarest_mode: Option<f64>,
 }
 
 impl Fit {
@@ -55,10 +64,11 @@ impl Fit {
             sample = mixture_on(evaluator, &search.peaks)?;
         }
 
-        let smooth = search.peaks.into_iter().filter(|peak| peak.is_smooth);
+        search.peaks.retain(|peak| peak.is_smooth);
         Ok(Self {
             sample,
-            modes: smooth.map(|peak| peak.top.data.into()).collect(),
+            rarest_mode: rarest_mode(&search.peaks),
+            modes: search.peaks.into_iter().map(|peak| peak.top.data.into()).collect(),
             has_unseen_modes: !search.is_complete,
         })
     }
@@ -115,6 +125,20 @@ impl Fit {
         self.mixture().dimension() > FEW_VARIABLES
             && self.sample.log_weight_spread() < ImportanceSample::NEARLY_RIGHT
     }
+}
+
+/// By Laplace's estimates of the `peaks`, heaviest first.
+fn rarest_mode(peaks: &[Laplace]) -> Option<f64> {
+    let [heaviest, _, ..] = peaks else { return None };
+    let masses = Vec::from_iter(peaks.iter().map(|it| (it.log_mass() - heaviest.log_mass()).exp()));
+    let total: f64 = masses.iter().sum();
+    let scatter = |peak: &Laplace, mass: f64| (&peak.top - &heaviest.top).map(|it| it * it * mass);
+    let scatters = Vec::from_iter(peaks.iter().zip(&masses).map(|(it, &mass)| scatter(it, mass)));
+    let within = DVector::from_vec(heaviest.component.scales()).map(|sd| sd * sd * total);
+    let variances = scatters.iter().fold(within, |sum, it| sum + it);
+    let is_distant = |scatter: &DVector<f64>| scatter.component_div(&variances).max() > DISTANT;
+    let distant = masses.iter().zip(&scatters).filter(|(_, scatter)| is_distant(scatter));
+    distant.map(|(mass, _)| mass / total).reduce(f64::min).filter(|&share| share < LIGHT)
 }
 
 /// The best mixture that can be made from the peaks, with as long a sample as is cheap.

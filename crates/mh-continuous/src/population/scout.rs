@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use mh_core::population::{Path, Smc};
+use mh_core::population::{Halt, Path, Smc};
 use mh_core::{Driver, Plan, Target};
 
 use super::moves::{Particles, unconstrained};
@@ -72,10 +72,14 @@ impl Scout {
     /// There is nothing if the target is too large for a small share of the run to explore. Any
     /// fault that it meets is left for the sampler to find.
     pub fn send(&self, target: impl Target, driver: &Driver) -> Option<Scouted> {
-        self.explore(&unconstrained(Arc::new(target)).ok()?, driver)
+        self.explore(&unconstrained(Arc::new(target)).ok()?, driver).ok()?
     }
 
-    pub(crate) fn explore(&self, target: &Transformed<'_>, driver: &Driver) -> Option<Scouted> {
+    pub(crate) fn explore(
+        &self,
+        target: &Transformed<'_>,
+        driver: &Driver,
+    ) -> Result<Option<Scouted>, Error> {
         let (dimension, hints) = (target.dimension(), target.hints());
         let (work, most) = if self.is_periodic { PERIODIC } else { USUAL };
         let cost = target.target_cost() + 50 * dimension;
@@ -86,23 +90,31 @@ impl Scout {
             evaluations = evaluations.min((EVALUATIONS_PER_DRAW * draws) as usize);
         }
         if evaluations < FEWEST_PARTICLES * PATH_PER_COORDINATE * dimension && !self.is_periodic {
-            return None;
+            return Ok(None);
         }
         let particles = self.focused(Particles::in_cloud(target.clone(), self.reach, driver));
         let mut smc = Smc::new(&particles, Path::Tempered(1.0), driver);
         smc.size = (evaluations / PATH_LENGTH).clamp(FEWEST_PARTICLES, most);
         (smc.most_rounds, smc.most_evaluations, smc.stream) = (1, evaluations as u64, 1);
-        let pilot = smc.pilot().ok()?;
+        let pilot = smc.pilot().map_err(|halt| match halt {
+            Halt::Stopped(_) => Error::Stopped,
+            Halt::Target(failure) => failure.into(),
+        })?;
         let mut evaluator = BatchEvaluator::new(target.clone(), driver, 0);
         let peaks =
-            self.scanned(&mut evaluator, pilot.population.points(LEADS), 2 * evaluations).ok()?;
+            self.scanned(&mut evaluator, pilot.population.points(LEADS), 2 * evaluations)?;
         if driver.plan().warmup.is_none() {
             driver.count_warm_up(pilot.evaluations + evaluator.evaluations);
         }
-        let has_leads = pilot.has_arrived || dimension <= Self::MOST_FOR_A_GLANCE;
+        let is_small = dimension <= Self::MOST_FOR_A_GLANCE;
+        let has_leads = pilot.has_arrived || is_small;
         let mut points = particles.points(&pilot.population, if has_leads { LEADS } else { 0 });
+        // A mode too light to keep a particle can still move a mean, if it is far away.
+        if let Some(warm) = pilot.warm.filter(|_| is_small && pilot.has_arrived) {
+            points.extend(particles.points(&warm, smc.size.min(2 * LEADS)));
+        }
         points.extend(peaks.iter().map(|peak| target.point(peak)));
-        Some(Scouted { points, is_cut_short: !pilot.has_arrived })
+        Ok(Some(Scouted { points, is_cut_short: !pilot.has_arrived }))
     }
 
     /// The peaks of periodograms through the highest of some `particles`.

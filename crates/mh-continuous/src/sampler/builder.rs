@@ -201,7 +201,10 @@ impl<'a> Options<'a> {
         let stays_near = target.is_costly() && self.starts.iter().flatten().any(Option::is_some);
         let may_scout =
             self.leads.is_none() && matches!(self.proposal, Proposal::Auto) && !stays_near;
-        let scouted = may_scout.then(|| Scout::default().explore(&target, driver)).flatten();
+        let scouted = match may_scout.then(|| Scout::default().explore(&target, driver)) {
+            None | Some(Err(Error::Stopped)) => None,
+            Some(scouted) => scouted?,
+        };
         let is_cut_short = target.is_costly() && scouted.as_ref().is_some_and(|it| it.is_cut_short);
         let leads = self.leads.clone().or(scouted.map(|it| it.leads())).unwrap_or_default();
         let request = Request {

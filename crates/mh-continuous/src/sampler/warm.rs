@@ -17,6 +17,10 @@ use crate::warning::{SamplingWarning, could_bias};
 /// Steps dropped from chains that begin at draws from a good fit.
 const SHORT_WARM_UP: u64 = 6;
 
+/// A light and distant mode must be worth this many effective draws, or its part of the error bar
+/// would be a guess.
+const VISITS: f64 = 50.0;
+
 /// A run that diverged is tried again only within this share of its time limit.
 const RETRY_SHARE: f64 = 0.2;
 
@@ -104,6 +108,11 @@ impl<'a> WarmSampler<'a> {
         let mut warm =
             Self { setup, blocks: Vec::new(), composer, quantities, driver: driver.clone() };
         let Some(setup) = &warm.setup else { return Ok(warm) };
+        if let Some(share) = setup.rarest_mode {
+            warm.driver = driver.with_least_ess(VISITS / share);
+            // Its few draws would pass for a heavy tail.
+            warm.quantities.iter_mut().for_each(|it| *it = it.clone().light_tailed());
+        }
         let (count, cost) = (warm.quantities.len(), setup.cost());
         let own = usize::from(cost.is_some()) + usize::from(setup.strategy.step_size.is_some());
         warm.quantities.extend(statistics().into_iter().take(own));

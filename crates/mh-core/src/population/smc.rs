@@ -16,6 +16,8 @@ use crate::target::{Batch, Observe};
 /// A pilot moves its particles until their scores keep less than this correlation with those that
 /// they were resampled at.
 const MIXED: f64 = 0.4;
+/// At this `beta`, a mode that is 15 nats lighter than the heaviest still holds a particle in 200.
+const WARM: f64 = 0.35;
 /// A path that takes more levels than this leads nowhere, as when the last target has no total.
 const MOST_LEVELS: usize = 2000;
 /// Populations are added this many at a time, or a multiple.
@@ -47,6 +49,8 @@ pub struct Smc<'a, M> {
 pub struct Pilot<T> {
     /// Where its particles ended.
     pub population: Population,
+    /// Where they were while a tempered path was still warm, and light modes still held some.
+    pub warm: Option<Population>,
     /// The log of its last level's mass, slightly biased.
     pub log_mass: f64,
     /// Whether that level is the end of the path.
@@ -93,7 +97,7 @@ impl<'a, M: Moves> Smc<'a, M> {
     /// If the driver stops, or the target fails.
     pub fn pilot(&self) -> Result<Pilot<M::Tuning>, Halt> {
         let mut journey = self.begin(0)?;
-        let mut stages: Vec<Stage<M::Tuning>> = Vec::new();
+        let (mut stages, mut warm): (Vec<Stage<M::Tuning>>, _) = (Vec::new(), None);
         while journey.level != self.path.end()
             && stages.len() < MOST_LEVELS
             && journey.evaluations < self.most_evaluations
@@ -114,10 +118,13 @@ impl<'a, M: Moves> Smc<'a, M> {
                 stage.rounds += 1;
             }
             stages.push(stage);
+            if level.beta > 0.0 && level.beta <= WARM {
+                warm = Some(journey.population.clone());
+            }
         }
         let Journey { population, level, log_mass, evaluations, .. } = journey;
         let has_arrived = level == self.path.end() && log_mass.is_finite();
-        Ok(Pilot { population, log_mass, has_arrived, evaluations, stages })
+        Ok(Pilot { population, warm, log_mass, has_arrived, evaluations, stages })
     }
 
     /// Sends populations after the pilot, and averages what is `observed` where they end.

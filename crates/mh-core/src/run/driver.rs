@@ -36,6 +36,13 @@ impl Driver {
         Self { time_limit: self.plan.time.or(longest), ..self.clone() }
     }
 
+    /// The same, with any precision target raised to this many effective draws.
+    #[must_use]
+    pub fn with_least_ess(&self, ess: f64) -> Self {
+        let ess = self.plan.ess_target().filter(|&own| own < ess).map(|_| ess).or(self.plan.ess);
+        Self { plan: Plan { ess, ..self.plan.clone() }, ..self.clone() }
+    }
+
     pub(super) fn time_limit(&self) -> Option<Duration> {
         self.time_limit
     }
