@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use mh_core::Lanes;
 use mh_formula::{Binary, Concavity, Expression, Operation, Program, Scope, Variable};
+use mh_lanes::{row_by_row, vectorised};
 
 use super::emit::emit;
 use crate::error::{ErrorKind, Mistake, Result};
@@ -124,7 +125,9 @@ impl Compiled {
             for (function, inputs, outputs) in stage.calls.iter().rev() {
                 let kept = kept.pop().expect("each call kept something");
                 let weights = &mut point[width..][inputs.clone()];
-                function.pull_back(&kept, &total[1..][outputs.clone()], weights);
+                let of_outputs = &total[1..][outputs.clone()];
+                function.pull_back(&kept, of_outputs, weights);
+                clear_where_unused(of_outputs, weights);
             }
             let mut share = vec![Lanes::ZERO; 1 + point.len()];
             stage.inputs.gradient().evaluate(&point, &mut share);
@@ -153,6 +156,20 @@ impl Tapes {
     fn gradient(&self) -> &Program {
         self.gradient.as_ref().expect("it was compiled with its gradient")
     }
+}
+
+/// A call in a branch that a point doesn't take may fail there, and its NaN mustn't reach the gradient.
+fn clear_where_unused(of_outputs: &[Lanes], of_inputs: &mut [Lanes]) {
+    vectorised!(|_| {
+        let mut influence = Lanes::ZERO;
+        for slope in of_outputs {
+            influence += slope.map(f64::abs);
+            row_by_row();
+        }
+        if influence.any(|it| it == 0.0) {
+            of_inputs.iter_mut().for_each(|slope| *slope = influence.select(slope, &Lanes::ZERO));
+        }
+    });
 }
 
 /// The sum of a vector times some new coordinates.

@@ -162,6 +162,20 @@ fn an_integral_has_its_closed_form_on_each_kind_of_range() {
 }
 
 #[test]
+fn a_solver_that_fails_in_a_branch_not_taken_leaves_the_gradient_alone() {
+    let functions = "
+        real level(real x, real xc, real[] p, real[] r, int[] k) { return p[1]; }
+        vector root(vector y, real a) { return square(y) - a; }";
+    for (call, closed) in [
+        ("integrate_1d(level, 0.5, a, {b}, {0.0}, {0})", "(a - 0.5) * b"),
+        ("solve_newton(root, [1]', a - 0.5)[1]", "sqrt(a - 0.5)"),
+    ] {
+        let [call, closed] = [call, closed].map(|it| format!("a > 0.5 ? {it} : a * b"));
+        assert_solves(functions, &call, &closed, 1e-8);
+    }
+}
+
+#[test]
 fn the_exponential_of_a_rotation_has_its_closed_form() {
     let (term, closed) = ("matrix_exp([[a, -9 * b], [9 * b, a]])[2, 1]", "exp(a) * sin(9 * b)");
     assert_solves("", term, closed, 1e-12);
