@@ -1,6 +1,6 @@
 //! The functions of one number that everything else is written with.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use mh_formula::{Binary, Operation, Special, Unary};
 
@@ -88,7 +88,15 @@ impl Real {
 
     /// ln(eˣ − eʸ).
     pub(crate) fn log_sub_exp(self, other: Self) -> Self {
-        other.equal(f64::NEG_INFINITY).select(self, self + (other - self).ln_1m_exp())
+        let (mut larger, mut smaller) = (self, other);
+        // Two tails near 1 have lost their difference to rounding, which their complements keep.
+        if let (Self::Traced(_), Some(low), Some(high)) =
+            (other, self.other_tail(), other.other_tail())
+        {
+            let are_near_one = other.greater(-LN_2);
+            (larger, smaller) = (are_near_one.select(high, self), are_near_one.select(low, other));
+        }
+        smaller.equal(f64::NEG_INFINITY).select(larger, larger + (smaller - larger).ln_1m_exp())
     }
 
     pub(crate) fn tanh(self) -> Self {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
-use mh_formula::{Binary, Operation, Unary};
+use mh_formula::{Binary, Operation, Statistic, Unary};
 
 use super::store::{Head, Id, TRACE, Term, is_full};
 
@@ -73,6 +73,23 @@ impl Real {
             (_, yes, no) if yes == no => yes,
             (test, yes, no) => Self::apply(Operation::Select, &[test, yes, no]),
         }
+    }
+
+    /// If it is the logarithm of a distribution's tail, or of 1, that of the chance that is left.
+    pub(super) fn other_tail(self) -> Option<Self> {
+        let Self::Traced(node) = self else {
+            return (self == Self::ZERO).then_some(Self::Known(f64::NEG_INFINITY));
+        };
+        let Head::Apply(Operation::Of(of, tail)) = TRACE.with_borrow(|it| it.head(node)) else {
+            return None;
+        };
+        let other = match tail {
+            Statistic::LogCdf => Statistic::LogCcdf,
+            Statistic::LogCcdf => Statistic::LogCdf,
+            Statistic::LogDensity | Statistic::Cdf => return None,
+        };
+        let terms = TRACE.with_borrow(|trace| trace.terms(node).to_vec());
+        Some(Self::push(Head::Apply(Operation::Of(of, other)), terms))
     }
 
     fn plus(self, sign: f64, other: Self) -> Self {

@@ -166,6 +166,24 @@ fn truncation_divides_by_what_is_left() {
 }
 
 #[test]
+fn truncation_keeps_its_digits_far_into_either_tail() {
+    for (model, mirrored) in [
+        ("0.1 ~ normal(a - 12, 1) T[0, 1];", "-0.1 ~ normal(12 - a, 1) T[-1, 0];"),
+        ("0.1 ~ normal(a - 12, 1) T[0, positive_infinity()];", "0.1 ~ normal(a - 12, 1) T[0, ];"),
+        (
+            "target += log_diff_exp(logistic_lccdf(-51 | a, 1), logistic_lccdf(-50 | a, 1));",
+            "target += log_inv_logit_diff(-50 - a, -51 - a);",
+        ),
+    ] {
+        let [found, expected] = [model, mirrored].map(|model| {
+            let text = format!("parameters {{ real a; }} model {{ {model} }}");
+            compile(&text, "{}").log_density_and_gradient(&[0.3])
+        });
+        (0..2).for_each(|n| assert_close(found[n], expected[n], 1e-10, model));
+    }
+}
+
+#[test]
 fn included_files_are_read_and_blamed() {
     let mut include = |name: &str, _: &str| match name {
         "data.stan" => Ok((name.to_owned(), "data { real y; }\n#include <model.stan>".to_owned())),
