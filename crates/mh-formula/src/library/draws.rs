@@ -10,7 +10,7 @@ use mh_lanes::rand_core::SeedableRng;
 use mh_lanes::{Generator, Lanes, Xoshiro256PlusPlus, vectorised};
 use rand_distr::{Binomial, Distribution, Open01, Poisson, StandardNormal};
 
-/// Past this shape, rounding would decide the method's test.
+/// Past this shape, rounding would decide the method's test, which all but every draw would pass.
 const LARGEST_SHAPE: f64 = 1e12;
 
 pub(super) fn normal(mean: &Lanes, sd: &Lanes, generator: &mut Generator) -> Lanes {
@@ -70,13 +70,15 @@ pub(super) fn gamma(shape: &Lanes, generator: &mut Generator) -> Lanes {
     let is_small = shape.map(|shape| f64::from(shape < 1.0));
     let mode = *shape + is_small - 1.0 / 3.0;
     let spread = mode.map(|mode| 1.0 / (9.0 * mode).sqrt());
-    let mut pending = shape.map(|shape| f64::from(shape > 0.0 && shape < LARGEST_SHAPE));
+    let is_tested = shape.map(|shape| f64::from(shape < LARGEST_SHAPE));
+    let mut pending = shape.map(|shape| f64::from(shape > 0.0));
     let mut draws = Lanes::splat(f64::NAN);
     while pending.any(|pending| pending > 0.0) {
         let noise = generator.normal();
         let cube = (spread * noise + 1.0).map(|root| root * root * root);
         let log_chance = noise * noise * 0.5 + mode * (1.0 - cube + cube.ln());
-        let taken = pending * below(&generator.log_uniform(), &log_chance);
+        let taken =
+            pending * below(&generator.log_uniform(), &is_tested.select(&log_chance, &Lanes::ZERO));
         draws = taken.select(&(mode * cube), &draws);
         pending -= taken;
     }

@@ -25,6 +25,7 @@ fn draws_have_the_means_that_theory_gives() {
         ("square(std_normal_rng())", 1.0),
         ("normal_rng(s, 2)[2]", 0.5),
         ("neg_binomial_rng(3, 2)", 1.5),
+        ("square(neg_binomial_2_rng(3, 1e15) - 3)", 3.0),
         ("beta_proportion_rng(0.3, 4)", 0.3),
         ("square(rayleigh_rng(2))", 8.0),
         ("1 / scaled_inv_chi_square_rng(5, 2)", 0.25),
