@@ -1,8 +1,9 @@
 //! Proving a log density concave, and so of one mode, by the composition rules of disciplined
 //! convex programming (Grant, Boyd and Ye, 2006).
 //!
-//! Each node has a curvature, and so has its logarithm. The rules prove nothing false, but they
-//! miss much that is true: a miss costs only a search.
+//! Each node has a curvature, and so has its logarithm. The rules miss much that is true, which
+//! costs only a search. They take one thing on trust: that a distribution's support is a convex set
+//! of points, which fails for `x^2 ~ uniform(1, 4)`.
 
 use std::cmp::Reverse;
 
@@ -104,12 +105,22 @@ impl Scope {
         let concave_if = |is_concave| Form::of(Bend { is_convex: false, is_concave });
         let log_concave_if = |is_concave| Form::of(Bend::NONE).with_log(concave_if(is_concave).own);
         let is_affine = all == Bend::AFFINE;
+        // Two negative factors make a second stretch on which their product has a logarithm.
+        let log_of_product = |log: Bend, factors: &[Node]| {
+            let is_signed = |it: &&Node| !self.lowering.range(**it).is_ok_and(|it| it.low >= 0.0);
+            let signed =
+                if log == Bend::NONE { 0 } else { factors.iter().filter(is_signed).count() };
+            Bend {
+                is_convex: log.is_convex && signed == 0,
+                is_concave: log.is_concave && signed < 2,
+            }
+        };
         match node.op() {
             Op::Marked(Mark::Rule) => Form { is_rule: true, ..Form::of(Bend::NONE) },
             Op::Binary(Binary::Add) | Op::Reduce(Binary::Add) | Op::Join => {
                 Form { is_rule: of.iter().all(|it| it.is_rule || !it.varies), ..Form::of(all) }
             }
-            // A distribution's rules only keep to its support, which is convex.
+            // A distribution's rules only keep to its support.
             Op::Select if first.is_rule => last,
             Op::Select if !first.varies => Form::of(all).with_log(of[1].log.and(last.log)),
             Op::Marked(_) | Op::Factor(_) | Op::Truth => first,
@@ -125,12 +136,17 @@ impl Scope {
                     _ => Bend::NONE,
                 };
                 let other = if op == Binary::Div { last.log.flipped() } else { last.log };
-                Form::of(own).with_log(first.log.and(other))
+                Form::of(own).with_log(log_of_product(first.log.and(other), &operands))
             }
-            Op::Reduce(Binary::Mul) => Form::of(Bend::NONE).with_log(first.log),
+            Op::Reduce(Binary::Mul) => {
+                Form::of(Bend::NONE).with_log(log_of_product(first.log, &[operands[0]; 2]))
+            }
             Op::Binary(Binary::Pow) if !last.varies => {
                 let is_even = operands[1].number().is_some_and(|it| it > 0.0 && it % 2.0 == 0.0);
-                convex_if(is_affine && is_even).with_log(times(first.log, operands[1]))
+                let keeps_sign = operands[1].number().is_some_and(|it| it % 2.0 != 0.0);
+                let factors = &[operands[0]; 2][usize::from(keeps_sign)..];
+                let log = times(log_of_product(first.log, factors), operands[1]);
+                convex_if(is_affine && is_even).with_log(log)
             }
             Op::Unary(Unary::Exp) => convex_if(first.own.is_convex).with_log(first.own),
             Op::Unary(Unary::Abs) => convex_if(is_affine),
@@ -144,15 +160,27 @@ impl Scope {
             }
             Op::Log(Log::OneMinus) => concave_if(first.own.is_convex),
             Op::Unary(Unary::Logistic | Unary::Erfc) => log_concave_if(is_affine),
-            Op::Trials if !first.varies && !of[1].varies => {
-                let is_sigmoid = !last.own.is_convex && !last.own.is_concave && last.log.is_concave;
-                concave_if(last.own == Bend::AFFINE || is_sigmoid)
-            }
+            Op::Trials if !first.varies && !of[1].varies => concave_if(
+                last.own == Bend::AFFINE || (last.log.is_concave && is_link(operands[2])),
+            ),
             Op::Binary(Binary::Less | Binary::AtMost) => {
                 log_concave_if(first.own.is_convex && last.own.is_concave)
             }
             _ => Form::of(Bend::NONE),
         }
+    }
+}
+
+/// Whether a chance is an `inv_logit` or a `Phi`, so that one less it has the same form.
+fn is_link(mut chance: Node<'_>) -> bool {
+    while matches!(chance.op(), Op::Index | Op::Marked(_)) {
+        chance = chance.operands()[0];
+    }
+    match (chance.op(), &chance.operands()[..]) {
+        (Op::Binary(Binary::Mul), [half, tail]) => {
+            half.number() == Some(0.5) && tail.op() == Op::Unary(Unary::Erfc)
+        }
+        (op, _) => op == Op::Unary(Unary::Logistic),
     }
 }
 

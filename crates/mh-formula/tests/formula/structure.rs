@@ -182,3 +182,27 @@ fn the_advice_to_sum_marks_only_the_rows() {
         assert!(error.help.unwrap().contains(reduction), "{text}");
     }
 }
+
+#[test]
+fn a_density_with_two_modes_is_not_proved_concave() {
+    let scope = scope();
+    let is_concave = |text| scope.concavity(&[build(&scope, text)], &[]).breakers.is_empty();
+    for text in [
+        "ln(mu^2)",
+        "ln((mu - 1) * (mu - 2))",
+        "ln(prod(b))",
+        "-log1p(-2 * exp(mu))",
+        "0 ~ bernoulli(exp(-mu^2))",
+    ] {
+        assert!(!is_concave(text), "{text}");
+    }
+    for text in [
+        "ln(mu^3)",
+        "ln(mu * exp(-mu^2))",
+        "0 ~ bernoulli(Phi(mu))",
+        "0 ~ bernoulli(inv_logit(b)[g])",
+        "0 ~ bernoulli_logit(mu * x)",
+    ] {
+        assert!(is_concave(text), "{text}");
+    }
+}
