@@ -39,11 +39,7 @@ fn renamed(name: &str) -> Option<String> {
     let endings =
         [("_ccdf_log", "lccdf"), ("_cdf_log", "lcdf"), ("_log", "lpdf"), ("_log", "lpmf")];
     let current = |(old, new)| Some(format!("{}_{new}", name.strip_suffix(old)?));
-    match name {
-        "increment_log_prob" => Some("target += …".to_owned()),
-        "if_else" => Some("test ? a : b".to_owned()),
-        _ => endings.into_iter().filter_map(current).find(|it| Builtin::named(it).is_some()),
-    }
+    endings.into_iter().filter_map(current).find(|it| Builtin::named(it).is_some())
 }
 
 /// Constants are always kept, so the forms that may drop them are the plain ones.
@@ -102,9 +98,16 @@ impl Checker<'_> {
 
     /// The name of the log density that `~ distribution` means.
     pub(super) fn density_of(&self, distribution: &str) -> String {
-        let mass = format!("{distribution}_lpmf");
-        let is_mass = self.defined.contains_key(mass.as_str()) || Builtin::named(&mass).is_some();
-        if is_mass { mass } else { format!("{distribution}_lpdf") }
+        let [mass, density, old] = ["lpmf", "lpdf", "log"].map(|it| format!("{distribution}_{it}"));
+        match self.has_function(&mass) {
+            true => mass,
+            false if !self.has_function(&density) && self.defined.contains_key(old.as_str()) => old,
+            false => density,
+        }
+    }
+
+    fn has_function(&self, name: &str) -> bool {
+        self.defined.contains_key(name) || Builtin::named(name).is_some()
     }
 
     /// Checks a call of `text`, and says whether it gives integers.
@@ -186,6 +189,14 @@ impl Checker<'_> {
 
     /// The inner error is that the function isn't supported.
     fn lookup(&self, text: &str, count: Option<usize>) -> Result<Result<Callee>> {
+        if let Some(current) = renamed(text).filter(|_| !self.has_function(text)) {
+            let of_own = format!("{text}_lpmf");
+            if self.has_function(&of_own) {
+                return Err(mistake!(Name, "`{text}` is a distribution, and was once `{current}`")
+                    .remedy(format!("write `{current}` or `{of_own}`, whichever is meant")));
+            }
+            return self.lookup(&current, count);
+        }
         let mut defined = self.defined.get(text).cloned().unwrap_or_default();
         let mut builtin = Builtin::named(text);
         let arguments = |number: &usize| self.tree.functions[*number].arguments.len();
@@ -214,10 +225,6 @@ impl Checker<'_> {
         if self.tree.functions.iter().any(|function| function.name.text == text) {
             return mistake!(Unsupported, "`{text}` is declared, but has no body")
                 .remedy("write it in Stan: functions in C++ aren't supported");
-        }
-        if let Some(current) = renamed(text) {
-            return mistake!(Name, "Stan no longer has `{text}`")
-                .remedy(format!("write `{current}`"));
         }
         let builtin = Builtin::names();
         let known = builtin.iter().map(String::as_str).chain(self.defined.keys().copied());

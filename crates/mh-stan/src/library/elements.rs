@@ -41,6 +41,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     each("logical_lte", 2, |x| x[0].at_most(x[1])).whole(Always),
     each("logical_gt", 2, |x| x[1].less(x[0])).whole(Always),
     each("logical_gte", 2, |x| x[1].at_most(x[0])).whole(Always),
+    each("if_else", 3, |x| x[0].select(x[1], x[2])),
     each("fdim", 2, |x| (x[0] - x[1]).max(0.0)),
     each("fmin", 2, |x| without_nan(x, Real::min)),
     each("fmax", 2, |x| without_nan(x, Real::max)),
@@ -90,6 +91,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     each("log_inv_logit_diff", 2, |x| {
         (x[1] - x[0]).ln_1m_exp() + x[0].ln_logistic() - x[1].softplus()
     }),
+    each("binary_log_loss", 2, |x| -x[0].select(x[1].ln(), (-x[1]).ln_1p())),
     each("inv_cloglog", 1, |x| -(-x[0].exp()).exp_m1()),
     each("erf", 1, |x| x[0].unary(Unary::Erf)),
     each("erfc", 1, |x| x[0].unary(Unary::Erfc)),

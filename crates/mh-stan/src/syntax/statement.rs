@@ -135,10 +135,19 @@ impl Parser {
                 let action = if first == "target" { Action::Target } else { Action::Jacobian };
                 action(self.expression()?)
             }
+            ("increment_log_prob", "(") => {
+                skip(self, 1);
+                Action::Target(self.expression()?)
+            }
             ("print" | "reject" | "fatal_error", "(") => {
                 skip(self, 2);
                 let action = if first == "print" { Action::Print } else { Action::Reject };
                 action(self.list(")", Self::printed)?)
+            }
+            _ if self.sees_arrow() => {
+                let left = self.bound()?;
+                skip(self, 2);
+                self.assignment(left, None)?
             }
             _ => {
                 let left = self.expression()?;
@@ -147,22 +156,39 @@ impl Parser {
         })
     }
 
+    /// Whether a name and any indexes are followed by `<-`, which assigned before Stan 2.33. It is
+    /// no token of its own, since `x<-1` is elsewhere a comparison.
+    fn sees_arrow(&self) -> bool {
+        let mut depth = 0;
+        for ahead in 1.. {
+            match self.text(ahead) {
+                "[" => depth += 1,
+                text if depth == 0 => return text == "<" && self.text(ahead + 1) == "-",
+                "]" => depth -= 1,
+                _ if *self.peek(ahead) == Token::End => break,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    fn assignment(&mut self, left: Expression, operator: Option<Operator>) -> Result<Action> {
+        let (mut form, mut indexes) = (left.form, Vec::new());
+        while let Form::Indexed(inner, list) = form {
+            indexes.insert(0, list);
+            form = inner.form;
+        }
+        let Form::Variable(variable) = form else {
+            let mistake = mistake!(Syntax, "only a variable, or a part of one, can be assigned to");
+            return Err(mistake.at(left.span));
+        };
+        Ok(Action::Assign { variable, indexes, operator, value: self.expression()? })
+    }
+
     fn after_expression(&mut self, left: Expression) -> Result<Action> {
         if let Some(&(_, operator)) = ASSIGNMENTS.iter().find(|(symbol, _)| self.sees(symbol)) {
             self.advance();
-            let (span, mut form, mut indexes) = (left.span, left.form, Vec::new());
-            while let Form::Indexed(inner, list) = form {
-                indexes.insert(0, list);
-                form = inner.form;
-            }
-            let Form::Variable(variable) = form else {
-                return Err(mistake!(
-                    Syntax,
-                    "only a variable, or a part of one, can be assigned to"
-                )
-                .at(span));
-            };
-            return Ok(Action::Assign { variable, indexes, operator, value: self.expression()? });
+            return self.assignment(left, operator);
         }
         if self.take("~") {
             let distribution = self.name()?;
@@ -173,11 +199,6 @@ impl Parser {
         }
         match left.form {
             Form::Call(name, arguments) => Ok(Action::Call(name, arguments)),
-            Form::Chain(_, rest) if rest[0].0 == Operator::Less => {
-                Err(mistake!(Syntax, "Stan no longer assigns with `<-`")
-                    .remedy("write `=`")
-                    .at(left.span))
-            }
             _ => Err(self.unexpected("`=` or `~`")),
         }
     }

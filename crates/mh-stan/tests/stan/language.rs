@@ -12,6 +12,7 @@ const FUNCTIONS: &str = "
     int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
     void prior_lp(real x) { x ~ normal(0, 2); }
     real own_lpdf(real y, real m) { return normal_lupdf(y | m, 1); }
+    real olden_log(real y, real m) { return normal_log(y, m, 1); }
     real own_lccdf(real y, real m) { return normal_lccdf(y | m, 1); }
     real part_lpmf(array[] int y, int first, int last, vector rate) { return poisson_log_lupmf(y | rate[first:last]); }
     vector shard(vector shared, vector own, data array[] real x, data array[] int k) { return [shared[1] * own[1] * x[1]]'; }
@@ -82,6 +83,18 @@ fn assignments_reach_the_right_elements() {
     assert_same(
         "real x[2, 1] = {{a}, {b}}; vector[3] y[1]; y[1] = v; target += x[2, 1] * y[1, 2];",
         "target += b * v[2];",
+    );
+}
+
+#[test]
+fn the_oldest_spellings_mean_what_they_did() {
+    assert_same(
+        "real x[2]; x[{1, 2}[1]] <- a + b; x[2]<--a<-0.5; increment_log_prob(x[1] * x[2]);",
+        "target += (a + b) * (a > 0.5);",
+    );
+    assert_same(
+        "a ~ olden(b); target += if_else(a > 0, normal_ccdf_log(a, b, 2), binary_log_loss(0, Phi(a)));",
+        "a ~ normal(b, 1); target += a > 0 ? normal_lccdf(a | b, 2) : -std_normal_lccdf(a);",
     );
 }
 

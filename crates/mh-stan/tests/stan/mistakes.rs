@@ -19,13 +19,13 @@ fn with_model(model: &str) -> String {
 fn a_mistake_has_its_kind_its_place_and_its_cause() {
     for (model, kind, marked, phrase) in [
         ("a ~ normal(0, 1) target += 1;", Syntax, ")", "add `;`"),
-        ("real x; x <- 1;", Syntax, "x <- 1", "write `=`"),
+        ("1 <- a;", Syntax, "1", "can be assigned to"),
         ("vectr x;", Syntax, "vectr", "did you mean `vector`?"),
         ("target += 1 $ 2;", Syntax, "$", "no meaning"),
         ("break;", Syntax, "break;", "isn't in a loop"),
         ("target += vv;", Name, "vv", "did you mean `v`?"),
         ("a ~ normall(0, 1);", Name, "normall", "did you mean `normal_lpdf`?"),
-        ("target += normal_log(a, 0, 1);", Name, "normal_log", "write `normal_lpdf`"),
+        ("target += poisson_log(1, a);", Name, "poisson_log", "or `poisson_log_lpmf`"),
         ("a = 1;", Name, "a", "declared in `parameters`"),
         ("real v;", Name, "v", "already declared"),
         ("target += normal_rng(0, 1);", Name, "normal_rng", "`generated quantities`"),
