@@ -10,10 +10,9 @@ use super::op::{Op, Shape};
 /// A factor is shown by its subject and parameters, without the arithmetic that it stands for.
 impl Display for Node<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = |node: Self| node.as_factor().map_or_else(|| node.operands(), |(_, all)| all);
         let mut names: HashMap<Id, String> = HashMap::default();
         let mut lines = 0..;
-        for node in self.reach(shown) {
+        for node in self.reach(Self::written_operands) {
             let op = match node.op() {
                 Op::Number(bits) => f64::from_bits(bits).to_string(),
                 Op::Variable(number) => self.ir.variables()[number].name.clone(),
@@ -30,7 +29,9 @@ impl Display for Node<'_> {
             }
             let name = format!("%{}", lines.next().unwrap_or(0));
             write!(out, "{name}: {:?}{} = {op}", node.type_of_elements(), node.shape())?;
-            shown(node).iter().try_for_each(|operand| write!(out, " {}", names[&operand.id]))?;
+            node.written_operands()
+                .iter()
+                .try_for_each(|operand| write!(out, " {}", names[&operand.id]))?;
             writeln!(out)?;
             names.insert(node.id, name);
         }

@@ -1,8 +1,8 @@
 //! What can be read off an expression.
 
 use super::node::Node;
-use super::op::{Factor, Mark, Op, Type};
-use super::scalar::Binary;
+use super::op::{Factor, Mark, Op, Statistic, Type};
+use super::scalar::{Binary, Unary};
 
 /// The part of a model that a term of its log density belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,24 @@ impl<'a> Node<'a> {
     pub(crate) fn as_factor(self) -> Option<(Factor, Vec<Self>)> {
         let Op::Factor(factor) = self.op() else { return None };
         Some((factor, self.operands().split_off(1)))
+    }
+
+    /// Its operands as they were written: a distribution's arguments, and not the arithmetic that it
+    /// stands for.
+    pub(crate) fn written_operands(self) -> Vec<Self> {
+        self.as_factor().map_or_else(|| self.operands(), |(_, arguments)| arguments)
+    }
+
+    /// If it is the log density of one whole variable, which no parameter reads: that variable's
+    /// number, the factor, and its subject and parameters.
+    pub(crate) fn as_prior(self) -> Option<(usize, Factor, Vec<Self>)> {
+        let each = self.unsummed();
+        let (factor, x) = each.as_factor()?;
+        let Op::Variable(variable) = x[0].op() else { return None };
+        // A variable that is stretched to fit is counted more than once.
+        let is_density = factor.statistic == Statistic::LogDensity && each.len() == x[0].len();
+        let is_prior = is_density && !x[1..].iter().any(|it| it.variables().contains(&variable));
+        is_prior.then_some((variable, factor, x))
     }
 
     /// Each distinct use of a distribution in it, in the order written.
@@ -104,5 +122,30 @@ impl<'a> Node<'a> {
             (Op::Binary(op), &[a, b]) if op.is_comparison() => Some((op, a, b)),
             _ => None,
         }
+    }
+
+    /// Whether it holds a distribution whose subject was observed.
+    pub(crate) fn has_likelihood(self) -> bool {
+        self.reads().likelihood
+    }
+
+    /// If it is the `log_sum_exp` of a vector, that vector. It is built as a shift, which is the
+    /// vector's maximum, plus a logarithm.
+    pub(crate) fn as_log_sum_exp(self) -> Option<Self> {
+        let [shift, log] = self.operands()[..] else { return None };
+        let [largest] = shift.operands()[..] else { return None };
+        let ops = [self, shift, largest, log].map(Self::op);
+        let form = [
+            Op::Binary(Binary::Add),
+            Op::Unary(Unary::Shift),
+            Op::Reduce(Binary::Max),
+            Op::Unary(Unary::Ln),
+        ];
+        (ops == form).then(|| largest.operands()[0])
+    }
+
+    /// The parts that read variables, as they were written, and the constants among their operands.
+    pub(crate) fn written_parts(self) -> Vec<Self> {
+        self.reach(|node| if node.reads().variables { node.written_operands() } else { Vec::new() })
     }
 }

@@ -1,10 +1,8 @@
-//! The parts of an expression, and the same expression with one of them replaced.
+//! An expression with one of its parts replaced.
 
 use foldhash::HashMap;
 
 use super::node::Node;
-use super::op::Op;
-use super::scalar::{Binary, Unary};
 
 impl<'a> Node<'a> {
     /// The same, with `new` wherever it has `old`. A scalar stretches to fit.
@@ -22,35 +20,5 @@ impl<'a> Node<'a> {
             }
         }
         *changed.get(&self.id).unwrap_or(&self)
-    }
-
-    /// Whether it holds a distribution whose subject was observed.
-    pub(crate) fn has_likelihood(self) -> bool {
-        self.reads().likelihood
-    }
-
-    /// If it is the `log_sum_exp` of a vector, that vector. It is built as a shift, which is the
-    /// vector's maximum, plus a logarithm.
-    pub(crate) fn as_log_sum_exp(self) -> Option<Self> {
-        let [shift, log] = self.operands()[..] else { return None };
-        let [largest] = shift.operands()[..] else { return None };
-        let ops = [self, shift, largest, log].map(Self::op);
-        let form = [
-            Op::Binary(Binary::Add),
-            Op::Unary(Unary::Shift),
-            Op::Reduce(Binary::Max),
-            Op::Unary(Unary::Ln),
-        ];
-        (ops == form).then(|| largest.operands()[0])
-    }
-
-    /// The parts that read variables, as they were written: a distribution's arguments, and not
-    /// the arithmetic that it stands for. Constants among their operands are listed too.
-    pub(crate) fn written_parts(self) -> Vec<Self> {
-        self.reach(|node| match node.as_factor() {
-            _ if !node.reads().variables => Vec::new(),
-            Some((_, arguments)) => arguments,
-            None => node.operands(),
-        })
     }
 }

@@ -188,7 +188,7 @@ fn is_link(mut chance: Node<'_>) -> bool {
 fn only_scale(parts: &[Node<'_>], variables: &[usize]) -> bool {
     let mut readers = HashSet::default();
     parts.iter().all(|&part| {
-        let inputs = part.as_factor().map_or_else(|| part.operands(), |(_, arguments)| arguments);
+        let inputs = part.written_operands();
         let is_one = matches!(part.op(), Op::Variable(number) if variables.contains(&number));
         if !is_one && !inputs.iter().any(|input| readers.contains(&input.id)) {
             return true;

@@ -3,7 +3,7 @@
 use super::store::Scope;
 use crate::check::{self, Expression, Facts, Joined};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Binary, Log, Node, Op, Role, Statistic};
+use crate::ir::{Binary, Log, Node, Role, Statistic};
 use crate::library::{Distribution, Domain};
 use crate::syntax::{Form, Formula};
 
@@ -141,16 +141,8 @@ impl Scope {
     }
 
     fn prior(&self, log: Node<'_>) -> Option<Prior> {
-        let each = log.unsummed();
-        let (factor, arguments) = each.as_factor()?;
-        let (subject, parameters) = arguments.split_first()?;
-        let Op::Variable(variable) = subject.op() else { return None };
-        // A variable that is stretched to fit is counted more than once.
-        let is_density = factor.statistic == Statistic::LogDensity && each.len() == subject.len();
-        if !is_density || parameters.iter().any(|other| other.variables().contains(&variable)) {
-            return None;
-        }
-        Some(Prior { variable, support: self.support(Distribution(factor.row), parameters)? })
+        let (variable, factor, x) = log.as_prior()?;
+        Some(Prior { variable, support: self.support(Distribution(factor.row), &x[1..])? })
     }
 
     /// The least and greatest values that a distribution can give, if it is continuous and these

@@ -82,13 +82,7 @@ impl Scope {
     /// The effect that a term of a log density is the prior of. `all` are all the terms.
     pub fn effect(&self, log: &Expression, all: &[Expression]) -> Option<Effect> {
         let log = self.node(log);
-        let each = if log.op() == Op::Reduce(Binary::Add) { log.operands()[0] } else { log };
-        let (factor, x) = each.as_factor()?;
-        let Op::Variable(variable) = x[0].op() else { return None };
-        let is_density = factor.statistic == Statistic::LogDensity && each.len() == x[0].len();
-        if !is_density || x[1..].iter().any(|other| other.variables().contains(&variable)) {
-            return None;
-        }
+        let (variable, factor, x) = log.as_prior()?;
         let (link, family, centre, spread) = match (factor.name, &x[1..]) {
             (
                 "normal" | "cauchy" | "student_t" | "double_exponential" | "logistic",
@@ -218,11 +212,11 @@ fn stirling_gap(k: Node<'_>) -> Node<'_> {
 /// The product of the other variables' expressions by which `log` multiplies every use of `effect`.
 fn stretch<'a>(effect: Node<'a>, log: Node<'a>) -> Option<Node<'a>> {
     let parts = log.written_parts();
-    let inputs = |node: Node<'a>| node.as_factor().map_or_else(|| node.operands(), |it| it.1);
     let (mut reached, mut product) = (effect, None::<Node>);
     let (own, mut is_indexed) = (effect.variables()[0], false);
     loop {
-        let mut users = parts.iter().filter(|it| inputs(**it).iter().any(|it| it.id == reached.id));
+        let mut users =
+            parts.iter().filter(|it| it.written_operands().iter().any(|it| it.id == reached.id));
         let (Some(&user), None) = (users.next(), users.next()) else { break };
         match (user.op(), &user.operands()[..]) {
             (Op::Index, &[vector, _]) if vector.id == reached.id => is_indexed = true,
