@@ -1,4 +1,4 @@
-//! Conditions as an optimiser wants them: numbers that say how far each is from holding.
+//! Conditions as a search wants them: numbers that say how far each is from holding.
 
 use super::store::Scope;
 use crate::check::Expression;
@@ -44,6 +44,12 @@ impl Scope {
         parts.filter(|&test| sides(test).is_empty()).map(constraint).collect()
     }
 
+    /// How far the conditions are from holding: 0 where they all do, and less the nearer they are.
+    pub fn violation(&self, conditions: &[Expression]) -> Expression {
+        let each = conditions.iter().map(|test| shortfall(self.node(test), DEEPEST).sum());
+        Expression::of(self.ir.add_up(each))
+    }
+
     /// The elements of each expression in turn as a [`Circuit`], unless that would be too large.
     pub fn circuit(&self, outputs: &[Expression]) -> Option<Circuit> {
         let outputs: Vec<Node> = outputs.iter().map(|output| self.node(output)).collect();
@@ -68,4 +74,18 @@ fn margin(test: Node<'_>, depth: usize) -> Node<'_> {
         (_, Some((_, a, b))) => test.select(a - b, (a - b).binary(Binary::Max, LEAST_GAP)),
         _ => test.equal(0.0),
     }
+}
+
+/// How far each element of a condition is from being true, looking `depth` operators down.
+fn shortfall(condition: Node<'_>, depth: usize) -> Node<'_> {
+    let gap = match (condition.as_comparison(), condition.as_logic().filter(|_| depth > 0)) {
+        (Some((_, a, b)), _) => (a - b).abs(),
+        (_, Some((op, a, b))) => {
+            let combine = if op == Binary::Mul { Binary::Add } else { Binary::Min };
+            shortfall(a, depth - 1).binary(combine, shortfall(b, depth - 1))
+        }
+        _ => condition.ir.number(1.0),
+    };
+    let is_wide = condition.ir.number(LEAST_GAP).guard(Binary::Less, gap);
+    condition.as_written().select(0.0, is_wide.select(gap, LEAST_GAP))
 }

@@ -3,7 +3,7 @@
 use super::store::Scope;
 use crate::check::{self, Expression, Facts, Joined};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Binary, Log, Node, Role, Statistic};
+use crate::ir::{Log, Node, Role, Statistic};
 use crate::library::{Distribution, Domain};
 use crate::syntax::{Form, Formula};
 
@@ -128,13 +128,6 @@ impl Scope {
         Expression::of(self.failures(conditions).equal(0.0))
     }
 
-    /// How far the conditions are from holding: 0 where they all do, and less the nearer they are.
-    pub fn violation(&self, conditions: &[Expression]) -> Expression {
-        const DEEPEST: usize = 12;
-        let each = conditions.iter().map(|test| shortfall(self.node(test), DEEPEST).sum());
-        Expression::of(self.ir.add_up(each))
-    }
-
     /// How many elements of the conditions are false.
     fn failures(&self, conditions: &[Expression]) -> Node<'_> {
         self.ir.add_up(conditions.iter().map(|test| self.node(test).equal(0.0).sum()))
@@ -173,20 +166,4 @@ impl Scope {
         }
         Some((least, greatest))
     }
-}
-
-/// How far each element of a condition is from being true, looking `depth` operators down.
-fn shortfall(condition: Node<'_>, depth: usize) -> Node<'_> {
-    /// A strict comparison of equals still fails.
-    const LEAST: f64 = 1e-9;
-    let gap = match (condition.as_comparison(), condition.as_logic().filter(|_| depth > 0)) {
-        (Some((_, a, b)), _) => (a - b).abs(),
-        (_, Some((op, a, b))) => {
-            let combine = if op == Binary::Mul { Binary::Add } else { Binary::Min };
-            shortfall(a, depth - 1).binary(combine, shortfall(b, depth - 1))
-        }
-        _ => condition.ir.number(1.0),
-    };
-    let is_wide = condition.ir.number(LEAST).guard(Binary::Less, gap);
-    condition.as_written().select(0.0, is_wide.select(gap, LEAST))
 }
