@@ -84,7 +84,7 @@ impl<'a> Call<'a> {
     }
 
     /// The matrix of some constant columns, times a vector with an element for each.
-    pub(crate) fn product(&self, columns: &[Expression], vector: usize) -> Result<Expression> {
+    fn product(&self, columns: &[Expression], vector: usize) -> Result<Expression> {
         let (vector, rows) = (self.node(vector)?, common_len(columns)?);
         if vector.len() != columns.len() {
             let (given, wanted) = (vector.len(), columns.len());

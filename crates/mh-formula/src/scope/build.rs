@@ -56,15 +56,6 @@ impl Scope {
         self.on(&[vector.clone(), index.clone()]).index()
     }
 
-    /// The matrix of some constant columns, times a vector with an element for each.
-    pub fn product(
-        &self,
-        columns: &[Expression],
-        vector: &Expression,
-    ) -> Result<Expression, Error> {
-        self.on(std::slice::from_ref(vector)).product(columns, 0)
-    }
-
     /// `subject ~ distribution(…)`, given the subject and then the parameters.
     pub fn statement(
         &self,

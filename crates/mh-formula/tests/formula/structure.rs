@@ -112,7 +112,7 @@ fn a_front_end_without_text_builds_the_same_model() -> Result<(), mh_formula::Er
     columns.iter().for_each(|(name, all)| scope.add_column(name, Column::Numbers(all.to_vec())));
     let [x, y, g] = columns.map(|(_, all)| scope.data(all.to_vec()).unwrap());
 
-    let parts = [scope.index(&a, &g)?, scope.product(&[x, y.clone()], &b)?];
+    let parts = [scope.index(&a, &g)?, scope.matrix_product(&[x, y.clone()], &b)];
     let (mean, sd) = (scope.call("-", &parts)?, scope.call("exp", &[scope.number(1.0)])?);
     let built = scope.statement(Distribution::named("normal").unwrap(), &[y.clone(), mean, sd])?;
     let parsed = build(&scope, "y ~ normal(a[g] - dot(b, x..y), exp(1))");

@@ -18,7 +18,7 @@ impl Machine<'_> {
         flow.map_err(|mistake| mistake.at(statement.span))
     }
 
-    pub(super) fn run_all(&mut self, statements: &[Statement]) -> Result<Flow> {
+    fn run_all(&mut self, statements: &[Statement]) -> Result<Flow> {
         for statement in statements {
             match self.run(statement)? {
                 Flow::Next => {}

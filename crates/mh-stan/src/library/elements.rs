@@ -6,6 +6,7 @@ use mh_formula::{Binary, Special, Unary};
 
 use super::function::Whole::{Always, AsAll};
 use super::function::{Function, each, of};
+use super::reductions::log_sum_exp;
 use crate::error::{Result, mistake};
 use crate::trace::{Real, fold, require, sum};
 use crate::value::Value;
@@ -201,7 +202,7 @@ fn log_mix(x: &[Value]) -> Result<Value> {
         return Err(mistake!(Type, "`log_mix` needs a log density for each weight"));
     }
     let mixed = |parts: &[Real]| {
-        fold(Binary::LogAddExp, f64::NEG_INFINITY, parts.iter().zip(&logs).map(|(&a, &b)| a + b))
+        log_sum_exp(&Vec::from_iter(parts.iter().zip(&logs).map(|(&a, &b)| a + b)))
     };
     Ok(sum(mixtures.into_iter().map(mixed)).into())
 }

@@ -2,8 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use mh_formula::{Binary, Operation};
-use mh_formula::{Distribution, Statistic};
+use mh_formula::{Binary, Distribution, Operation, Statistic};
 use mh_lanes::Generator;
 
 use crate::error::{Result, mistake};

@@ -92,8 +92,6 @@ fn kind_of_product(left: Kind, right: Kind) -> Option<Kind> {
 
 fn on_reals(operator: Operator, a: Real, b: Real) -> Option<Real> {
     Some(match operator {
-        Operator::Or => a.truth().max(b.truth()),
-        Operator::And => a.truth() * b.truth(),
         Operator::Equal => a.equal(b),
         Operator::Unequal => 1.0 - a.equal(b),
         Operator::Less => a.less(b),
@@ -106,6 +104,7 @@ fn on_reals(operator: Operator, a: Real, b: Real) -> Option<Real> {
         Operator::Divide | Operator::DivideEach => a / b,
         Operator::Power | Operator::PowerEach => a.pow(b),
         Operator::Remainder | Operator::Quotient | Operator::LeftDivide => return None,
+        Operator::Or | Operator::And => unreachable!("their right side may not be computed"),
     })
 }
 
