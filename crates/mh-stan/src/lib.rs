@@ -39,11 +39,14 @@ mod evaluate;
 mod generated;
 mod program;
 
+mod reported;
+
 mod posterior;
 
 pub use data::Data;
 pub use error::{Error, ErrorKind, Place};
 pub use mh_formula::Concavity;
-pub use posterior::{Constant, Posterior, Settings};
+pub use posterior::{Posterior, Settings};
 pub use program::Program;
+pub use reported::Constant;
 pub use syntax::{Include, MAX_NESTING};
