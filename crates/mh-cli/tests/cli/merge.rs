@@ -113,3 +113,18 @@ fn runs_that_do_not_belong_together_are_refused() {
         .mh(&["merge", "1", "5"])
         .refused(&["damaged"]);
 }
+
+#[test]
+fn a_stan_program_is_known_by_its_text_and_not_its_path() {
+    let scratch = Scratch::new();
+    let run = |program: &str, mean: u32, seed: &str| {
+        let text = format!("parameters {{ real x; }} model {{ x ~ normal({mean}, 1); }}");
+        let flags = ["--seed", seed, "--out", seed, "--set", "run.steps=200"];
+        scratch.write(program, text).mh(&[&["run", program][..], &flags].concat()).exits(0);
+    };
+    run("model.stan", 3, "1");
+    run("copy/model.stan", 3, "2");
+    run("model.stan", 4, "3");
+    assert_near(&scratch.mh(&["merge", "1", "2", "--json"]).trusted()["estimates"][0], 3.0);
+    scratch.mh(&["merge", "1", "3"]).refused(&["different data"]);
+}

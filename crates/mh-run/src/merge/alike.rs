@@ -9,7 +9,7 @@ use super::runs::Run;
 use crate::error::Result;
 
 /// Keys that may differ: the effort, the heading, and paths, whose files are compared instead.
-const INCIDENTAL_KEYS: [&str; 6] = ["run", "title", "data", "cities", "items", "file"];
+const INCIDENTAL_KEYS: [&str; 7] = ["run", "title", "program", "data", "cities", "items", "file"];
 
 /// Refuses runs of different problems, and runs that share their random numbers.
 pub(super) fn check(runs: &[Run]) -> Result<()> {
