@@ -145,3 +145,13 @@ pub(crate) fn names_in(scratch: &Scratch, directory: &str) -> Vec<String> {
     names.sort();
     names
 }
+
+#[test]
+fn stan_csv_holds_every_chain_however_many_there_are() {
+    let scratch = Scratch::new();
+    let flags = ["--out", "out", "--stan-csv", "--set", "run.chains=7", "--set", "run.steps=20"];
+    scratch.run(NORMAL, &flags);
+    let rows =
+        |name: &str| scratch.read(name).lines().filter(|it| !it.starts_with('#')).count() - 1;
+    assert_eq!(4 * rows("out/stan/chain-4.csv"), rows("out/draws.csv"));
+}

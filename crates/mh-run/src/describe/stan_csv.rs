@@ -9,7 +9,7 @@ use super::csv::Csv;
 use super::show::File;
 use crate::result::{Draws, Estimate};
 
-/// Those tools expect a few long chains, so each file holds a share of the chains, end to end.
+/// Those tools expect a few long chains, so the chains go end to end, in equal shares.
 const CHAINS: [&str; 4] =
     ["stan/chain-1.csv", "stan/chain-2.csv", "stan/chain-3.csv", "stan/chain-4.csv"];
 /// From version 2, cmdstanpy reads the settings here, and not in the comments.
@@ -18,7 +18,7 @@ pub(crate) const STAN_CSV: [&str; 5] = [CHAINS[0], CHAINS[1], CHAINS[2], CHAINS[
 
 pub(super) fn files<'a>(estimates: &'a [Estimate], draws: &'a Draws) -> Vec<File<'a>> {
     let count = CHAINS.len().min(draws.chains());
-    let rows = draws.chains() / count * draws.per_chain();
+    let rows = draws.chains() * draws.per_chain() / count;
     let file =
         |number| File::new(CHAINS[number], move |out| write(out, estimates, draws, number, rows));
     let sample = json!({
