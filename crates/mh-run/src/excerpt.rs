@@ -64,6 +64,7 @@ impl fmt::Display for Excerpt {
             }
         }
         let drawn = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-        out.write_str(drawn.trim_end())
+        // The renderer makes only ASCII's control characters visible.
+        out.write_str(&Vec::from_iter(drawn.trim_end().lines().map(printable)).join("\n"))
     }
 }

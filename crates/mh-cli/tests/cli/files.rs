@@ -58,3 +58,10 @@ fn a_file_of_spins_is_solved_in_spins() {
     let result = scratch.mh(&["qubo", "ising.coo", "--json"]).trusted();
     assert_eq!([&result["value"], &result["assignment"]], [&json!(-1.5), &json!([-1, 1])]);
 }
+
+#[test]
+fn a_quoted_line_cannot_start_an_escape_code() {
+    let ran = Scratch::new().run("kind = '\u{9b}31m'", &[]);
+    ran.refused(&["kind = '\u{fffd}31m'"]);
+    assert!(!ran.stderr.contains('\u{9b}'));
+}
