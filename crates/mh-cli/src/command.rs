@@ -31,7 +31,8 @@ pub(crate) fn run(Args { command, flags }: Args) -> Result<Status, Error> {
     let control = start(&flags, bar.clone())?;
     let finished = match command {
         Command::Run { config, data } => {
-            let data = data.map(|file| path("data", &file)).transpose()?.flatten();
+            let data =
+                data.map(|file| path("data", &unmistakable(file, &config))).transpose()?.flatten();
             solve(read_config(&config)?.with(data), false, &flags, &control)
         }
         Command::Audit { config } => solve(read_config(&config)?, true, &flags, &control),
@@ -87,6 +88,13 @@ fn read_config(path: &Path) -> Result<Sources, Error> {
         return Ok(Sources::default().with([Setting::new("kind", "sample")]).with(program));
     }
     mh_run::read_config(path, &Disk)
+}
+
+/// A path is looked for beside the config first, where a namesake would hide the file that is meant.
+fn unmistakable(file: PathBuf, config: &Path) -> PathBuf {
+    let namesake = config.with_file_name("").join(&file);
+    let is_hidden = namesake != file && namesake.exists() && file.exists();
+    std::path::absolute(&file).ok().filter(|_| is_hidden).unwrap_or(file)
 }
 
 fn solve(

@@ -65,3 +65,12 @@ fn a_quoted_line_cannot_start_an_escape_code() {
     ran.refused(&["kind = '\u{fffd}31m'"]);
     assert!(!ran.stderr.contains('\u{9b}'));
 }
+
+#[test]
+fn the_data_flag_means_the_file_that_the_shell_would() {
+    let scratch = Scratch::new();
+    let config = "kind = 'integrate'\nintegrand = 'b * sum(y)'\nvariables.b = { type = 'bit' }";
+    scratch.write("old/sum.toml", config).write("old/y.csv", "y\n1\n").write("y.csv", "y\n2\n");
+    let result = scratch.mh(&["run", "old/sum.toml", "--data", "y.csv", "--json"]).trusted();
+    assert_eq!(result["value"], 2.0);
+}
