@@ -155,3 +155,10 @@ fn stan_csv_holds_every_chain_however_many_there_are() {
         |name: &str| scratch.read(name).lines().filter(|it| !it.starts_with('#')).count() - 1;
     assert_eq!(4 * rows("out/stan/chain-4.csv"), rows("out/draws.csv"));
 }
+
+#[test]
+fn generated_quantities_need_stored_draws() {
+    let scratch = Scratch::new();
+    scratch.write("noise.stan", "generated quantities { real z = normal_rng(0, 1); }");
+    scratch.mh(&["run", "noise.stan", "--set", "run.draws=0"]).refused(&["stored draws"]);
+}

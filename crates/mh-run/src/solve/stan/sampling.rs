@@ -28,6 +28,11 @@ pub(in crate::solve) fn run(
     let proposal = check(file, config, keys)?;
     let posterior = inputs::compile(file, keys.data.as_ref(), job)?;
     let (generates, mut plan) = (!posterior.generated().is_empty(), job.plan());
+    if let Some(draws) = job.run_keys().draws.as_ref().filter(|draws| generates && draws.0 == 0) {
+        let error =
+            draws.error("`generated quantities` runs on the stored draws, so it needs some");
+        return Err(error.remedy("raise `draws`, or leave it out"));
+    }
     let rows = plan.draws.unwrap_or_else(|| generated::usual_draws(&posterior));
     let (mut run, method, divergences, size) = if posterior.dimension() > 0 {
         plan.time = plan
