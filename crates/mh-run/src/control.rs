@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use mh_core::Progress;
-use mh_io::Matrix;
+use mh_io::{Column as FrameColumn, Matrix};
 
 use crate::error::{Error, Result};
 
@@ -61,25 +61,11 @@ pub trait Frame {
     /// One column, counted from 0. Only those that formulas name are asked for, and each just once.
     ///
     /// `as_labels` says that it names groups, so that numbers which an `f64` can't keep apart are
-    /// better given as labels.
+    /// better given as labels. A missing number is NaN, and a missing label has the code `u32::MAX`.
     ///
     /// # Errors
     /// If it holds something that is neither numbers nor text.
     fn column(&self, index: usize, as_labels: bool) -> Result<FrameColumn>;
-}
-
-/// A column of a [`Frame`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum FrameColumn {
-    /// A number for each row, or NaN where it is missing.
-    Numbers(Vec<f64>),
-    /// A label for each row.
-    Labels {
-        /// The distinct labels.
-        levels: Vec<String>,
-        /// The place of each row's label among them, from 0; or `u32::MAX` where it is missing.
-        codes: Vec<u32>,
-    },
 }
 
 /// The file system.

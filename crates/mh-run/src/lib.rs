@@ -45,13 +45,13 @@ mod sweep;
 mod text;
 
 pub use config::{Config, Setting, Sources, schema};
-pub use control::{Control, Disk, Files, Frame, FrameColumn};
+pub use control::{Control, Disk, Files, Frame};
 pub use error::{Error, ErrorKind};
 pub use folder::{Destination, STAN_CSV, open, read_config};
 pub use html::page;
 pub use merge::merge;
 pub use mh_core::Progress;
-pub use mh_io::Matrix;
+pub use mh_io::{Column as FrameColumn, Matrix};
 pub use mh_model::Pointwise;
 pub use result::Report;
 pub use solve::run::{audit, log_likelihood, optimise_target, run, sample_target};

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use mh_io::{Table, Want};
-use mh_model::Column;
+use mh_io::{Column, Table, Want};
 use mh_stan::Data;
 
 use super::blame::in_stan;
 use super::sheet::{Needs, Sheet};
 use crate::config::Text;
-use crate::control::{Frame, FrameColumn};
+use crate::control::Frame;
 use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
@@ -23,17 +22,17 @@ pub(super) fn read(
     is_alone: bool,
     needs: &Needs,
     job: &Job,
-) -> Result<(Sheet, Vec<Column>)> {
+) -> Result<(Sheet, Vec<mh_model::Column>)> {
     let (sheet, read) = match json(data, job)? {
         Some(arrays) => from_json(&arrays, data, is_alone, needs, job)?,
         None => table(data, is_alone, needs, job)?,
     };
-    let mut columns = vec![Column::unread(); sheet.names.len()];
+    let mut columns = vec![mh_model::Column::unread(); sheet.names.len()];
     for (&(column, _), cells) in sheet.used.iter().zip(read) {
         columns[column] = match cells {
-            mh_io::Column::Numbers(values) => Column::with_gaps(values),
-            mh_io::Column::Labels { levels, codes } => {
-                Column::coded(levels, codes.into_iter().map(|code| code as usize))
+            Column::Numbers(values) => mh_model::Column::with_gaps(values),
+            Column::Labels { levels, codes } => {
+                mh_model::Column::coded(levels, codes.into_iter().map(|code| code as usize))
             }
         };
     }
@@ -55,7 +54,7 @@ pub(crate) fn json(data: &Text, job: &Job) -> Result<Option<Data>> {
 }
 
 /// A table, and the columns that it says are used.
-type Read = (Sheet, Vec<mh_io::Column>);
+type Read = (Sheet, Vec<Column>);
 
 /// From a file, or from memory.
 pub(crate) fn table(data: &Text, is_alone: bool, needs: &Needs, job: &Job) -> Result<Read> {
@@ -93,8 +92,8 @@ fn from_json(arrays: &Data, data: &Text, is_alone: bool, needs: &Needs, job: &Jo
             let error = data.error(format!("in this file, `{name}` holds {what}"));
             error.remedy("give a number or a list of numbers; a matrix needs a Stan program")
         })?;
-        check_gaps(&sheet, column, want, &FrameColumn::Numbers(values.to_vec()))?;
-        Ok(mh_io::Column::Numbers(values.to_vec()))
+        let cells = Column::Numbers(values.to_vec());
+        check_gaps(&sheet, column, want, &cells).map(|()| cells)
     };
     let read = sheet.used.iter().map(cells).collect::<Result<_>>()?;
     Ok((sheet, read))
@@ -115,18 +114,18 @@ fn from_frame(
         let cells = frame.column(column, want == Want::Labels)?;
         check_gaps(&sheet, column, want, &cells)?;
         add_text(&mut checksum, &sheet.header[column]);
-        let (len, cells) = match cells {
-            FrameColumn::Numbers(values) => {
-                add_words(&mut checksum, &values, |value| value.to_bits());
-                (values.len(), mh_io::Column::Numbers(values))
+        let length = match &cells {
+            Column::Numbers(values) => {
+                add_words(&mut checksum, values, f64::to_bits);
+                values.len()
             }
-            FrameColumn::Labels { levels, codes } => {
+            Column::Labels { levels, codes } => {
                 levels.iter().for_each(|level| add_text(&mut checksum, level));
-                add_words(&mut checksum, &codes, u64::from);
-                (codes.len(), mh_io::Column::Labels { levels, codes })
+                add_words(&mut checksum, codes, u64::from);
+                codes.len()
             }
         };
-        rows = rows.max(len);
+        rows = rows.max(length);
         read.push(cells);
     }
     job.note_input(result::Input {
@@ -134,28 +133,27 @@ fn from_frame(
         crc32: format!("{:08x}", checksum.finalize()),
         rows: Some(rows),
         columns: sheet.used.iter().map(|&(column, _)| sheet.header[column].clone()).collect(),
-        left_out: Vec::new(),
-        lines_left_out: 0,
+        ..result::Input::default()
     });
     Ok((sheet, read))
 }
 
-fn check_gaps(sheet: &Sheet, column: usize, want: Want, cells: &FrameColumn) -> Result<()> {
+fn check_gaps(sheet: &Sheet, column: usize, want: Want, cells: &Column) -> Result<()> {
     let Some((row, remedy)) = unexpected_gap(cells, want) else { return Ok(()) };
     Err(sheet.error_at(column, row, "this cell is missing").remedy(remedy))
 }
 
 /// The first row that is missing where none may be, and what to do about it.
-fn unexpected_gap(cells: &FrameColumn, want: Want) -> Option<(usize, &'static str)> {
+fn unexpected_gap(cells: &Column, want: Want) -> Option<(usize, &'static str)> {
     const FILL: &str = "fill it in, or drop the row";
     const OR_TEST: &str = "fill it in, drop the row, or test for gaps with `is_na(…)`";
     match (cells, want) {
-        (FrameColumn::Numbers(_), Want::ValuesOrGaps) => None,
-        (FrameColumn::Numbers(values), _) => {
+        (Column::Numbers(_), Want::ValuesOrGaps) => None,
+        (Column::Numbers(values), _) => {
             let row = values.iter().position(|value| value.is_nan())?;
             Some((row, if want == Want::Values { OR_TEST } else { FILL }))
         }
-        (FrameColumn::Labels { codes, .. }, _) => {
+        (Column::Labels { codes, .. }, _) => {
             Some((codes.iter().position(|&code| code == u32::MAX)?, FILL))
         }
     }
