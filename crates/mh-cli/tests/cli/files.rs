@@ -74,3 +74,16 @@ fn the_data_flag_means_the_file_that_the_shell_would() {
     let result = scratch.mh(&["run", "old/sum.toml", "--data", "y.csv", "--json"]).trusted();
     assert_eq!(result["value"], 2.0);
 }
+
+#[test]
+fn a_table_of_groups_is_said_to_be_matched_by_place() {
+    let config = "kind = 'integrate'\ndata = ['rows.csv', 'groups.csv']\n\
+                  integrand = 'b * sum(u[g])'\nvariables.b = { type = 'bit' }";
+    let warnings = |rows: &str| {
+        let scratch = Scratch::new();
+        scratch.write("rows.csv", rows).write("groups.csv", "name,u\nA,1\nB,10\n");
+        scratch.run(config, &[]).trusted()["warnings"].to_string()
+    };
+    assert!(warnings("g,y\nB,1\nA,2\nB,3\n").contains("in the order B, A"));
+    assert_eq!(warnings("g,y\n2,1\n1,2\n2,3\n"), "[]");
+}

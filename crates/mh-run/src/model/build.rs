@@ -35,13 +35,10 @@ pub(crate) fn build<'a>(written: Written<'a>, job: &'a Job) -> Result<(Model, Bl
         };
         let formulas: Vec<Formula> = texts.map(parse).collect::<Result<_>>()?;
         let needs = Needs::of(&formulas, blame.written.keys);
-        for file in files.iter() {
-            let (sheet, columns) = data::read(file, files.len() == 1, &needs, job)?;
-            blame.sheets.iter().try_for_each(|earlier| sheet.check_apart(earlier, file))?;
-            for (name, column) in sheet.names.iter().zip(columns) {
-                builder = builder.column(name, column);
-            }
-            blame.sheets.push(sheet);
+        let columns;
+        (blame.sheets, columns) = data::read(files, &needs, job)?;
+        for (name, column) in columns {
+            builder = builder.column(&name, column);
         }
     }
     // Compiling may pass over all the data, so it counts as computing and heeds the clock.

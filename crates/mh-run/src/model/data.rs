@@ -1,5 +1,6 @@
 //! The columns that a model names, from a file or from a table in memory.
 
+use std::iter::zip;
 use std::path::Path;
 
 use mh_io::{Column, Table, Want};
@@ -13,22 +14,32 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::result;
+use crate::text::some_of;
 
 const LARGEST_JSON: usize = 1 << 30;
 
-/// A file that `data` names, and each of its columns. Only those that are needed get read.
-pub(super) fn read(
-    data: &Text,
-    is_alone: bool,
-    needs: &Needs,
-    job: &Job,
-) -> Result<(Sheet, Vec<mh_model::Column>)> {
-    let (sheet, read) = match json(data, job)? {
-        Some(arrays) => from_json(&arrays, data, is_alone, needs, job)?,
-        None => table(data, is_alone, needs, job)?,
-    };
+/// The files that `data` names, and all their columns by name. Only those that are needed get read.
+pub(super) fn read(files: &[Text], needs: &Needs, job: &Job) -> Result<(Vec<Sheet>, Vec<Named>)> {
+    let (is_alone, mut tables) = (files.len() == 1, Vec::<Read>::new());
+    for file in files {
+        let (sheet, columns) = match json(file, job)? {
+            Some(arrays) => from_json(&arrays, file, is_alone, needs, job)?,
+            None => table(file, is_alone, needs, job)?,
+        };
+        tables.iter().try_for_each(|(earlier, _)| sheet.check_apart(earlier, file))?;
+        tables.push((sheet, columns));
+    }
+    warn_of_unmatched_rows(files, &tables, job);
+    let (sheets, columns): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
+    let all = zip(&sheets, columns).flat_map(|(sheet, used)| named(sheet, used)).collect();
+    Ok((sheets, all))
+}
+
+type Named = (String, mh_model::Column);
+
+fn named(sheet: &Sheet, used: Vec<Column>) -> impl Iterator<Item = Named> {
     let mut columns = vec![mh_model::Column::unread(); sheet.names.len()];
-    for (&(column, _), cells) in sheet.used.iter().zip(read) {
+    for (&(column, _), cells) in zip(&sheet.used, used) {
         columns[column] = match cells {
             Column::Numbers(values) => mh_model::Column::with_gaps(values),
             Column::Labels { levels, codes } => {
@@ -36,7 +47,32 @@ pub(super) fn read(
             }
         };
     }
-    Ok((sheet, columns))
+    zip(sheet.names.iter().cloned(), columns)
+}
+
+/// A table with a row for each level of another's column is most likely about those groups. But
+/// nothing joins them by name, and its rows may be in any order.
+fn warn_of_unmatched_rows(files: &[Text], tables: &[Read], job: &Job) {
+    for (own, (sheet, columns)) in tables.iter().enumerate() {
+        for (&(column, _), cells) in zip(&sheet.used, columns) {
+            let Column::Labels { levels, .. } = cells else { continue };
+            let fits =
+                |it: &Column| matches!(it, Column::Numbers(all) if all.len() == levels.len());
+            let other = (0..tables.len()).find(|&at| at != own && tables[at].1.iter().any(fits));
+            let count_up =
+                || zip(levels, 1_usize..).all(|(level, place)| level.parse() == Ok(place));
+            if let Some(other) = other.filter(|_| !count_up()) {
+                let message = format!(
+                    "if the rows of {} stand for the levels of `{}`, they must be in the order {}: \
+                     they are matched by place, not by name",
+                    files[other],
+                    sheet.names[column],
+                    some_of(levels.iter().cloned(), levels.len())
+                );
+                job.warn("level-order", message);
+            }
+        }
+    }
 }
 
 /// What a file holds, if its name says that it is JSON.
