@@ -107,7 +107,7 @@ fn solve(
     let solver: Solver = if is_audit { mh_run::audit } else { mh_run::run };
     if let Some(sweep) = &flags.sweep {
         let sweep = Sweep::new(sweep, sources, flags.time.is_some())?;
-        let destination = destination(flags, &[Sweep::TABLE])?;
+        let destination = destination(flags, &[mh_run::SWEEP_CSV])?;
         let (report, failure) = sweep.run(solver, files(&destination), control)?;
         return Ok(Finished { report, destination, failure });
     }

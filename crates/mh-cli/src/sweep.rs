@@ -20,8 +20,6 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    pub(crate) const TABLE: &str = "sweep.csv";
-
     pub(crate) fn new(sweep: &str, sources: Sources, shares_time: bool) -> Result<Self, Error> {
         let (key, values) = parse(sweep)?;
         let sweep = Self { sources, shares_time: shares_time && key != "run.time", key, values };

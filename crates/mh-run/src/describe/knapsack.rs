@@ -5,6 +5,7 @@ use super::grid::Grid;
 use super::plot::{Axis, Plot, Series};
 use super::show::{File, Show};
 use crate::digits;
+use crate::file_names::SOLUTION;
 use crate::result::{Knapsack, Label, Packing, Report, Stage};
 
 impl Show for Knapsack {
@@ -38,7 +39,7 @@ impl Show for Knapsack {
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
         let Some(packing) = &self.packing else { return Vec::new() };
-        vec![File::csv("solution.csv", |csv| {
+        vec![File::csv(SOLUTION, |csv| {
             csv.row(["item", "value", "weight", "chosen"])?;
             (0..packing.size()).try_for_each(|index| {
                 let [name, value, weight] = row(packing, index);

@@ -18,10 +18,8 @@ mod sweep;
 mod text;
 mod tour;
 
-pub(crate) use chain::FILE_NAMES as CHAIN_TABLES;
 pub(crate) use description::Description;
 pub(crate) use grid::Grid;
 pub(crate) use plot::{Axis, Bins, Plot, Series, Shape, Style};
 pub(crate) use report::{describe, files, footnote, plots};
 pub(crate) use show::File;
-pub(crate) use stan_csv::STAN_CSV;

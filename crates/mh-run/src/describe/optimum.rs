@@ -5,6 +5,7 @@ use super::grid::Grid;
 use super::plot::{Axis, Plot, Series};
 use super::show::{File, Show};
 use crate::digits;
+use crate::file_names::SOLUTION;
 use crate::result::{Elements, Optimum, Report, Values};
 
 impl Show for Optimum {
@@ -38,7 +39,7 @@ impl Show for Optimum {
     }
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
-        vec![File::csv("solution.csv", |csv| {
+        vec![File::csv(SOLUTION, |csv| {
             csv.row(["variable", "value"])?;
             self.elements(&self.point).chain(self.elements(&self.estimates)).try_for_each(
                 |(name, value)| {

@@ -5,6 +5,7 @@ use super::optimum::best_so_far;
 use super::plot::Plot;
 use super::show::{File, Show};
 use crate::digits;
+use crate::file_names::SOLUTION;
 use crate::result::{Answer, Label, Quadratic, Report};
 
 /// This many variables of each side are named.
@@ -34,7 +35,7 @@ impl Show for Quadratic {
     }
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
-        vec![File::csv("solution.csv", |csv| {
+        vec![File::csv(SOLUTION, |csv| {
             csv.row(["variable", "assignment"])?;
             self.assignment.iter().enumerate().try_for_each(|(variable, value)| {
                 csv.row([Label::of(variable, &self.variables).to_string(), value.to_string()])

@@ -12,6 +12,7 @@ use super::grid::Grid;
 use super::plot::{Axis, Bins, Plot, Series, Shape, Style};
 use super::show::{File, Show};
 use super::stan_csv;
+use crate::file_names::DRAWS;
 use crate::result::{Draws, Estimate, Report, Sample};
 use crate::{digits, text};
 
@@ -61,8 +62,7 @@ impl Show for Sample {
     }
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
-        let file =
-            |draws| File::csv("draws.csv", move |csv| write_draws(csv, &self.estimates, draws));
+        let file = |draws| File::csv(DRAWS, move |csv| write_draws(csv, &self.estimates, draws));
         let for_stan = self.draws.iter().filter(|_| self.has_stan_csv);
         let for_stan = for_stan.flat_map(|draws| stan_csv::files(&self.estimates, draws));
         self.draws.iter().map(file).chain(for_stan).collect()

@@ -7,31 +7,27 @@ use serde_json::json;
 
 use super::csv::Csv;
 use super::show::File;
+use crate::file_names::STAN_CSV;
 use crate::result::{Draws, Estimate};
 
 /// Those tools expect a few long chains, so the chains go end to end, in equal shares.
-const CHAINS: [&str; 4] =
-    ["stan/chain-1.csv", "stan/chain-2.csv", "stan/chain-3.csv", "stan/chain-4.csv"];
-/// From version 2, cmdstanpy reads the settings here, and not in the comments.
-const SETTINGS: &str = "stan/chain-1_config.json";
-pub(crate) const STAN_CSV: [&str; 5] = [CHAINS[0], CHAINS[1], CHAINS[2], CHAINS[3], SETTINGS];
-
 pub(super) fn files<'a>(estimates: &'a [Estimate], draws: &'a Draws) -> Vec<File<'a>> {
-    let count = CHAINS.len().min(draws.chains());
+    let [names @ .., settings_name] = STAN_CSV;
+    let count = names.len().min(draws.chains());
     let rows = draws.chains() * draws.per_chain() / count;
     let file =
-        |number| File::new(CHAINS[number], move |out| write(out, estimates, draws, number, rows));
+        |number| File::new(names[number], move |out| write(out, estimates, draws, number, rows));
     let sample = json!({
         "num_samples": rows, "num_warmup": 0, "num_chains": count, "algorithm": { "value": "fixed_param" },
     });
     let settings = json!({
         "stan_major_version": "2", "stan_minor_version": "37", "stan_patch_version": "0",
-        "model_name": "mh_model", "id": 1, "output": { "file": CHAINS[..count].join(",") },
+        "model_name": "mh_model", "id": 1, "output": { "file": names[..count].join(",") },
         "method": { "value": "sample", "sample": sample },
     });
     (0..count)
         .map(file)
-        .chain([File::new(SETTINGS, move |out| writeln!(out, "{settings:#}"))])
+        .chain([File::new(settings_name, move |out| writeln!(out, "{settings:#}"))])
         .collect()
 }
 

@@ -9,6 +9,7 @@ use super::grid::Grid;
 use super::plot::{Axis, Plot, Series};
 use super::show::{File, Show};
 use crate::digits;
+use crate::file_names::SWEEP_CSV;
 use crate::result::{Measure, Report, Sweep};
 
 const TABULATED_MEASURES: usize = 4;
@@ -30,7 +31,7 @@ impl Show for Sweep {
     }
 
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
-        vec![File::csv("sweep.csv", |csv| write_csv(csv, &self.key, &points(self)))]
+        vec![File::csv(SWEEP_CSV, |csv| write_csv(csv, &self.key, &points(self)))]
     }
 }
 

@@ -8,6 +8,7 @@ use super::grid::Grid;
 use super::plot::{Axis, Plot, Series};
 use super::show::{File, Show};
 use crate::digits;
+use crate::file_names::{TOUR, TSPLIB_TOUR};
 use crate::result::{Label, Report, Route, Tour};
 
 /// The route names this many cities.
@@ -38,8 +39,8 @@ impl Show for Tour {
     fn files<'a>(&'a self, _: &Report) -> Vec<File<'a>> {
         let Some(route) = &self.route else { return Vec::new() };
         vec![
-            File::csv("tour.csv", |csv| write_table(csv, self, route)),
-            File::new("tour.tour", |out| write_tsplib(out, self, route)),
+            File::csv(TOUR, |csv| write_table(csv, self, route)),
+            File::new(TSPLIB_TOUR, |out| write_tsplib(out, self, route)),
         ]
     }
 }

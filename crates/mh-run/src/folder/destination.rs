@@ -8,11 +8,11 @@ use std::thread;
 
 use super::checksum;
 use super::lock::Lock;
-use super::names::{REPORT, RESULT};
 use super::owned::{NOT_OURS, refusal, replaceable};
 use crate::control::{Disk, Files};
 use crate::describe::{self, File};
 use crate::error::{Error, Result};
+use crate::file_names::{REPORT, RESULT};
 use crate::html;
 use crate::result::Report;
 

@@ -8,6 +8,4 @@ mod open;
 mod owned;
 
 pub use destination::Destination;
-pub(crate) use names::REPORT;
-pub use names::STAN_CSV;
 pub use open::{open, read_config};

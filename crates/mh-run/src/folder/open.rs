@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::names::RESULT;
 use crate::config::Sources;
 use crate::control::Files;
 use crate::error::{Error, Result};
+use crate::file_names::RESULT;
 use crate::input::read_text;
 use crate::result::Report;
 

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::checksum;
-use super::names::{RESULT, STAN_CSV};
 use crate::error::{Error, Result};
+use crate::file_names::{RESULT, STAN_CSV};
 use crate::result::Report;
 
 pub(super) const NOT_OURS: &str = "which is no part of a result that mh wrote there";

@@ -3,16 +3,12 @@
 use std::cmp::Ordering;
 
 use super::runs::Run;
-use crate::folder::REPORT;
+use crate::file_names::{BEST_REPORT, REPORT, SOLUTION, TOUR, TSPLIB_TOUR};
 use crate::result::{Amount, Answer, Merged, Warning};
 
 /// The best run's files, and their names in the merged result.
-const COPIED: [(&str, &str); 4] = [
-    ("tour.csv", "tour.csv"),
-    ("tour.tour", "tour.tour"),
-    ("solution.csv", "solution.csv"),
-    (REPORT, "best.html"),
-];
+const COPIED: [(&str, &str); 4] =
+    [(TOUR, TOUR), (TSPLIB_TOUR, TSPLIB_TOUR), (SOLUTION, SOLUTION), (REPORT, BEST_REPORT)];
 
 pub(super) fn keep(runs: &[Run], merged: &mut Merged) -> (Answer, Vec<Warning>) {
     let best = (runs.iter())

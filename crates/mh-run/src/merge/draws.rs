@@ -9,6 +9,7 @@ use mh_core::Draws;
 use super::runs::Run;
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::file_names::DRAWS;
 use crate::result::Sample;
 
 /// Draws are thinned to about this many numbers in all.
@@ -28,7 +29,7 @@ pub(super) fn of_all(
         if control.is_interrupted() {
             return Err(Error::interrupted());
         }
-        let draws = match (&sample.draws, run.file("draws.csv")) {
+        let draws = match (&sample.draws, run.file(DRAWS)) {
             (Some(draws), _) => Some(draws.clone()),
             (None, Some(path)) => Some(read(&path, run, sample).map_err(|cause| {
                 let error = Error::input(format!("these draws are damaged: {cause}"));

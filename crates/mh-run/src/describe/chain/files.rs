@@ -10,22 +10,6 @@ use crate::describe::csv::Csv;
 use crate::describe::show::File;
 use crate::result::chain::{Course, Figure, Place};
 
-/// Every file that a chain may give.
-pub(crate) const FILE_NAMES: [&str; 12] = [
-    "absorption.csv",
-    "classes.csv",
-    "cost.csv",
-    "counts.csv",
-    "distribution.csv",
-    "distribution_over_time.csv",
-    "first_passage.csv",
-    "fundamental.csv",
-    "intervals.csv",
-    "matrix.csv",
-    "stationary.csv",
-    "visits.csv",
-];
-
 impl<'a> Page<'a> {
     pub(super) fn files(self) -> Vec<File<'a>> {
         let chain = self.chain;

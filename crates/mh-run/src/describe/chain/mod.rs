@@ -7,5 +7,3 @@ mod plots;
 mod show;
 mod tables;
 mod words;
-
-pub(crate) use files::FILE_NAMES;
