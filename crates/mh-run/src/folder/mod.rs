@@ -1,9 +1,9 @@
 //! A result on disk: `result.json`, `report.html` and the result's tables, in one folder.
 
 mod checksum;
+mod contents;
 mod destination;
 mod lock;
-mod names;
 mod open;
 mod owned;
 
