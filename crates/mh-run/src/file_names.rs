@@ -37,3 +37,9 @@ pub(crate) const CHAIN_TABLES: [&str; 12] = [
     "stationary.csv",
     "visits.csv",
 ];
+
+/// Every name but [`RESULT`].
+pub(crate) fn all() -> impl Iterator<Item = &'static str> {
+    let single = [REPORT, BEST_REPORT, DRAWS, SOLUTION, TOUR, TSPLIB_TOUR, SWEEP_CSV];
+    single.into_iter().chain(STAN_CSV).chain(CHAIN_TABLES)
+}

@@ -162,3 +162,22 @@ fn generated_quantities_need_stored_draws() {
     scratch.write("noise.stan", "generated quantities { real z = normal_rng(0, 1); }");
     scratch.mh(&["run", "noise.stan", "--set", "run.draws=0"]).refused(&["stored draws"]);
 }
+
+#[test]
+fn an_opened_result_is_written_again_with_its_own_files_alone() {
+    let scratch = Scratch::new();
+    let run = |seed| scratch.run(NORMAL, &["--out", "out", "--seed", seed]).trusted();
+    run("1");
+    let opened = mh_run::open(&scratch.path("out"), &mh_run::Disk).unwrap();
+    let save = |folder: &str| {
+        let destination = mh_run::Destination::new(&scratch.path(folder), &opened.tables());
+        destination.unwrap().write(&mut opened.clone()).unwrap();
+    };
+    let contents = || ["out/draws.csv", "out/report.html"].map(|name| scratch.read(name));
+    let before = contents();
+    save("out");
+    assert_eq!(contents(), before);
+    run("2");
+    save("later");
+    assert_eq!(names_in(&scratch, "later"), ["report.html", "result.json"]);
+}

@@ -1,8 +1,5 @@
 //! A whole result: its answer, the runs that it was merged from, and the work that was done.
 
-use std::fs;
-use std::io;
-
 use mh_core::Stopped;
 
 use super::description::Description;
@@ -33,10 +30,7 @@ pub(crate) fn plots(report: &Report) -> Vec<Plot> {
 
 /// The files that go beside `result.json` and `report.html`.
 pub(crate) fn files(report: &Report) -> Vec<File<'_>> {
-    let copies = report.merged.copies.iter().map(|(name, original)| {
-        File::new(name, move |out| io::copy(&mut fs::File::open(original)?, out).map(drop))
-    });
-    shown(report).files(report).into_iter().chain(copies).collect()
+    shown(report).files(report)
 }
 
 fn shown(report: &Report) -> &dyn Show {

@@ -6,14 +6,13 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use super::checksum;
 use super::lock::Lock;
 use super::owned::{NOT_OURS, refusal, replaceable};
+use super::{checksum, contents};
 use crate::control::{Disk, Files};
-use crate::describe::{self, File};
+use crate::describe::File;
 use crate::error::{Error, Result};
 use crate::file_names::{REPORT, RESULT};
-use crate::html;
 use crate::result::Report;
 
 /// A folder for a result, in which nothing is replaced or deleted but an unedited earlier result.
@@ -114,8 +113,7 @@ impl Files for Destination {
 }
 
 fn write_all(folder: &Path, report: &mut Report) -> io::Result<()> {
-    let mut files = describe::files(report);
-    files.push(File::new(REPORT, |out| out.write_all(html::page(report).as_bytes())));
+    let files = contents::files(report);
     let names = files.iter().map(|file| file.name).chain([RESULT]).map(str::to_owned).collect();
     // A thread for each file, so that they all wait for the disk at once.
     let checksums: io::Result<Vec<u32>> = thread::scope(|scope| {

@@ -17,9 +17,8 @@ pub(super) fn keep(runs: &[Run], merged: &mut Merged) -> (Answer, Vec<Warning>) 
     let mut answer = best.answer.clone();
     runs.iter().for_each(|run| learn(&mut answer, &run.answer));
 
-    let own = best.tables();
     let copy = |(old, new)| Some((new, best.file(new).or_else(|| best.file(old))?));
-    merged.copies = COPIED.into_iter().filter(|it| !own.contains(&it.1)).filter_map(copy).collect();
+    merged.copies = COPIED.into_iter().filter_map(copy).collect();
     merged.best = Some(best.name());
     (answer, best.warning().into_iter().collect())
 }

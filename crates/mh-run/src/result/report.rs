@@ -106,7 +106,7 @@ pub(crate) struct Merged {
     pub(crate) runs: Vec<Part>,
     /// The name of the run whose answer was kept, for an optimiser.
     pub(crate) best: Option<String>,
-    /// That run's files, under their new names.
+    /// That run's files, under their new names. Those that the answer itself gives aren't copied.
     pub(crate) copies: Vec<(&'static str, PathBuf)>,
 }
 
