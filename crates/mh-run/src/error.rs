@@ -56,6 +56,11 @@ impl Error {
         Self::new(ErrorKind::BadInput, cause)
     }
 
+    /// Bad input that is the fault of no one key of the config.
+    pub(crate) fn config(cause: impl fmt::Display) -> Self {
+        Self::input(cause).in_config(0..0, None)
+    }
+
     /// A failure that the input did not cause, such as a full disk.
     pub fn failure(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Failed, cause)

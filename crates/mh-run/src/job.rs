@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -81,14 +82,23 @@ impl<'a> Job<'a> {
 
     /// Fails if Ctrl-C or the end of `--time` has come. For long work that has no result so far.
     pub(crate) fn check(&self) -> Result<()> {
+        let is_over =
+            self.control.is_interrupted() || self.time_left().is_some_and(|left| left.is_zero());
+        if is_over { Err(self.stopped("before there was a result")) } else { Ok(()) }
+    }
+
+    /// The error for work that Ctrl-C or else the clock has ended, `when` it had no result.
+    pub(crate) fn stopped(&self, when: &str) -> Error {
         if self.control.is_interrupted() {
-            return Err(Error::interrupted());
+            return Error::interrupted();
         }
-        if self.time_left().is_some_and(|left| left.is_zero()) {
-            let error = Error::no_answer("time ran out before there was a result");
-            return Err(error.remedy("allow more with `--time`"));
-        }
-        Ok(())
+        Error::no_answer(format!("time ran out {when}")).remedy("allow more with `--time`")
+    }
+
+    /// Whether to stop compiling. That may pass over all the data, so it counts as computing.
+    pub(crate) fn stop_for_compiling(&self) -> impl Fn() -> bool + Send + Sync + use<> {
+        let (Plan { time, interrupt, .. }, started) = (self.plan(), Instant::now());
+        move || interrupt.load(Ordering::Relaxed) || time.is_some_and(|it| started.elapsed() >= it)
     }
 
     fn time_left(&self) -> Option<Duration> {

@@ -83,7 +83,7 @@ fn read_keys(sources: &Sources) -> Result<(Common, Experiment)> {
     let mut common: Common = keys.take()?;
     let Some(kind) = common.kind else {
         let kinds = Kind::ALL.map(Kind::name).join(", ");
-        let error = Error::input("the key `kind` is missing").in_config(0..0, None);
+        let error = Error::config("the key `kind` is missing");
         return Err(error.remedy(format!("begin with `kind = \"…\"`, one of {kinds}")));
     };
     let experiment = Experiment::read(kind, keys)?;

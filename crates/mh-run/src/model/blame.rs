@@ -8,7 +8,7 @@ use mh_model::{ErrorKind, Part, Place};
 use super::sheet::Sheet;
 use super::written::Written;
 use crate::config::{Text, Texts};
-use crate::error::{self, Error};
+use crate::error::Error;
 use crate::excerpt::Excerpt;
 use crate::job::Job;
 
@@ -29,9 +29,9 @@ impl Blame<'_> {
     pub(crate) fn of(&self, error: mh_model::Error) -> Error {
         let cause = error.message();
         let advice = match error.kind() {
-            ErrorKind::Stopped => return self.stopped("before there was a result"),
+            ErrorKind::Stopped => return self.job.stopped("before there was a result"),
             ErrorKind::Formula(Mistake::Stopped) => {
-                return self.stopped("while the formulas were being compiled");
+                return self.job.stopped("while the formulas were being compiled");
             }
             ErrorKind::NoAnswer => return Error::no_answer(cause),
             ErrorKind::Formula(Mistake::Name) => self.advice_on_name(&error),
@@ -40,17 +40,8 @@ impl Blame<'_> {
         let in_cell = |cell| self.sheets.iter().find_map(|sheet| sheet.error(cell, cause));
         let placed =
             error.cell().and_then(in_cell).or_else(|| self.error_at(error.place()?, &error));
-        let placed = placed.unwrap_or_else(|| Error::input(cause).in_config(0..0, None));
+        let placed = placed.unwrap_or_else(|| Error::config(cause));
         advice.as_deref().or(error.help()).into_iter().fold(placed, Error::remedy)
-    }
-
-    fn stopped(&self, when: &str) -> Error {
-        match self.job.check() {
-            Err(error) if error.kind() == error::ErrorKind::Interrupted => error,
-            _ => {
-                Error::no_answer(format!("time ran out {when}")).remedy("allow more with `--time`")
-            }
-        }
     }
 
     fn error_at(&self, place: &Place, error: &mh_model::Error) -> Option<Error> {

@@ -1,9 +1,5 @@
 //! A config's keys and columns, turned into calls on a model's builder.
 
-use std::sync::atomic::Ordering;
-use std::time::Instant;
-
-use mh_core::Plan;
 use mh_formula::Formula;
 use mh_model::{Builder, Declaration, Discrete, Model, Real, Values};
 
@@ -41,11 +37,7 @@ pub(crate) fn build<'a>(written: Written<'a>, job: &'a Job) -> Result<(Model, Bl
             builder = builder.column(&name, column);
         }
     }
-    // Compiling may pass over all the data, so it counts as computing and heeds the clock.
-    let (Plan { time, interrupt, .. }, started) = (job.plan(), Instant::now());
-    builder = builder.stop_when(move || {
-        interrupt.load(Ordering::Relaxed) || time.is_some_and(|time| started.elapsed() >= time)
-    });
+    builder = builder.stop_when(job.stop_for_compiling());
     Ok((builder.build().map_err(|error| blame.of(error))?, blame))
 }
 

@@ -15,9 +15,9 @@ use crate::result::{self, Answer, Expectation, Warning};
 const MOST_LISTED: usize = 200;
 
 pub(super) fn nothing_to_audit(reason: &str) -> Error {
-    Error::input(format!("this config has no discrete sampler to audit: {reason}"))
-        .in_config(0..0, None)
-        .remedy("audit bits, permutations, a knapsack, a cut, a QUBO, a tour, or a chain with a `target`")
+    Error::config(format!("this config has no discrete sampler to audit: {reason}")).remedy(
+        "audit bits, permutations, a knapsack, a cut, a QUBO, a tour, or a chain with a `target`",
+    )
 }
 
 /// `[1, 0, 1]`, as the name of a state.

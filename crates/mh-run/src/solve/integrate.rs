@@ -63,7 +63,7 @@ fn check(config: &Config, keys: &Shared) -> Result<()> {
     let method = &config.sampler.method;
     match config {
         Config { integrand: None, log_integrand: None, .. } => {
-            let error = Error::input("there is nothing to integrate").in_config(0..0, None);
+            let error = Error::config("there is nothing to integrate");
             Err(error.remedy("give `integrand` or `log_integrand`"))
         }
         Config { integrand: Some(integrand), log_integrand: Some(_), .. } => {

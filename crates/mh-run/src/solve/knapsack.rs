@@ -104,7 +104,7 @@ impl Config {
                     .collect::<Result<_>>()?,
                 ..Items::default()
             }),
-            _ => Err(in_config("there are no items")
+            _ => Err(Error::config("there are no items")
                 .remedy("name a table in `items`, or list `values` and `weights`")),
         }
     }
@@ -117,10 +117,6 @@ impl Config {
             (failure, _) => discrete::refusal(failure, job),
         }
     }
-}
-
-fn in_config(cause: impl std::fmt::Display) -> Error {
-    Error::input(cause).in_config(0..0, None)
 }
 
 fn decimal(text: &Text, job: &Job) -> Result<Decimal> {
@@ -153,7 +149,7 @@ impl Instance {
             .transpose()?;
         let Items { values, weights, names, capacity } = config.items(job)?;
         let missing = || {
-            in_config("there is no capacity")
+            Error::config("there is no capacity")
                 .remedy("give one with `--capacity`, or `capacity` in a config")
         };
         let capacity = given.or(capacity).ok_or_else(missing)?;
@@ -164,7 +160,7 @@ impl Instance {
                 let cause = format!(
                     "the {what}s span more than the limit of 31 digits, from {number} down to the finest decimal"
                 );
-                in_config(cause).remedy("round them, so that they can be added exactly")
+                Error::config(cause).remedy("round them, so that they can be added exactly")
             };
             number
                 .units(places)
@@ -181,7 +177,7 @@ impl Instance {
         // Weights are whole units, so any part of a unit of capacity is of no use.
         let knapsack = Knapsack::new(items, capacity.units(weight_places).unwrap_or(Amount::MAX));
         let knapsack =
-            knapsack.map_err(in_config)?.with_decimal_places(value_places, weight_places);
+            knapsack.map_err(Error::config)?.with_decimal_places(value_places, weight_places);
         Ok(Self { knapsack, capacity, names, value_places, weight_places })
     }
 

@@ -65,8 +65,7 @@ fn objective(config: &Config) -> Result<(&Texts, bool)> {
         (Some(_), Some(texts)) => Err(texts
             .error("`minimise` and `maximise` are both given")
             .remedy("keep one; to weigh two aims, subtract one from the other")),
-        (None, None) => Err(Error::input("there is nothing to optimise")
-            .in_config(0..0, None)
+        (None, None) => Err(Error::config("there is nothing to optimise")
             .remedy("give a formula as `minimise` or `maximise`")),
     }
 }

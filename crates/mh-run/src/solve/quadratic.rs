@@ -46,11 +46,8 @@ struct Instance {
 
 impl Instance {
     fn read(config: &Config, meaning: Meaning, job: &Job) -> Result<Self> {
-        let missing = || {
-            Error::input("there is no `file`")
-                .in_config(0..0, None)
-                .remedy("name a table of `from, to, weight`")
-        };
+        let missing =
+            || Error::config("there is no `file`").remedy("name a table of `from, to, weight`");
         let file = config.file.as_ref().ok_or_else(missing)?;
         let spins = config.spins.as_ref().filter(|spins| ***spins);
         if let Some(key) = spins.filter(|_| meaning == Meaning::Edges) {

@@ -105,7 +105,7 @@ fn check_density_is_given(config: &Config, keys: &Shared) -> Result<()> {
     if is_given || keys.is_discrete() || !keys.conditions().is_empty() {
         return Ok(());
     }
-    let error = Error::input("there is no density to sample").in_config(0..0, None);
+    let error = Error::config("there is no density to sample");
     Err(error.remedy("give `log_density` or `density`; `log_density = 0` is flat"))
 }
 

@@ -70,7 +70,7 @@ impl Config {
                     .remedy("remove one"));
             }
             (None, None) => {
-                let error = Error::input("there are no `cities`").in_config(0..0, None);
+                let error = Error::config("there are no `cities`");
                 return Err(error.remedy("name a file, or write `random = { size = 20 }`"));
             }
         };

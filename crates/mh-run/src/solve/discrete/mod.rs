@@ -20,15 +20,7 @@ pub(super) fn solved(sampled: Sampled) -> Solved<Sample> {
 /// A failure that has no more to say in terms of the config.
 pub(super) fn refusal(failure: Failure, job: &Job) -> Error {
     match failure {
-        Failure::Core(mh_core::Error::Stopped(_)) => stopped(job),
-        failure => Error::input(failure).in_config(0..0, None),
+        Failure::Core(mh_core::Error::Stopped(_)) => job.stopped("before there was a result"),
+        failure => Error::config(failure),
     }
-}
-
-fn stopped(job: &Job) -> Error {
-    let out_of_time = || {
-        Error::no_answer("time ran out before there was a result")
-            .remedy("allow more with `--time`")
-    };
-    job.check().err().unwrap_or_else(out_of_time)
 }

@@ -1,10 +1,7 @@
 //! A Stan program and its data, read from their files and compiled.
 
 use std::path::Path;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
-use mh_core::Plan;
 use mh_io::Column;
 use mh_stan::{Data, ErrorKind, Posterior, Program, Settings};
 
@@ -12,24 +9,19 @@ use crate::config::{Text, Texts};
 use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
-pub(super) use crate::model::in_stan as placed;
-use crate::model::{self, Needs};
+use crate::model::{self, Needs, in_stan};
 
 const LARGEST_PROGRAM: usize = 16 << 20;
 
 pub(super) fn compile(file: &Text, data: Option<&Texts>, job: &Job) -> Result<Posterior> {
     let program = program(Input::open(job, file)?, job)?;
     let given = data.map(|files| read_data(files, &program, job)).transpose()?;
-    // Compiling passes over all the data, so it counts as computing and heeds the clock.
-    let (Plan { seed, time, interrupt, .. }, started) = (job.plan(), Instant::now());
-    let settings = Settings::default().seed(seed).stop_when(move || {
-        interrupt.load(Ordering::Relaxed) || time.is_some_and(|time| started.elapsed() >= time)
-    });
+    let settings = Settings::default().seed(job.plan().seed).stop_when(job.stop_for_compiling());
     program.compile(&given.unwrap_or_default(), settings).map_err(|error| match error.kind {
         ErrorKind::Data if data.is_none() => {
-            placed(&error, job).remedy("name the data's file with `--data`, or the key `data`")
+            in_stan(&error, job).remedy("name the data's file with `--data`, or the key `data`")
         }
-        _ => placed(&error, job),
+        _ => in_stan(&error, job),
     })
 }
 
@@ -42,7 +34,7 @@ fn program(input: Input<'_>, job: &Job) -> Result<Program> {
         let input = found.ok_or("there is no such file")?;
         input.and_then(|it| it.text(LARGEST_PROGRAM)).map_err(|error| error.cause().to_owned())
     };
-    Program::parse_including(&name, &text, &mut include).map_err(|error| placed(&error, job))
+    Program::parse_including(&name, &text, &mut include).map_err(|error| in_stan(&error, job))
 }
 
 fn read_data(files: &[Text], program: &Program, job: &Job) -> Result<Data> {

@@ -10,6 +10,7 @@ use crate::config::model::Config as Shared;
 use crate::config::sample::{Config, Method};
 use crate::error::{Error, Result};
 use crate::job::Job;
+use crate::model::in_stan;
 use crate::result::Answer;
 use crate::solve::solved::Solved;
 
@@ -108,13 +109,10 @@ fn sample(
         Failure::Stopped => job.check().err().unwrap_or_else(|| Error::no_answer(failure)),
         Failure::Improper { coordinate } => {
             let cause = "the density does not fall away along this, so its total is infinite";
-            inputs::placed(&posterior.blame(coordinate, cause), job)
-                .remedy("give it a prior, or bounds")
+            in_stan(&posterior.blame(coordinate, cause), job).remedy("give it a prior, or bounds")
         }
         _ => match posterior.diagnose() {
-            Some(error) => {
-                inputs::placed(&error, job).during("the density is zero at every point tried")
-            }
+            Some(error) => in_stan(&error, job).during("the density is zero at every point tried"),
             None => Error::no_answer(failure),
         },
     })
