@@ -319,8 +319,7 @@ fn variables(ranges: &[String]) -> Result<Vec<Setting>> {
             return Err(Error::input(format!("`{name}` has two ranges")).remedy("give it one"));
         }
         names.push(name);
-        let is_bare = name.chars().all(|next| next.is_ascii_alphanumeric() || next == '_');
-        let key = if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() };
+        let key = Setting::quoted(name);
         settings.push(Setting::typed(&format!("variables.{key}.min"), low));
         settings.push(Setting::typed(&format!("variables.{key}.max"), high));
     }

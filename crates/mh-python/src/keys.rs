@@ -20,14 +20,15 @@ pub(crate) fn config(path: Option<&Path>, keys: &Bound<'_, PyAny>) -> PyResult<C
     };
     let mut settings = Vec::new();
     for (key, item) in entries(keys)? {
-        let key = quoted(&key);
+        let key = Setting::quoted(&key);
         // A key at a time, so that the order of variables stands, as does the rest of a file's table.
         let inner = if item.cast::<PyMapping>().is_ok() { entries(&item)? } else { Vec::new() };
         if inner.is_empty() {
             settings.push(Setting::new(&key, value(&item, 1)?));
         }
         for (name, item) in inner {
-            settings.push(Setting::new(&format!("{key}.{}", quoted(&name)), value(&item, 2)?));
+            settings
+                .push(Setting::new(&format!("{key}.{}", Setting::quoted(&name)), value(&item, 2)?));
         }
     }
     Config::parse(sources.with(settings)).map_err(raised)
@@ -75,13 +76,4 @@ fn value(item: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
             "a config can't hold a {kind}: give numbers, text, lists and dicts"
         )));
     })
-}
-
-fn quoted(key: &str) -> String {
-    let is_bare = |next: char| next.is_ascii_alphanumeric() || next == '_';
-    if !key.is_empty() && key.chars().all(is_bare) {
-        key.into()
-    } else {
-        Value::from(key).to_string()
-    }
 }

@@ -59,7 +59,7 @@ pub(crate) enum Type {
 impl Config {
     /// Whether the variables are bits or permutations.
     pub(crate) fn is_discrete(&self) -> bool {
-        self.variables.iter().any(|(_, keys)| matches!(keys.kind, Type::Bit | Type::Permutation))
+        self.variables.iter().any(|(_, keys)| keys.is_discrete())
     }
 
     pub(crate) fn conditions(&self) -> &[Text] {
@@ -68,6 +68,10 @@ impl Config {
 }
 
 impl Keys {
+    pub(crate) fn is_discrete(&self) -> bool {
+        matches!(self.kind, Type::Bit | Type::Permutation)
+    }
+
     pub(crate) fn is_sized_by(&self, column: &str) -> bool {
         self.size.as_ref().is_some_and(|size| size.as_str().trim() == column)
     }

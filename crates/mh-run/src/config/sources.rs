@@ -27,6 +27,15 @@ impl Setting {
             Ok(_) => Self(format!("{key} = {value}")),
         }
     }
+
+    /// A name as one part of a key, in quotes if it needs them.
+    pub fn quoted(name: &str) -> String {
+        let is_bare = |next: char| next.is_ascii_alphanumeric() || next == '_';
+        match !name.is_empty() && name.chars().all(is_bare) {
+            true => name.into(),
+            false => toml::Value::from(name).to_string(),
+        }
+    }
 }
 
 /// The text of a config, and any [`Setting`]s that follow it.

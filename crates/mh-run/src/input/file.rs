@@ -98,7 +98,7 @@ impl<'job> Input<'job> {
     }
 
     /// The same, unless this is a matrix in memory, which goes to `taker`.
-    pub(super) fn read_or_take<T>(
+    pub(crate) fn read_or_take<T>(
         self,
         reader: impl FnOnce(Source<'_>) -> mh_io::Result<(T, Record)>,
         taker: impl FnOnce(Matrix) -> mh_io::Result<(T, Record)>,

@@ -3,7 +3,5 @@
 pub(crate) mod chain;
 pub(crate) mod cities;
 mod file;
-pub(crate) mod graph;
-pub(crate) mod items;
 
 pub(crate) use file::{Input, read_text};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use super::chain::Real;
 use super::real;
 
 /// The percentages that every estimate has fields for.
@@ -11,9 +12,6 @@ const USUAL: [f64; 3] = [5.0, 50.0, 95.0];
 /// Each percentage and its quantile, in increasing order. In JSON they are keys such as `q2.5`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quantiles(pub Vec<(f64, f64)>);
-
-#[derive(Serialize)]
-struct Real(#[serde(with = "real")] f64);
 
 impl Quantiles {
     /// Those of `draws` at some shares.

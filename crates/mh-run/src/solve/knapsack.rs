@@ -2,6 +2,7 @@
 
 use mh_combinatorial::knapsack::{Amount, Item, Knapsack, Packing, Selection, Stage, Target};
 use mh_combinatorial::{Error as Failure, Method, Solution};
+use mh_io::{Decimal, Items};
 
 use super::solved::Solved;
 use super::{audit, discrete};
@@ -10,7 +11,6 @@ use crate::config::knapsack::{Config, Weighting};
 use crate::digits;
 use crate::error::{Error, Result};
 use crate::input::Input;
-use crate::input::items::{self, Decimal, Items};
 use crate::job::Job;
 use crate::result::{self, Answer, Label};
 
@@ -84,7 +84,7 @@ impl Config {
 
     fn items(&self, job: &Job) -> Result<Items> {
         match (&self.items, &self.values, &self.weights) {
-            (Some(file), None, None) => items::read(Input::open(job, file)?),
+            (Some(file), None, None) => Input::open(job, file)?.read(Items::read),
             (Some(file), ..) => Err(file
                 .error("the items are given both in a file and here")
                 .remedy("keep `items`, or `values` and `weights`")),

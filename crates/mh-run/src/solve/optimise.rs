@@ -7,7 +7,7 @@ use mh_model::{Best, ErrorKind, Model, Named, Optimiser};
 
 use super::solved::Solved;
 use crate::config::Texts;
-use crate::config::model::{Config as Shared, Type};
+use crate::config::model::Config as Shared;
 use crate::config::optimise::Config;
 use crate::config::sample::SamplerKeys;
 use crate::error::{Error, Result};
@@ -72,9 +72,8 @@ fn objective(config: &Config) -> Result<(&Texts, bool)> {
 
 /// The model would refuse this too, but with advice that is meant for a density.
 fn check_types(keys: &Shared) -> Result<()> {
-    let is_discrete = |kind| matches!(kind, Type::Bit | Type::Permutation);
-    let first = keys.variables.first().map(|(_, first)| is_discrete(first.kind));
-    match keys.variables.iter().find(|(_, own)| Some(is_discrete(own.kind)) != first) {
+    let first = keys.variables.first().map(|(_, first)| first.is_discrete());
+    match keys.variables.iter().find(|(_, own)| Some(own.is_discrete()) != first) {
         Some((name, _)) => Err(name.error("real and discrete variables can't be mixed").remedy(
             "make them all real, and write a whole number as `round(n)` and a choice as `b > 0.5`",
         )),

@@ -2,13 +2,13 @@
 
 use mh_combinatorial::quadratic::{Assignment, Quadratic};
 use mh_core::Solution;
+use mh_io::{Graph, Meaning};
 
 use super::solved::Solved;
 use super::{audit, discrete};
 use crate::config::quadratic::Config;
 use crate::error::{Error, Result};
 use crate::input::Input;
-use crate::input::graph::{self, Graph, Meaning};
 use crate::job::Job;
 use crate::result::{self, Answer};
 
@@ -54,8 +54,10 @@ impl Instance {
             let error = key.error("a cut has sides, not spins");
             return Err(error.remedy("drop it, or set `kind = \"qubo\"`"));
         }
-        let Graph { size, terms, names, spins: are_spins } =
-            graph::read(Input::open(job, file)?, meaning)?;
+        let Graph { size, terms, names, spins: are_spins } = Input::open(job, file)?.read_or_take(
+            |source| Graph::read(source, meaning),
+            |matrix| Graph::from_matrix(matrix, meaning),
+        )?;
         let spins = spins.is_some() || are_spins;
         let build = match meaning {
             Meaning::Edges => Quadratic::max_cut,

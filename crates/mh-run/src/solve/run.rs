@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mh_core::Target;
+use mh_io::Meaning;
 use mh_model::Pointwise;
 
 use super::audit::nothing_to_audit;
@@ -11,7 +12,6 @@ use super::{chain, integrate, knapsack, optimise, quadratic, sample, stan, tsp};
 use crate::config::{Config, Experiment};
 use crate::control::{Control, Disk, Files};
 use crate::error::{Error, Result};
-use crate::input::graph::Meaning;
 use crate::job::Job;
 use crate::result::{Answer, Effort, Report};
 
