@@ -177,6 +177,11 @@ def test_a_tour_is_positions_into_its_input():
     assert list(cities["name"][route.tour]) == route.to_dict()["tour"]
 
 
+def test_a_position_is_not_taken_for_a_name():
+    costs = pd.DataFrame(np.random.default_rng(1).integers(1, 99, (5, 5)))
+    assert [mh.tour(costs, start=it).tour[0] for it in (2, "2")] == [2, 2]
+
+
 def test_decimal_weights_add_up_exactly():
     assert mh.knapsack(np.array([1, 1, 1]), np.array([0.1, 0.2, 0.4]), 0.3).value == 2
 

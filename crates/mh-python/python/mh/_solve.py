@@ -133,7 +133,8 @@ def tour(
     for key, city in {"start": start, "end": end}.items():
         if not isinstance(city, str | None) and city < 0:
             raise InputError(f"`{key}` is {city}, but must be a name or a position from 0")
-        keys[key] = city if city is None or isinstance(city, str) else city + 1
+        # A config counts from 1, and the sign keeps that number from matching a city's name.
+        keys[key] = city if city is None or isinstance(city, str) else f"{city + 1:+}"
     return cast(Tour, solve(None, keys | {"kind": "tsp", "cities": cities}))
 
 

@@ -132,7 +132,7 @@ impl Random {
     }
 }
 
-/// The city with this name, in any letter case if need be, or else this number.
+/// The city with this name, in any letter case if need be, or else this number, such as `3` or `+3`.
 fn find(wanted: &Text, details: &Details, size: usize) -> Result<usize> {
     let (name, lower) = (wanted.as_str().trim(), wanted.as_str().trim().to_lowercase());
     let matching = |matches: &dyn Fn(&str) -> bool| -> Vec<usize> {
