@@ -200,6 +200,7 @@ def test_decimal_weights_add_up_exactly():
         (lambda: constant("sum(y)", pl.LazyFrame({"y": [1]})), "LazyFrame"),
         (lambda: mh.maxcut([[0, 1], [2, 0]]), "symmetric"),
         (lambda: mh.knapsack([1, 2], [1], 1), "one length"),
+        (lambda: mh.knapsack(pd.DataFrame({"v": [None, 9], "w": [None, 1]}), None, 1), "1 of"),
         (lambda: mh.integrate("x + z", x=(0, 1)), "`z`"),
         (lambda: mh.sample("0", variables={"x": {"min": 0}}, sed=1), "`sed`"),
         (lambda: mh.sample("y ~ normal(x, 1)", variables={"x": {}}, data=[1, 2]), "list"),

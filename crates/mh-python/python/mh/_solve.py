@@ -135,7 +135,8 @@ def tour(
             raise InputError(f"`{key}` is {city}, but must be a name or a position from 0")
         # A config counts from 1, and the sign keeps that number from matching a city's name.
         keys[key] = city if city is None or isinstance(city, str) else f"{city + 1:+}"
-    return cast(Tour, solve(None, keys | {"kind": "tsp", "cities": cities}))
+    route = solve(None, keys | {"kind": "tsp", "cities": cities})
+    return cast(Tour, with_every_row(route, cities))
 
 
 def knapsack(
@@ -150,9 +151,8 @@ def knapsack(
         **keys: Any other keys of a config, such as `time`.
     """
     items = values if is_path(values) else _tables.items(values, weights)
-    return cast(
-        Packing, solve(None, keys | {"kind": "knapsack", "items": items, "capacity": capacity})
-    )
+    packing = solve(None, keys | {"kind": "knapsack", "items": items, "capacity": capacity})
+    return cast(Packing, with_every_row(packing, values))
 
 
 def qubo(matrix: Any, **keys: Any) -> Assignment:
@@ -281,6 +281,17 @@ def hold(key: str, value: Any, keys: dict[str, Any]) -> Frame | _tables.Matrix |
     if keys.get("layout") == "sequence":
         return _tables.sequences(value)
     return _tables.matrix(value)
+
+
+def with_every_row(result: Result, table: object) -> Result:
+    """Positions count the rows that were read, so they fit a frame only if that was all of them."""
+    rows = len(cast(Any, table)) if is_frame(table) else 0
+    if rows and (read := result.inputs[0]["rows"]) < rows:
+        raise InputError(
+            f"only {read} of this frame's {rows} rows are data, so positions in it would be "
+            "wrong: drop its empty rows, comments and totals"
+        )
+    return result
 
 
 def with_ranges(keys: dict[str, Any]) -> dict[str, Any]:
