@@ -205,6 +205,7 @@ def test_decimal_weights_add_up_exactly():
         (lambda: mh.sample("0", variables={"x": {"min": 0}}, sed=1), "`sed`"),
         (lambda: mh.sample("y ~ normal(x, 1)", variables={"x": {}}, data=[1, 2]), "list"),
         (lambda: constant("sum(y)", {"y": np.ones((2, 2))}), "one dimension"),
+        (lambda: constant("sum(y)", [{"y": 1}, {"y": 2}]), "records"),
         (lambda: mh.run("absent.toml"), "no file"),
     ],
 )

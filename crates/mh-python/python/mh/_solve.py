@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
@@ -257,11 +258,22 @@ def solve(path: Path | None, keys: dict[str, Any]) -> Result:
 
     for key in ("program", "data", "cities", "items", "file"):
         if key == "data" and is_tables(keys.get(key)):
+            check_apart(keys[key])
             keys[key] = [named(key, it, f"<data[{at}]>") for at, it in enumerate(keys[key])]
         elif key in keys:
             keys[key] = named(key, keys[key], f"<{key}>")
     with ProgressLine() as progress:
         return judged(_native.run(path, keys, held, progress))
+
+
+def check_apart(tables: Sequence[object]) -> None:
+    """Refuses dicts that share a name, as a list of records does."""
+    counts = Counter(name for table in tables if isinstance(table, Mapping) for name in table)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(
+            f"`{repeated[0]}` is in several of the dicts in `data`: give one dict of columns, "
+            "or make a data frame of a list of records"
+        )
 
 
 def hold(key: str, value: Any, keys: dict[str, Any]) -> Frame | _tables.Matrix | bytes:
