@@ -60,6 +60,15 @@ def test_several_tables_may_differ_in_length(tmp_path):
     assert constant("sum(x) + sum(y) + n * sum(z)", data) == 263
 
 
+def test_a_path_in_a_keyword_is_from_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old").mkdir()
+    config = "kind = 'integrate'\nintegrand = 'b * sum(y)'\nvariables.b = { type = 'bit' }"
+    for name, text in {"old/sum.toml": config, "old/y.csv": "y\n1", "y.csv": "y\n2"}.items():
+        (tmp_path / name).write_text(text)
+    assert mh.run("old/sum.toml", data="y.csv").value == 2
+
+
 def test_single_numbers_are_constants():
     assert constant("n * sum(y)", {"n": np.int64(3), "y": [1, 2]}) == 9
     assert constant("n * sum(y)", {"n": np.array(3.0), "y": [1, 2]}) == 9

@@ -248,7 +248,7 @@ def solve(path: Path | None, keys: dict[str, Any]) -> Result:
 
     def named(key: str, value: Any, name: str) -> Any:
         if is_path(value):
-            return value
+            return value if path is None else unmistakable(value, path)
         stand_in = hold(key, value, keys)
         name += (
             ".json" if key == "data" and isinstance(stand_in, bytes) and "program" in keys else ""
@@ -264,6 +264,13 @@ def solve(path: Path | None, keys: dict[str, Any]) -> Result:
             keys[key] = named(key, keys[key], f"<{key}>")
     with ProgressLine() as progress:
         return judged(_native.run(path, keys, held, progress))
+
+
+def unmistakable(file: Path, config: Path) -> Path:
+    """A path is looked for beside the config first, where a namesake would hide this file."""
+    namesake = os.path.join(os.path.dirname(config), file)
+    is_hidden = namesake != os.fspath(file) and os.path.exists(namesake) and os.path.exists(file)
+    return os.path.abspath(file) if is_hidden else file
 
 
 def check_apart(tables: Sequence[object]) -> None:
