@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use mh_continuous::Sampled;
 use mh_run::result::chain::{Chain, Structure};
-use mh_run::result::{Answer, Sample};
+use mh_run::result::{Answer, Draws, Sample};
 use mh_run::{Config, Control, Destination, Disk, Pointwise};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyByteArray, PyType};
 
 use crate::error::{InputError, raised};
 use crate::held::Held;
@@ -34,8 +35,30 @@ impl From<mh_run::Report> for Report {
     }
 }
 
+/// The number of chains, and the draws as quantities by chains by draws.
+type Stored<'py> = Option<(usize, Bound<'py, PyByteArray>)>;
+/// A class and the arguments that make a copy, for `pickle`.
+type Recipe<'py> = (Bound<'py, PyType>, (Vec<u8>, Stored<'py>));
+
 #[pymethods]
 impl Report {
+    /// From what `json` and `draws` gave.
+    #[new]
+    fn new(json: Vec<u8>, draws: Option<(usize, PyBackedBytes)>) -> PyResult<Self> {
+        let mut report = mh_run::Report::from_json(&String::from_utf8(json)?).map_err(raised)?;
+        if let (Answer::Sample(sample), Some((chains, bytes))) = (&mut report.answer, draws) {
+            let (numbers, rows) = (bytes.as_chunks().0, sample.stored_draws.unwrap_or(0));
+            let column = |it: &[[u8; 8]]| it.iter().copied().map(f64::from_ne_bytes).collect();
+            let columns = numbers.chunks(rows.max(1)).map(column).collect();
+            sample.draws = Some(Draws::from_columns(chains, columns));
+        }
+        Ok(report.into())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+        Ok((py.get_type::<Self>(), (self.json()?, self.draws(py)?)))
+    }
+
     #[getter]
     fn kind(&self) -> &'static str {
         match self.report.answer {
@@ -70,8 +93,7 @@ impl Report {
         unlocked(py, || self.report.to_string())
     }
 
-    /// The number of chains, and the draws as quantities by chains by draws.
-    fn draws<'py>(&self, py: Python<'py>) -> PyResult<Option<(usize, Bound<'py, PyByteArray>)>> {
+    fn draws<'py>(&self, py: Python<'py>) -> PyResult<Stored<'py>> {
         let Answer::Sample(sample) = &self.report.answer else { return Ok(None) };
         let Some(draws) = &sample.draws else { return Ok(None) };
         let columns: Vec<_> = (0..sample.estimates.len()).map(|it| draws.column(it)).collect();

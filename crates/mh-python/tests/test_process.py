@@ -4,6 +4,7 @@ import doctest
 import io
 import json
 import multiprocessing
+import pickle
 import re
 import signal
 import subprocess
@@ -91,6 +92,20 @@ def test_a_forked_process_can_run_too():
     expected = mean(1)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(mean, [1]).get(timeout=60) == expected
+
+
+def test_a_result_survives_pickling():
+    def copied(result):
+        return pickle.loads(pickle.dumps(result))
+
+    fits = [mh.run(NORMAL, seed=seed, method="hmc", steps=200) for seed in (1, 2)]
+    copy = copied(copied(fits[0]))
+    assert copy.to_dict() == fits[0].to_dict() and (copy.draws["x"] == fits[0].draws["x"]).all()
+    assert copy.to_arviz().sample_stats["lp"].equals(fits[0].to_arviz().sample_stats["lp"])
+    assert mh.merge(map(copied, fits)).draws["x"].size == 2 * copy.draws["x"].size
+    route = mh.tour([[0, 0], [3, 4], [3, 0], [0, 4]])
+    assert list(copied(route).tour) == list(route.tour)
+    assert list(copied(mh.chain([[0, 1], [1, 0]])).stationary) == [0.5, 0.5]
 
 
 def test_it_needs_only_numpy():

@@ -54,6 +54,18 @@ class Result:
         text = self._report.json()
         return dict(with_infinities(json.loads(text)) if b'inf"' in text else json.loads(text))
 
+    @cached_property
+    def _positions(self) -> list[int] | None:
+        return self._report.positions()
+
+    @cached_property
+    def _statistics(self) -> list[tuple[str, bytearray]]:
+        return self._report.statistics()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A report pickles as its JSON and its draws, which lack the other two.
+        return {name: getattr(self, name) for name in ("_report", "_positions", "_statistics")}
+
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._keys:
             raise AttributeError(f"this result has no `{key}`")
@@ -113,7 +125,7 @@ class Fit(Result):
             dims[name] = [f"{name}_dim_{axis}" for axis in range(len(variable.labels))]
             coords.update(zip(dims[name], variable.labels, strict=True))
         groups: dict[str, Any] = {"posterior": self.draws}
-        statistics = {name: self._by_draw(it)[..., 0] for name, it in self._report.statistics()}
+        statistics = {name: self._by_draw(it)[..., 0] for name, it in self._statistics}
         if statistics:
             groups["sample_stats"] = {
                 name: it != 0 if name == "diverging" else it for name, it in statistics.items()
@@ -175,7 +187,7 @@ class Tour(Result):
     @property
     def tour(self) -> NDArray[np.intp]:
         """The cities in order, as positions from 0."""
-        return positions(self._report)
+        return positions(self._positions)
 
 
 class Packing(Result):
@@ -189,7 +201,7 @@ class Packing(Result):
     @property
     def items(self) -> NDArray[np.intp]:
         """The chosen items, as positions from 0."""
-        return positions(self._report)
+        return positions(self._positions)
 
 
 class Assignment(Result):
@@ -229,8 +241,8 @@ KINDS: dict[str, type[Result]] = {
 }
 
 
-def positions(report: _native.Report) -> NDArray[np.intp]:
-    if (found := report.positions()) is None:
+def positions(found: list[int] | None) -> NDArray[np.intp]:
+    if found is None:
         raise ValueError("a stored result has only the names, which `to_dict()` gives")
     return np.array(found, dtype=np.intp)
 

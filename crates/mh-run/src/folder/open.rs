@@ -32,10 +32,7 @@ pub fn open(path: &Path, files: &dyn Files) -> Result<Report> {
         let error = Error::input(format!("there is no {RESULT} in `{}`", path.display()));
         return Err(error.remedy("name the directories that finished runs wrote with `--out`"));
     };
-    let report: Report =
-        serde_json::from_str(&read_text(&file, source, LARGEST_RESULT)?).map_err(|error| {
-            let error = Error::input(format!("this result is damaged: {error}")).in_file(&file);
-            error.remedy("leave it out, or make that run again")
-        })?;
+    let report = Report::from_json(&read_text(&file, source, LARGEST_RESULT)?)
+        .map_err(|error| error.in_file(&file).remedy("leave it out, or make that run again"))?;
     Ok(Report { origin: Some(file), ..report })
 }

@@ -70,6 +70,15 @@ impl Report {
         writeln!(out)?;
         out.flush()
     }
+
+    /// Reads what [`write_json`](Self::write_json) wrote.
+    ///
+    /// # Errors
+    /// If it is no result, or lacks a key.
+    pub fn from_json(text: &str) -> crate::error::Result<Self> {
+        serde_json::from_str(text)
+            .map_err(|error| crate::error::Error::input(format!("this result is damaged: {error}")))
+    }
 }
 
 impl Serialize for Report {
