@@ -30,7 +30,10 @@ pub(super) fn of_all(
             return Err(Error::interrupted());
         }
         let draws = match (&sample.draws, run.file(DRAWS)) {
-            (Some(draws), _) => Some(draws.clone()),
+            // In the chains that `draws.csv` would have, since all are thinned to the shortest.
+            (Some(draws), _) => {
+                Some(Draws::from_columns(draws.superchains(), draws.clone().into_columns()))
+            }
             (None, Some(path)) => Some(read(&path, run, sample).map_err(|cause| {
                 let error = Error::input(format!("these draws are damaged: {cause}"));
                 error.in_file(&path).remedy("copy the file again, or leave that run out")
