@@ -76,14 +76,27 @@ fn the_data_flag_means_the_file_that_the_shell_would() {
 }
 
 #[test]
-fn a_table_of_groups_is_said_to_be_matched_by_place() {
+fn a_table_of_groups_is_matched_by_name_and_never_by_chance() {
     let config = "kind = 'integrate'\ndata = ['rows.csv', 'groups.csv']\n\
-                  integrand = 'b * sum(u[g])'\nvariables.b = { type = 'bit' }";
-    let warnings = |rows: &str| {
+                  integrand = 'b * sum(y * u[g])'\nvariables.b = { type = 'bit' }";
+    let run = |rows: &str, groups: &str| {
         let scratch = Scratch::new();
-        scratch.write("rows.csv", rows).write("groups.csv", "name,u\nA,1\nB,10\n");
-        scratch.run(config, &[]).trusted()["warnings"].to_string()
+        scratch.write("rows.csv", rows).write("groups.csv", groups);
+        scratch.run(config, &[])
     };
-    assert!(warnings("g,y\nB,1\nA,2\nB,3\n").contains("in the order B, A"));
-    assert_eq!(warnings("g,y\n2,1\n1,2\n2,3\n"), "[]");
+    let (named, numbered) = ("g,y\nB,1\nA,2\nB,3\n", "g,y\n2,1\n1,2\n2,3\n");
+    for (rows, groups) in [
+        (named, "g,u\nA,1\nC,5\nB,10\n"),
+        (numbered, "g,u\n1,1\n2,10\n"),
+        (numbered, "name,u\nA,1\nB,10\n"),
+    ] {
+        assert!((run(rows, groups).trusted()["value"].as_f64().unwrap() - 42.0).abs() < 1e-12);
+    }
+    for (rows, groups, cause) in [
+        (named, "name,u\nA,1\nB,10\n", "doesn't say which is which"),
+        (named, "g,u\nA,1\nb,10\n", "no row whose `g` is B"),
+        (numbered, "g,u\n2,10\n1,1\n", "in order if they are numbered"),
+    ] {
+        assert!(run(rows, groups).exits(2).stderr.contains(cause), "{cause}");
+    }
 }

@@ -7,14 +7,14 @@ use mh_io::{Column, Table, Want};
 use mh_stan::Data;
 
 use super::blame::in_stan;
-use super::sheet::{Needs, Sheet};
+use super::join::join;
+use super::sheet::{Needs, Read, Sheet};
 use crate::config::Text;
 use crate::control::Frame;
 use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::result;
-use crate::text::some_of;
 
 const LARGEST_JSON: usize = 1 << 30;
 
@@ -22,14 +22,15 @@ const LARGEST_JSON: usize = 1 << 30;
 pub(super) fn read(files: &[Text], needs: &Needs, job: &Job) -> Result<(Vec<Sheet>, Vec<Named>)> {
     let (is_alone, mut tables) = (files.len() == 1, Vec::<Read>::new());
     for file in files {
-        let (sheet, columns) = match json(file, job)? {
+        let mut read = match json(file, job)? {
             Some(arrays) => from_json(&arrays, file, is_alone, needs, job)?,
             None => table(file, is_alone, needs, job)?,
         };
-        tables.iter().try_for_each(|(earlier, _)| sheet.check_apart(earlier, file))?;
-        tables.push((sheet, columns));
+        for earlier in &mut tables {
+            join(earlier, &mut read, file)?;
+        }
+        tables.push(read);
     }
-    warn_of_unmatched_rows(files, &tables, job);
     let (sheets, columns): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
     let all = zip(&sheets, columns).flat_map(|(sheet, used)| named(sheet, used)).collect();
     Ok((sheets, all))
@@ -50,31 +51,6 @@ fn named(sheet: &Sheet, used: Vec<Column>) -> impl Iterator<Item = Named> {
     zip(sheet.names.iter().cloned(), columns)
 }
 
-/// A table with a row for each level of another's column is most likely about those groups. But
-/// nothing joins them by name, and its rows may be in any order.
-fn warn_of_unmatched_rows(files: &[Text], tables: &[Read], job: &Job) {
-    for (own, (sheet, columns)) in tables.iter().enumerate() {
-        for (&(column, _), cells) in zip(&sheet.used, columns) {
-            let Column::Labels { levels, .. } = cells else { continue };
-            let fits =
-                |it: &Column| matches!(it, Column::Numbers(all) if all.len() == levels.len());
-            let other = (0..tables.len()).find(|&at| at != own && tables[at].1.iter().any(fits));
-            let count_up =
-                || zip(levels, 1_usize..).all(|(level, place)| level.parse() == Ok(place));
-            if let Some(other) = other.filter(|_| !count_up()) {
-                let message = format!(
-                    "if the rows of {} stand for the levels of `{}`, they must be in the order {}: \
-                     they are matched by place, not by name",
-                    files[other],
-                    sheet.names[column],
-                    some_of(levels.iter().cloned(), levels.len())
-                );
-                job.warn("level-order", message);
-            }
-        }
-    }
-}
-
 /// What a file holds, if its name says that it is JSON.
 pub(crate) fn json(data: &Text, job: &Job) -> Result<Option<Data>> {
     let ending = Path::new(data.as_str()).extension().unwrap_or_default().to_ascii_lowercase();
@@ -88,9 +64,6 @@ pub(crate) fn json(data: &Text, job: &Job) -> Result<Option<Data>> {
     let (name, text) = Input::open(job, data)?.text(LARGEST_JSON)?;
     Data::from_json(&name, &text).map(Some).map_err(|error| in_stan(&error, job))
 }
-
-/// A table, and the columns that it says are used.
-type Read = (Sheet, Vec<Column>);
 
 /// From a file, or from memory.
 pub(crate) fn table(data: &Text, is_alone: bool, needs: &Needs, job: &Job) -> Result<Read> {

@@ -3,6 +3,7 @@
 mod blame;
 mod build;
 mod data;
+mod join;
 mod sheet;
 mod written;
 

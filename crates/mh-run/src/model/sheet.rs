@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use mh_formula::{Cell, Formula, is_name};
-use mh_io::{Lines, Want};
+use mh_io::{Column, Lines, Want};
 
 use crate::config::Text;
 use crate::config::model::Config;
@@ -31,6 +31,9 @@ pub(crate) struct Sheet {
     /// The file and the line of each row, unless the table was in memory.
     pub(super) file: Option<(PathBuf, Lines)>,
 }
+
+/// A table, and the columns that it says are used.
+pub(super) type Read = (Sheet, Vec<Column>);
 
 impl<'a> Needs<'a> {
     pub(super) fn of(formulas: &'a [Formula], config: &'a Config) -> Self {
@@ -119,14 +122,6 @@ impl Sheet {
 
     fn column(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|known| known == name)
-    }
-
-    /// Refuses a column that is used, if an earlier file has one of that name too.
-    pub(super) fn check_apart(&self, earlier: &Self, file: &Text) -> Result<()> {
-        let mut names = self.used.iter().map(|&(column, _)| &self.names[column]);
-        let Some(name) = names.find(|name| earlier.column(name).is_some()) else { return Ok(()) };
-        let error = file.error(format!("`{name}` is both in this file and in an earlier one"));
-        Err(error.remedy("rename it in one of them"))
     }
 
     /// An error at a cell, if that is one of its own.
