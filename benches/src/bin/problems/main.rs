@@ -35,6 +35,9 @@ const KINDS: [Kind; 10] = [
     ("lattices", spins::lattice),
 ];
 
+/// The seed of each set. Once a method has been mended on a published problem, that set gets a new one.
+const SETS: [(&str, u64); 2] = [("development", 1), ("published", 3)];
+
 /// An answer is wrong if it is more than this many standard errors from the truth.
 const MOST_ERROR: f64 = 4.5;
 /// The marks: the greatest share that may be trusted and wrong, and the least that is answered.
@@ -108,13 +111,12 @@ impl Options {
     fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
         let binary = arguments.next().filter(|first| !first.starts_with("--"))?.into();
         let mut options =
-            Self { binary, set: 1, first: 0, count: 1000, keep: None, kinds: Vec::new() };
+            Self { binary, set: SETS[0].1, first: 0, count: 1000, keep: None, kinds: Vec::new() };
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--set" => {
                     let name = arguments.next()?;
-                    options.set =
-                        1 + ["development", "published"].iter().position(|it| *it == name)? as u64;
+                    options.set = SETS.iter().find(|set| set.0 == name)?.1;
                 }
                 "--count" => options.count = arguments.next()?.parse::<u32>().ok()?.into(),
                 "--first" => options.first = arguments.next()?.parse::<u32>().ok()?.into(),

@@ -61,7 +61,7 @@ fn candidates(land: &mut Landscape, at: usize, value: f64, region: &Region) -> L
         1 => value * lengths[lane],
         2 => value / lengths[lane],
         _ if lane < WIDTH - SPREAD => {
-            value + lengths[lane] * if lane % 2 == 0 { width } else { -width }
+            value + lengths[lane] * if lane.is_multiple_of(2) { width } else { -width }
         }
         _ => low + width * ((lane % SPREAD) as f64 + uniforms[lane]) / SPREAD as f64,
     };

@@ -194,7 +194,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
     /// Every second region lies about the best point, and is sized by it.
     fn region(&self, turn: usize) -> Region {
         let best = &self.land.searcher.best().point;
-        if turn % 2 == 0 || best.is_empty() {
+        if turn.is_multiple_of(2) || best.is_empty() {
             return Region::new(self.land.ranges, &self.origin, &self.units, turn / 2);
         }
         let units =

@@ -124,8 +124,7 @@ impl Optimiser {
         let mut found = found.map_err(|failure| objective.refusal(failure, sign < 0.0))?;
         found.history.iter_mut().for_each(|(seconds, _)| *seconds += set_up.as_secs_f64());
         // Adding zero takes the sign from −0.
-        let signed = |value: f64| sign * value + 0.0;
-        found.best.value = signed(found.value);
-        Ok(found.map(|optimum| Best::new(&self.model, optimum), signed))
+        found.best.value = sign * found.value + 0.0;
+        Ok(found.map(|optimum| Best::new(&self.model, optimum), |value| sign * value + 0.0))
     }
 }
