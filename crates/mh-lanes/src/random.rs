@@ -9,7 +9,6 @@ use crate::{Lanes, WIDTH, vectorised};
 /// Each lane yields the very words of the [`Xoshiro256PlusPlus`] that it was made from, so a
 /// lane's numbers don't depend on its neighbours.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[repr(align(64))]
 // Otherwise its words can straddle cache lines, which slows every draw.
 #[repr(C, align(64))]
 pub struct Generator {

@@ -30,7 +30,8 @@ const LEAST_SPREAD: f64 = 0.2;
 /// effects held still. Below that, the data pin the effects down.
 const LEAST_FREEDOM: f64 = 1.5;
 
-/// A form that makes the scale this many times stiffer undoes one that was already non-centred.
+/// At the mouth, a non-centred form looks like a funnel too. Undoing it makes the scale at least this
+/// many times stiffer.
 const MOST_STIFFENING: f64 = 2.0;
 
 const MOST_CANDIDATES: usize = 16;
@@ -66,8 +67,9 @@ pub(crate) fn find_funnel(
             // Holding `n` normal effects still leaves their log width a spread of `1 / √(2n)`.
             let matters = |it: &Funnel| width_spread * (2.0 * it.rank()).sqrt() > LEAST_FREEDOM;
             if let Some(funnel) = probe.funnel(evaluator)?.filter(matters)
-                && stiffness_through(&funnel, evaluator, points)?
-                    < MOST_STIFFENING * stiffness[scale + 1]
+                && (widths == NECK
+                    || stiffness_through(&funnel, evaluator, points)?
+                        < MOST_STIFFENING * stiffness[scale + 1])
             {
                 return Ok(Some(funnel));
             }

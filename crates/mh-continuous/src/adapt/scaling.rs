@@ -42,8 +42,10 @@ pub(super) fn find_scaling(
 
     let curvature = here.signed - ahead.signed;
     let (mut scales, mut columns) = (Vec::new(), Vec::new());
-    for (&coordinate, ridge) in coordinates.iter().zip(ridges.column_iter()) {
-        let (spread, shift) = (spreads[coordinate], ridge * (0.5 * spreads[coordinate]));
+    for (&coordinate, (ridge, freedom)) in coordinates.iter().zip(ridges) {
+        // Further than the others allow, any density's curvature would seem to change.
+        let spread = spreads[coordinate] * freedom;
+        let shift = ridge * (0.5 * spread);
         let moved = probe(&shift, 0.0)?.signed - probe(&shift, NUDGE)?.signed;
         let mut powers = curvature.zip_map(&moved, |before, after| {
             let change = (before / after).ln();
@@ -69,11 +71,15 @@ pub(super) fn find_scaling(
 }
 
 /// For each of the `coordinates`, how all the rest move on average with a unit of it, while the
-/// others of them are held still.
-fn ridges(metric: &Metric, coordinates: &[usize]) -> Option<DMatrix<f64>> {
+/// others of them are held still; and the share of its spread that those then leave it.
+fn ridges(metric: &Metric, coordinates: &[usize]) -> Option<Vec<(DVector<f64>, f64)>> {
     coordinates.first()?;
     let columns = Vec::from_iter(coordinates.iter().map(|&at| metric.column(at)));
     let covariances = DMatrix::from_columns(&columns);
-    let inverse = covariances.select_rows(coordinates).cholesky()?.inverse();
-    Some(covariances * inverse)
+    let among = covariances.select_rows(coordinates);
+    let inverse = among.clone().cholesky()?.inverse();
+    let freedom = |at: usize| 1.0 / (among[(at, at)] * inverse[(at, at)]).sqrt();
+    Some(
+        (0..coordinates.len()).map(|at| (&covariances * inverse.column(at), freedom(at))).collect(),
+    )
 }
