@@ -3,7 +3,7 @@
 //! Chains can't follow them there, and may not show it. So where warm-up finds a neck within reach,
 //! the model is written again with its effects [standardised](mh_formula::Scope::standardised).
 
-use mh_core::{Observe, Target, quantile};
+use mh_core::{Choices, Observe, Streams, Target, quantile};
 use mh_formula::{Effect, Expression, Link, Program};
 
 use crate::declaration::Kind;
@@ -175,7 +175,8 @@ impl Model {
 }
 
 impl Governed {
-    /// Medians over the points, by differences of the gradient along all the elements at once.
+    /// Medians over the points, by differences of the gradient along all the elements at once. Each
+    /// goes up or down at random, so that their effects on one another cancel (Hutchinson, 1990).
     fn measure(&self, density: &Density, points: &[Vec<f64>]) -> Option<Measures> {
         let Self { effect, factor } = self;
         let (points, scope) = (&points[..points.len().min(64)], density.domain.scope());
@@ -195,8 +196,10 @@ impl Governed {
         };
         let nudges: Vec<f64> = coordinates.clone().map(nudge).collect();
         let mut each = vec![[const { Vec::new() }; 3]; nudges.len()];
+        let mut generator = Streams::Incidental.get(0, 0);
         for point in points {
-            let mut beside = point.clone();
+            let signed = |&nudge: &f64| if generator.coin(0.5) { nudge } else { -nudge };
+            let (nudges, mut beside) = (Vec::from_iter(nudges.iter().map(signed)), point.clone());
             coordinates
                 .clone()
                 .zip(&nudges)

@@ -220,8 +220,9 @@ fn stretch<'a>(effect: Node<'a>, log: Node<'a>) -> Option<Node<'a>> {
         let (Some(&user), None) = (users.next(), users.next()) else { break };
         match (user.op(), &user.operands()[..]) {
             (Op::Index, &[vector, _]) if vector.id == reached.id => is_indexed = true,
-            (Op::Binary(Binary::Mul), &[a, b]) => {
+            (Op::Binary(op @ (Binary::Mul | Binary::Div)), &[a, b]) => {
                 let other = if a.id == reached.id { b } else { a };
+                let other = if op == Binary::Div { 1.0 / b } else { other };
                 let fits = other.len() == 1 || (!is_indexed && other.len() == effect.len());
                 if !fits || other.variables().contains(&own) {
                     break;
