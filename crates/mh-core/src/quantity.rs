@@ -8,6 +8,8 @@ pub struct Quantity {
     pub(crate) is_auxiliary: bool,
     pub(crate) is_reported: bool,
     pub(crate) has_moments: bool,
+    /// Whether a run is untrusted if its mean may not exist.
+    pub(crate) needs_mean: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +29,12 @@ impl Quantity {
     /// A function of real variables, which may be constant.
     pub fn derived(name: impl Into<String>) -> Self {
         Self::new(name.into(), Kind::Derived)
+    }
+
+    /// The same, if it is only another form of them, as a Stan program's transformed parameters are.
+    /// As with a variable, its mean may be withheld and the run still be trusted.
+    pub fn transformed(name: impl Into<String>) -> Self {
+        Self { needs_mean: false, ..Self::derived(name) }
     }
 
     /// A number with finitely many values, whose mean and variance are sure to exist.
@@ -67,6 +75,7 @@ impl Quantity {
 
     fn new(name: String, kind: Kind) -> Self {
         let has_moments = matches!(kind, Kind::Discrete | Kind::Event);
-        Self { name, kind, is_auxiliary: false, is_reported: true, has_moments }
+        let needs_mean = kind != Kind::Variable;
+        Self { name, kind, is_auxiliary: false, is_reported: true, has_moments, needs_mean }
     }
 }

@@ -131,7 +131,7 @@ impl Parts {
                     constants.push(Constant { place, name, value: number })
                 }
                 _ if place < count => quantities.push(Quantity::variable(name)),
-                _ => quantities.push(Quantity::derived(name)),
+                _ => quantities.push(Quantity::transformed(name)),
             }
         }
         reported.retain(|term| term.node.is_some());

@@ -35,6 +35,8 @@ struct Finding {
     kind: Kind,
     is_auxiliary: bool,
     is_reported: bool,
+    /// Whether its mean was asked for.
+    is_estimate: bool,
     spread: Spread,
     /// The Pareto shape of its tails, if they are too heavy for a variance.
     heavy_tail: Option<f64>,
@@ -66,7 +68,8 @@ impl Findings {
                 let ess = estimate.rhat.map(|rhat| ranker.ess(rhat));
                 estimate = estimate.withheld(ess);
             }
-            Finding { estimate, kind, is_auxiliary, is_reported, spread, heavy_tail }
+            let is_estimate = quantity.needs_mean && !is_auxiliary;
+            Finding { estimate, kind, is_auxiliary, is_reported, is_estimate, spread, heavy_tail }
         });
         let each: Vec<Finding> = each.collect();
         for (counts, found) in moments.counts.iter_mut().zip(&each) {
@@ -86,7 +89,7 @@ impl Findings {
 
     /// Whether a mean that was asked for may not exist.
     pub(super) fn heavy_tails(&self) -> bool {
-        self.judged().any(|found| found.heavy_tail.is_some() && found.is_estimate())
+        self.judged().any(|found| found.heavy_tail.is_some() && found.is_estimate)
     }
 
     pub(super) fn any_undefined(&self) -> bool {
@@ -116,7 +119,7 @@ impl Findings {
         let high_rhat = |found: &Finding| found.estimate.rhat.filter(|&rhat| rhat > limit);
         let low_ess = |found: &Finding| found.estimate.ess.filter(|&ess| ess < LEAST_ESS);
         let heavy = |is_estimate: bool| {
-            let shape = |it: &Finding| it.heavy_tail.filter(|_| it.is_estimate() == is_estimate);
+            let shape = |it: &Finding| it.heavy_tail.filter(|_| it.is_estimate == is_estimate);
             let (quantity, shape) = worst(self.each.iter(), shape)?;
             Some(Warning::HeavyTails { quantity, shape, is_estimate })
         };
@@ -159,10 +162,6 @@ fn worst<'a>(
 }
 
 impl Finding {
-    fn is_estimate(&self) -> bool {
-        self.kind != Kind::Variable && !self.is_auxiliary
-    }
-
     fn never_seen(&self) -> bool {
         self.spread == Spread::Constant && self.kind != Kind::Discrete && self.estimate.mean == 0.0
     }

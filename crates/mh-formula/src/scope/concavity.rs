@@ -38,7 +38,9 @@ impl Scope {
         let parts = whole.written_parts();
         let is_wave = |node: &Node| {
             let is_wave = matches!(node.op(), Op::Unary(Unary::Sin | Unary::Cos | Unary::Floor));
-            is_wave && node.reads().variables
+            let stays_put =
+                || self.lowering.range(node.operands()[0]).is_ok_and(|it| it.high - it.low < 1.0);
+            is_wave && node.reads().variables && !stays_put()
         };
         let breakers = self.breakers(whole);
         let constants = parts.iter().filter(|node| !node.reads().variables && !breakers.is_empty());

@@ -156,8 +156,8 @@ fn gamma(x: Real) -> Real {
     if let Real::Known(x) = x {
         return libm::tgamma(x).into();
     }
-    // Below zero its sign changes at each integer.
-    x.less(0.0).select((PI * x).sin(), 1.0).signing(x.lgamma().exp())
+    // Below zero its sign changes at each integer. Above, there must plainly be no wave to search.
+    x.less(0.0).select((PI * x.min(0.0)).sin(), 1.0).signing(x.lgamma().exp())
 }
 
 pub(super) fn ln_beta(a: Real, b: Real) -> Real {
