@@ -27,12 +27,11 @@ const NEARLY_NORMAL: f64 = 0.6;
 /// In more variables than this, EM learns slowly from weighted draws, and chains do better.
 const MOST_FOR_EM: usize = 16;
 
-/// A fit from chains gets a further component for the long tail of each coordinate with more skewness
-/// than this, but of only a few, since each costs every point a density.
+/// A fit from chains is widened along coordinates with more skewness than this, but along only a
+/// few, since each wastes some of the points.
 const SKEWED: f64 = 0.7;
-const MOST_TAILS: usize = 3;
-/// The share of the draws that such a tail holds.
-const TAIL: f64 = 0.1;
+const MOST_WIDENED: usize = 3;
+const SPREADING_STEPS: usize = 64;
 
 /// The draws in each round of EM, and the most rounds.
 const BATCH: usize = 1 << 13;
@@ -181,10 +180,10 @@ fn improved(
 ) -> Result<ImportanceSample, Error> {
     if suits_chains(problem, &best) {
         match from_chains(problem, problem.fresh_stream().next_u64()) {
-            Ok(Some(mixture)) => {
+            Ok(Some((mixture, is_widened))) => {
                 let rival = ImportanceSample::new(evaluator, mixture, BATCH)?;
                 // A fit that slights a long tail seems efficient, since it seldom draws from there.
-                let has_tails = rival.mixture.components().len() > best.mixture.components().len();
+                let has_tails = is_widened && best.mixture.components().len() == 1;
                 best = if has_tails && rival.efficiency() > 0.01 {
                     rival
                 } else {
@@ -222,9 +221,9 @@ fn better(holder: ImportanceSample, rival: ImportanceSample) -> ImportanceSample
     }
 }
 
-/// A fit to the means and covariances of Hamiltonian chains' draws. In a hierarchical model the
-/// mode, where the fit begins, lies far from them.
-fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
+/// One mode with the mean and covariance of Hamiltonian chains' draws, and whether it was widened. In a
+/// hierarchical model the mode, where the fit begins, lies far from them.
+fn from_chains(problem: &Problem, seed: u64) -> Result<Option<(Mixture, bool)>, Error> {
     let (bounds, dimension) = (problem.domain.bounds, problem.dimension());
     let plan = problem.driver.plan();
     let time = plan.time_limit().map(|limit| limit.saturating_sub(problem.driver.elapsed()) / 2);
@@ -239,9 +238,12 @@ fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
         .within(bounds.clone())
         .proposal(Proposal::Hamiltonian);
     let mut chains = sampler.warm_up(&driver)?;
+    // The pilot leaves its chains in the bulk, and they take longer to spread along a tail.
+    let spreading = (0..SPREADING_STEPS).take_while(|_| driver.stopped().is_none());
+    spreading.for_each(|_| _ = chains.step());
     let mut draws = Vec::new();
     // The noise of a covariance costs efficiency as the square of the dimension over the draws.
-    while draws.len() < (2 * dimension.pow(2)).clamp(4096, 1 << 15) && driver.stopped().is_none() {
+    while draws.len() < (2 * dimension.pow(2)).clamp(BATCH, 1 << 15) && driver.stopped().is_none() {
         if chains.step().is_nan() {
             break;
         }
@@ -251,40 +253,32 @@ fn from_chains(problem: &Problem, seed: u64) -> Result<Option<Mixture>, Error> {
     }
     chains.check()?;
     problem.count_evaluations(draws.len() as u64);
+    let count = draws.len() as f64;
     Ok((draws.len() > 2 * dimension).then(|| {
-        let tails = long_tails(&draws).into_iter().map(|tail| fitted(TAIL, &tail));
-        Mixture::new([fitted(1.0, &Vec::from_iter(&draws))].into_iter().chain(tails).collect(), 0.1)
+        let mean = draws.iter().sum::<DVector<f64>>() / count;
+        draws.iter_mut().for_each(|draw| *draw = (&*draw - &mean) / count.sqrt());
+        let extra = widening(&draws);
+        let is_widened = !extra.is_empty();
+        (single(mean, &[draws, extra].concat()), is_widened)
     }))
 }
 
-/// The draws in the long tail of each of the most skewed coordinates.
+/// Further axes that double the variance of the most skewed coordinates, given `offsets` whose
+/// squares add up to the covariance.
 ///
-/// The log of a hierarchical scale has such a tail towards zero, where the other variables no longer
-/// follow it. One normal fit meets that mass too seldom for the error bar to show it.
-fn long_tails(draws: &[DVector<f64>]) -> Vec<Vec<&DVector<f64>>> {
-    let (count, dimension) = (draws.len() as f64, draws[0].len());
-    let mean = draws.iter().sum::<DVector<f64>>() / count;
-    let moment = |axis: usize, power: i32| {
-        draws.iter().map(|draw| (draw[axis] - mean[axis]).powi(power)).sum::<f64>() / count
+/// The log of a hierarchical scale has a long tail towards zero, where the other variables no
+/// longer follow it. A normal fit meets that mass too seldom for the error bar to show it.
+fn widening(offsets: &[DVector<f64>]) -> Vec<DVector<f64>> {
+    let dimension = offsets[0].len();
+    let sum = |axis: usize, power: i32| offsets.iter().map(|it| it[axis].powi(power)).sum::<f64>();
+    let skew = |axis| (sum(axis, 3) / sum(axis, 2).powf(1.5)).abs() * (offsets.len() as f64).sqrt();
+    let mut skewed: Vec<_> = (0..dimension).map(|axis| (axis, skew(axis))).collect();
+    skewed.retain(|&(_, skew)| skew > SKEWED);
+    skewed.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let along = |&(axis, _): &(usize, f64)| {
+        DVector::from_fn(dimension, |row, _| if row == axis { sum(axis, 2).sqrt() } else { 0.0 })
     };
-    let skew = |axis| (axis, moment(axis, 3) / moment(axis, 2).powf(1.5));
-    let mut skewed: Vec<_> = (0..dimension).map(skew).filter(|it| it.1.abs() > SKEWED).collect();
-    skewed.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let tail = |&(axis, skew): &(usize, f64)| {
-        let mut tail = Vec::from_iter(draws);
-        tail.sort_by(|a, b| (skew * b[axis]).total_cmp(&(skew * a[axis])));
-        tail.truncate((TAIL * count) as usize);
-        tail
-    };
-    skewed.iter().take(MOST_TAILS).map(tail).filter(|tail| tail.len() > 2 * dimension).collect()
-}
-
-/// The component with the mean and covariance of some draws.
-fn fitted(weight: f64, draws: &[&DVector<f64>]) -> Component {
-    let count = draws.len() as f64;
-    let mean = draws.iter().copied().sum::<DVector<f64>>() / count;
-    let offsets = Vec::from_iter(draws.iter().map(|&draw| (draw - &mean) / count.sqrt()));
-    Component::new(weight, mean, &DMatrix::from_columns(&offsets))
+    skewed.iter().take(MOST_WIDENED).map(along).collect()
 }
 
 /// Refits with larger samples than the sampler takes.
@@ -301,7 +295,12 @@ fn merged(modes: &[Component]) -> Mixture {
         axes.extend(mode.factor().column_iter().map(|axis| axis * mode.weight.sqrt()));
         axes.push((&mode.mean - &mean) * mode.weight.sqrt());
     }
-    Mixture::new(vec![Component::new(1.0, mean, &DMatrix::from_columns(&axes))], 0.1)
+    single(mean, &axes)
+}
+
+/// The mode whose covariance is the sum of the squares of `axes`.
+fn single(mean: DVector<f64>, axes: &[DVector<f64>]) -> Mixture {
+    Mixture::new(vec![Component::new(1.0, mean, &DMatrix::from_columns(axes))], 0.1)
 }
 
 /// Adds the images of modes, under a swap of two coordinates or a change of one's sign, where the
