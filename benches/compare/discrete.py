@@ -112,11 +112,12 @@ def or_tools(knapsack: Knapsack) -> Iterator[tuple[str, int, float]]:
 
 
 def cuts(folder: Path) -> Iterator[Row]:
-    """Our cut in a fifth of the peer's time, and the time to each large QUBO's record."""
+    """Our cut in a fifth of the peer's time and in ten seconds, and each large QUBO's record."""
     for entry in optima(folder):
         path, best = folder / entry["file"], float(entry["best"])
         if entry["kind"] == "maxcut":
             yield cut(path, best)
+            yield record(path, best)
         elif int(entry["size"]) >= 500:
             yield qubo(path, best)
 
@@ -151,6 +152,21 @@ def cut(path: Path, best: float) -> Row:
     ours = statistics.mean(shortfall(run["assignment"]) for run in runs)
     measure = "short of the record cut, in 0.2 s (peer: 1 s)"
     return Row(path.stem, measure, ours, "dwave-samplers", statistics.mean(theirs))
+
+
+def record(path: Path, best: float) -> Row:
+    """The median of three seeds' cuts in ten seconds, beside the best that anyone has found."""
+    _, first, second, weights = read_terms(path)
+    limits = ("--time", "10s", "--set", f"run.goal={best}")
+    runs = [mh("maxcut", path, *limits, "--seed", seed).result for seed in SEEDS[:3]]
+    sides = [np.array(run["assignment"]) for run in runs]
+    values = [round(weights[side[first] != side[second]].sum()) for side in sides]
+    each = (
+        f"{run['seconds']:.2g} s" if value >= best else f"{100 * (1 - value / best):.3f}% short"
+        for run, value in zip(runs, values, strict=True)
+    )
+    ours = sorted(values)[1]
+    return Row(path.stem, "cut in 10 s", ours, "the record", round(best), True, ", ".join(each))
 
 
 def qubo(path: Path, best: float) -> Row:

@@ -47,6 +47,9 @@ class Problem:
             f"variables.x = {{ {box} }}\nrun.rtol = {HALF_WIDTH}\n[define]\n{self.definitions}"
         )
 
+    def error(self, result: dict[str, Any]) -> float:
+        return float(result["log_evidence"] - self.truth)
+
     def from_cube(self, cube: Array) -> Array:
         return self.low + (self.high - self.low) * cube
 
@@ -248,7 +251,7 @@ def compare(full: bool) -> Iterator[Row]:
             yield Row(work, "seconds", own[0], peer.__name__, seconds, note=f"{note}; {own[1]}")
 
     for problem in (mixture(10), mixture(50), periodic()):
-        own = ours(problem.config(), lambda it, truth=problem.truth: it["log_evidence"] - truth)
+        own = ours(problem.config(), problem.error)
         work = f"log evidence to ±{HALF_WIDTH}: {problem.name}"
         yield from rows(work, own, problem, nautilus, dynesty, blackjax)
 

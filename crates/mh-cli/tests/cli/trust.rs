@@ -143,7 +143,7 @@ fn the_lobes_of_a_wave_are_not_taken_for_a_host_of_symmetric_modes() {
 }
 
 /// Each of these fails, on some of its seeds, without a heuristic of the integrator's: mirror images,
-/// components for long tails, and the steepening of falls towards a pole.
+/// widening along a long tail, and the steepening of falls towards a pole.
 #[test]
 #[ignore = "takes long"]
 fn integrands_that_no_reading_helps_are_right_on_every_seed() {
