@@ -33,7 +33,7 @@ const ATTEMPT_EVALUATIONS: u64 = 1 << 18;
 
 /// Integrates, looking also near `start`, which is in unconstrained coordinates.
 pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<Integrated, Error> {
-    let result = run(problem, Portfolio::new(problem, start))?;
+    let result = run(problem, Portfolio::new(problem, start.clone()))?;
     let is_unresolved =
         |it| matches!(it, IntegralWarning::BeyondPrecision | IntegralWarning::DoesNotFade);
     if !result.own_warnings().any(is_unresolved) {
@@ -44,7 +44,9 @@ pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<In
         let tolerance = own.unwrap_or(problem.tolerance);
         let mut part = Problem::new(problem.integrand, bounds, tolerance, problem.driver);
         part.steps = relative.map(|_| TAIL_POINTS).or(part.steps);
-        let result = run(&part, Portfolio::new(&part, None));
+        // The range is drawn in by so little that the same coordinates lead to the same peaks.
+        part.leads.clone_from(&problem.leads);
+        let result = run(&part, Portfolio::new(&part, start.clone()));
         problem.count_evaluations(part.evaluations());
         result.ok().filter(|it| it.value.is_finite() && (relative.is_some() || it.trusted()))
     };

@@ -346,3 +346,10 @@ fn an_interrupt_is_heeded_at_every_stage() {
         assert!(calls - interrupt_at < allowed, "{calls} calls for {interrupt_at}");
     }
 }
+
+#[test]
+fn a_start_is_heeded_beside_a_singular_end() {
+    let spiked = |x: &[f64]| (1.0 + x[0]).powf(-0.9) + 1e8 * (-((x[0] - 0.3) * 1e8).powi(2)).exp();
+    let truth = 10.0 * 2.0_f64.powf(0.1) + PI.sqrt();
+    assert_gives(Integral::new([(-1.0, 1.0)], spiked).start([0.3]), truth);
+}
