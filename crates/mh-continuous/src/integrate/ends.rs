@@ -5,7 +5,7 @@
 //! the integrand still has digits, and the rest of that series is added.
 
 use super::outcome::Integrated;
-use super::problem::Problem;
+use super::problem::{Halt, Problem};
 use super::rounding::{BAND_RTOL, extrapolated};
 use crate::transform::Bounds;
 
@@ -21,8 +21,8 @@ const MOST_ERROR: f64 = 0.01;
 /// as a band, to a relative tolerance, or else to the problem's own.
 pub(super) fn by_series(
     problem: &Problem,
-    integrate: impl Fn(&Bounds, Option<f64>) -> Option<Integrated>,
-) -> Option<Integrated> {
+    integrate: impl Fn(&Bounds, Option<f64>) -> Result<Integrated, Halt>,
+) -> Result<Integrated, Halt> {
     let (mut bounds, mut tails) = (problem.domain.bounds.clone(), Vec::new());
     for (axis, (low, high)) in problem.domain.bounds.ranges().enumerate() {
         let mut range = [low, high];
@@ -35,23 +35,26 @@ pub(super) fn by_series(
             let edges = EDGES.map(|doubles| end + doubles * double);
             let band = |at: usize| {
                 let (one, other) = (edges[at], edges[at + 1]);
-                let band = bounds.narrowed(axis, one.min(other), one.max(other)).ok()?;
+                let band = bounds
+                    .narrowed(axis, one.min(other), one.max(other))
+                    .or(Err(Halt::UNRESOLVED))?;
                 integrate(&band, Some(BAND_RTOL)).map(|band| (band.value, band.se))
             };
             let bands = [band(0)?, band(1)?, band(2)?];
             if bands[2].0 / bands[1].0 > SINGULAR {
-                tails.push(extrapolated(bands).filter(|it| it.1 < MOST_ERROR * it.0.abs())?);
+                let tail = extrapolated(bands).filter(|it| it.1 < MOST_ERROR * it.0.abs());
+                tails.push(tail.ok_or(Halt::UNRESOLVED)?);
                 range[side] = edges[3];
             }
         }
         // Later axes' bands keep within this one, so that no corner is counted twice.
-        bounds = bounds.narrowed(axis, range[0], range[1]).ok()?;
+        bounds = bounds.narrowed(axis, range[0], range[1]).or(Err(Halt::UNRESOLVED))?;
     }
-    tails.first()?;
+    tails.first().ok_or(Halt::UNRESOLVED)?;
     let within = integrate(&bounds, None)?;
     let tails = tails.into_iter().map(|(value, error)| Integrated::new(value, error, 2.0, 0.0));
     let sum = Integrated::sum(&Vec::from_iter([within.clone()].into_iter().chain(tails)));
-    Some(Integrated {
+    Ok(Integrated {
         method: within.method,
         history: within.history,
         log_mass: within.log_mass,

@@ -63,6 +63,11 @@ pub(super) enum Halt {
     Diverges(IntegralWarning),
 }
 
+impl Halt {
+    /// A part of the range next to an end can't be measured.
+    pub(super) const UNRESOLVED: Self = Self::Diverges(IntegralWarning::BeyondPrecision);
+}
+
 impl From<TargetError> for Halt {
     fn from(failure: TargetError) -> Self {
         Self::Failed(failure.into())

@@ -58,8 +58,7 @@ pub(super) fn correction(
             let bounds = problem.domain.bounds;
             let ends = [from, to].map(|place| lines.point(axis, place)[axis]);
             let narrower = bounds.narrowed(axis, ends[0].min(ends[1]), ends[0].max(ends[1]));
-            let narrower =
-                narrower.map_err(|_| Halt::Diverges(IntegralWarning::BeyondPrecision))?;
+            let narrower = narrower.map_err(|_| Halt::UNRESOLVED)?;
             let inside = lines.point(axis, from + (edge - sound) / 12.0);
             let part = integrate(&narrower, narrower.unconstrain(&inside), rtol)?;
             let size = (part.log_abs_value - log_unit).exp();

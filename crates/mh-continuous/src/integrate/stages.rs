@@ -46,17 +46,32 @@ pub(super) fn integrate(problem: &Problem, start: Option<Vec<f64>>) -> Result<In
         part.steps = relative.map(|_| TAIL_POINTS).or(part.steps);
         // The range is drawn in by so little that the same coordinates lead to the same peaks.
         part.leads.clone_from(&problem.leads);
-        let result = run(&part, Portfolio::new(&part, start.clone()));
-        problem.count_evaluations(part.evaluations());
-        result.ok().filter(|it| it.value.is_finite() && (relative.is_some() || it.trusted()))
+        let result = run_part(problem, &part, start.clone())?;
+        let is_sound = result.value.is_finite() && (relative.is_some() || result.trusted());
+        is_sound.then_some(result).ok_or(Halt::UNRESOLVED)
     };
     let is_precise = |it: &Integrated| {
         let half_width = it.high - it.value;
         let wanted = problem.tolerance.half_width(it.value, half_width, it.log_mass.exp(), 0.0);
         half_width <= wanted || !problem.tolerance.is_target()
     };
-    let series = ends::by_series(problem, within).filter(is_precise);
-    Ok(Integrated { evaluations: problem.evaluations(), ..series.unwrap_or(result) })
+    let best = match ends::by_series(problem, within) {
+        Ok(series) if is_precise(&series) => series,
+        Err(Halt::Failed(error)) => return Err(error),
+        _ => result,
+    };
+    Ok(Integrated { evaluations: problem.evaluations(), ..best })
+}
+
+/// Integrates over a `part` of the range, and counts its evaluations towards the `whole`.
+fn run_part(whole: &Problem, part: &Problem, start: Option<Vec<f64>>) -> Result<Integrated, Halt> {
+    let result = run(part, Portfolio::new(part, start));
+    whole.count_evaluations(part.evaluations());
+    match result {
+        Ok(result) if !result.value.is_nan() => Ok(result),
+        Err(error @ Error::Target(_)) => Err(Halt::Failed(error)),
+        _ => Err(Halt::UNRESOLVED),
+    }
 }
 
 pub(super) fn run<'a>(
@@ -164,14 +179,8 @@ impl Stages<'_> {
             let tolerance = Tolerance { relative, absolute: 0.0 };
             let mut part = Problem::new(problem.integrand, bounds, tolerance, problem.driver);
             (part.steps, part.cut_off) = (Some(TAIL_POINTS), Correction::default().into());
-            let result = run(&part, Portfolio::new(&part, Some(inside)));
-            problem.count_evaluations(part.evaluations());
-            problem.poll()?;
-            match result {
-                Ok(result) if !result.value.is_nan() => Ok(result),
-                Err(error @ Error::Target(_)) => Err(Halt::Failed(error)),
-                _ => Err(Halt::Diverges(IntegralWarning::BeyondPrecision)),
-            }
+            let result = run_part(problem, &part, Some(inside));
+            problem.poll().and(result)
         };
         let found = rounding::correction(problem, &heavy, assessment.estimate.log_mass(), part)?;
         Ok(problem.cut_off.get_or_init(|| found).error > 0.0)
