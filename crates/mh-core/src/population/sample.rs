@@ -8,7 +8,7 @@ use crate::quantity::Quantity;
 use crate::run::{Effort, Plan, Run, Stopped};
 use crate::stats::{Draws, Mean};
 use crate::target::{Observe, TargetError};
-use crate::warning::Warning;
+use crate::warning::{Culprit, Warning};
 
 /// An effective draw costs a whole path. So the default precision falls to the first of these, once
 /// the second number of particles have been evaluated.
@@ -124,14 +124,24 @@ impl Replicates {
         run.warnings.retain(|warning| {
             !matches!(warning, Warning::ChainsDisagree { .. } | Warning::FewDraws { .. })
         });
+        let mut undefined = Vec::new();
         for (quantity, estimate) in run.estimates.iter_mut().enumerate() {
             estimate.rhat = None;
-            if let Some(ess) = self.ess(quantity).filter(|_| !estimate.mean.is_nan()) {
+            if !self.sd(quantity).is_finite() {
+                // The draws are only some of the particles, and may not show it.
+                *estimate = estimate.clone().withheld(None);
+                undefined.extend((!quantities[quantity].is_auxiliary).then_some(quantity));
+            } else if let Some(ess) = self.ess(quantity).filter(|_| !estimate.mean.is_nan()) {
                 let Mean { value, se, half_width } = self.mean(quantity);
                 (estimate.mean, estimate.se) = (value, se);
                 (estimate.low, estimate.high) = (value - half_width, value + half_width);
                 (estimate.sd, estimate.ess) = (self.sd(quantity), Some(ess));
             }
+        }
+        if let [first, others @ ..] = &undefined[..] {
+            let culprit = Culprit { name: quantities[*first].name().into(), others: others.len() };
+            run.warnings.retain(|warning| !matches!(warning, Warning::Undefined(_)));
+            run.warnings.insert(0, Warning::Undefined(culprit));
         }
         run.warnings.extend(self.fault().map(Warning::from));
         let (chains, total_steps) = (self.each.len(), self.evaluations);

@@ -2,9 +2,9 @@
 
 use mh_core::population::{Level, Moved, Moves, Path, Population, Replicates, Smc};
 use mh_core::rand::RngExt;
-use mh_core::{Choices, Driver, Generator, Lanes, Plan, TargetError};
+use mh_core::{Choices, Driver, Generator, Lanes, Observe, Observer, Plan, Quantity, TargetError};
 
-use crate::{normal, seeded};
+use crate::{codes, normal, seeded};
 
 /// A random walk on a standard normal base. `bias` is added to the log of its chance of moving.
 struct Walk {
@@ -98,4 +98,34 @@ fn populations_do_not_depend_on_the_threads() {
         })
     };
     assert_eq!(on(1), on(3));
+}
+
+/// The coordinate, but NaN in a lane that the stored draws pass over.
+struct Holed([Quantity; 1]);
+
+impl Observe for Holed {
+    fn quantities(&self) -> &[Quantity] {
+        &self.0
+    }
+
+    fn observer<'a>(&self) -> Observer<'a>
+    where
+        Self: 'a,
+    {
+        Box::new(|points, rows| {
+            rows[0] = points.rows()[0];
+            rows[0][1] = f64::NAN;
+        })
+    }
+}
+
+#[test]
+fn a_quantity_that_is_undefined_at_any_particle_is_untrusted() {
+    let walk = Walk { score: |_| 0.0, bias: 0.0 };
+    let driver = Driver::start(&Plan { steps: Some(512), ..seeded(1) });
+    let smc = Smc::new(&walk, Path::Tempered(1.0), &driver);
+    let run = smc.sample(&Holed([Quantity::derived("x")])).unwrap();
+    assert!(run.draws.column(0).iter().all(|draw| draw.is_finite()));
+    assert!(run.estimates[0].mean.is_nan());
+    assert_eq!(codes(&run), ["undefined"]);
 }
