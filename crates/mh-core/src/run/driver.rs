@@ -17,6 +17,8 @@ pub struct Driver {
     plan: Plan,
     started: Instant,
     time_limit: Option<Duration>,
+    /// No precision target is lower, however costly the chains.
+    pub(super) least_ess: f64,
     warm_up_steps: Arc<AtomicU64>,
 }
 
@@ -24,7 +26,13 @@ impl Driver {
     /// Starts the clock.
     pub fn start(plan: &Plan) -> Self {
         let (started, time_limit) = (Instant::now(), plan.time_limit());
-        Self { plan: plan.clone(), started, time_limit, warm_up_steps: Arc::default() }
+        Self {
+            plan: plan.clone(),
+            started,
+            time_limit,
+            least_ess: 0.0,
+            warm_up_steps: Arc::default(),
+        }
     }
 
     /// The same, for a sampler that may outlast the default time limit, up to
@@ -39,8 +47,7 @@ impl Driver {
     /// The same, with any precision target raised to this many effective draws.
     #[must_use]
     pub fn with_least_ess(&self, ess: f64) -> Self {
-        let ess = self.plan.ess_target().filter(|&own| own < ess).map(|_| ess).or(self.plan.ess);
-        Self { plan: Plan { ess, ..self.plan.clone() }, ..self.clone() }
+        Self { least_ess: ess, ..self.clone() }
     }
 
     pub(super) fn time_limit(&self) -> Option<Duration> {

@@ -94,3 +94,15 @@ fn the_default_precision_falls_with_the_cost_of_a_step() {
     assert!((Plan::USABLE_ESS..5000.0).contains(&ess(&seeded(1), 1e9)));
     assert!(ess(&Plan { ess: Some(8000.0), ..seeded(1) }, 1e9) >= 8000.0);
 }
+
+#[test]
+fn a_costly_target_does_not_fall_below_the_least_that_was_asked() {
+    let block = |chain| {
+        let (generator, view) = (stream(1, chain), (|x| x) as fn(f64) -> f64);
+        let chain = Autoregression { x: 0.0, correlation: 0.0, generator, view };
+        Unwarmed { chain, settled_for: None, cost: Some(1e9) }
+    };
+    let driver = Driver::start(&seeded(1)).with_least_ess(9000.0);
+    let run = driver.sample(&mut Vec::from_iter((0..64).map(block)), &[Quantity::variable("x")]);
+    assert!(run.estimates[0].ess.unwrap() >= 9000.0, "{run}");
+}
