@@ -27,8 +27,12 @@ impl Run {
     /// The untrusted run of a sampler that was stopped before it had a chain.
     pub fn empty(quantities: &[Quantity], stopped: Stopped) -> Self {
         Self {
-            estimates: quantities.iter().map(Estimate::unknown).collect(),
-            draws: Draws::from_columns(0, vec![Vec::new(); quantities.len()]),
+            estimates: quantities
+                .iter()
+                .filter(|it| it.is_reported)
+                .map(Estimate::unknown)
+                .collect(),
+            draws: Draws::new(&[], quantities),
             batches: Batches::empty(quantities.len()),
             warnings: vec![Warning::NoDraws],
             effort: Effort::none(stopped),

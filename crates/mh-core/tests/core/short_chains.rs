@@ -1,6 +1,6 @@
 //! Many short chains: superchains, warm-up that the run judges for itself, and costly steps.
 
-use mh_core::{Chains, Driver, Plan, Quantity, Run, Tally, stream};
+use mh_core::{Chains, Driver, Plan, Quantity, Run, Stopped, Tally, stream};
 
 use crate::{Autoregression, codes, sample, seeded};
 
@@ -105,4 +105,11 @@ fn a_costly_target_does_not_fall_below_the_least_that_was_asked() {
     let driver = Driver::start(&seeded(1)).with_least_ess(9000.0);
     let run = driver.sample(&mut Vec::from_iter((0..64).map(block)), &[Quantity::variable("x")]);
     assert!(run.estimates[0].ess.unwrap() >= 9000.0, "{run}");
+}
+
+#[test]
+fn an_empty_run_leaves_out_what_is_unreported() {
+    let quantities = [Quantity::variable("x"), Quantity::variable("hidden").unreported()];
+    let run = Run::empty(&quantities, Stopped::Time);
+    assert_eq!((run.estimates.len(), run.draws.into_columns().len()), (1, 1));
 }
