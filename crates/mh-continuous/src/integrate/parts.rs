@@ -31,7 +31,7 @@ impl Integrated {
             stopped: reasons.find(|&it| it != Stopped::Precision).unwrap_or(Stopped::Precision),
             warnings,
             log_mass: mass.ln() + log_unit,
-            ..Self::new(value, se, if se > 0.0 { half_width / se } else { 0.0 }, log_unit)
+            ..Self::new(value, se, coverage(half_width, se), log_unit)
         }
     }
 
@@ -40,7 +40,7 @@ impl Integrated {
         let Mean { value, se, half_width } = replicates.integral(quantity);
         let (own, log_unit) =
             (value * self.relative_se, self.log_abs_value + replicates.mass().log);
-        let coverage = half_width.hypot(own * self.coverage()) / se.hypot(own);
+        let (se, half_width) = (se.hypot(own), half_width.hypot(own * self.coverage()));
         let fault = replicates.fault().map(Into::into);
         Self {
             evaluations: self.evaluations + replicates.evaluations(),
@@ -48,7 +48,7 @@ impl Integrated {
             stopped,
             warnings: self.warnings.iter().cloned().chain(fault).collect(),
             log_mass: log_unit + value.abs().ln(),
-            ..Self::new(value, se.hypot(own), coverage, log_unit)
+            ..Self::new(value, se, coverage(half_width, se), log_unit)
         }
     }
 
@@ -70,4 +70,9 @@ impl Integrated {
     fn coverage(&self) -> f64 {
         Some((self.high - self.low) / (2.0 * self.se)).filter(|it| it.is_normal()).unwrap_or(2.0)
     }
+}
+
+/// How many standard errors an interval reaches. That of an exact value reaches nowhere.
+fn coverage(half_width: f64, se: f64) -> f64 {
+    if se > 0.0 { half_width / se } else { 0.0 }
 }
