@@ -459,8 +459,10 @@ impl<'a> Chooser<'_, 'a> {
             let leads = self.evaluator.leads.clone();
             let lead = |chain: usize| &leads[chain * leads.len() / CHAINS];
             let near = (0..CHAINS).map(|chain| self.evaluator.modest_starts(1, lead(chain)));
-            if let Ok(starts) = near.collect::<Result<Vec<_>, _>>() {
-                return Ok((Starts::Random, starts.concat()));
+            match near.collect::<Result<Vec<_>, _>>() {
+                Ok(starts) => return Ok((Starts::Random, starts.concat())),
+                Err(error @ Error::Target(_)) => return Err(error),
+                Err(_) => {}
             }
         }
         let nothing_fixed = vec![None; self.evaluator.dimension()];
