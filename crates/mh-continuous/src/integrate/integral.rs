@@ -27,7 +27,7 @@ pub struct Integral<'a> {
 
 impl<'a> Integral<'a> {
     /// The integral of `function` over a `(min, max)` for each coordinate. Ends may be infinite,
-    /// and the function is only ever called strictly between them.
+    /// and the function is never called beyond them. The search for peaks may call it at an end.
     pub fn new(
         ranges: impl IntoIterator<Item = (f64, f64)>,
         function: impl Fn(&[f64]) -> f64 + Send + Sync + 'a,
