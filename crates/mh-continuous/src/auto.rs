@@ -4,23 +4,21 @@
 
 use std::sync::Arc;
 
-use mh_core::{Driver, Plan, Streams};
+use mh_core::{Driver, Streams};
 use mh_lanes::WIDTH;
 
-use crate::adapt::{Pilot, Tuned, TunedHmc, check_gradient, find_funnel, shape_walk, tune_walk};
+use crate::adapt::{Pilot, Tuned, check_gradient, find_funnel, shape_walk, tune_walk};
 use crate::approx::{BatchEvaluator, Fit, Independent, Mixture, ShapedWalk};
 use crate::error::Error;
-use crate::kernel::{Cycle, Every, Kernel, Lookahead, RandomWalk, Refusals, Shape, State, Uniform};
+use crate::kernel::{Cycle, Every, Lookahead, RandomWalk, Refusals, Shape, State, Uniform};
 use crate::matrix::standard_deviations;
 use crate::proposal::{BoxStep, Normal, Proposal};
 use crate::rows::Point;
+use crate::setup::{CHAINS, Recipe, Setup};
 use crate::start::{Start, given_points, restore, unconstrained};
 use crate::strategy::{Starts, Strategy};
 use crate::transform::{Funnel, Transform, Transformed};
 use crate::warning::SamplingWarning;
-
-/// How many chains tune a kernel, and by default how many sample.
-const CHAINS: usize = 2 * WIDTH;
 
 /// A long run gets a chain for every so many effective draws, which is ample for R-hat.
 const ESS_PER_CHAIN: f64 = 750.0;
@@ -61,26 +59,6 @@ pub(crate) struct Request<'r, 'a> {
     pub(crate) is_composed: bool,
 }
 
-/// A [`Strategy`], with all that it takes to follow it.
-pub(crate) struct Setup<'a> {
-    pub(crate) strategy: Strategy,
-    /// In the coordinates that the chains move in.
-    pub(crate) target: Transformed<'a>,
-    pub(crate) kernel: Recipe<'a>,
-    /// A point for each chain.
-    pub(crate) starts: Vec<Point>,
-    pub(crate) warnings: Vec<SamplingWarning>,
-    pub(crate) refusals: Refusals,
-    /// The least share of the mass that any light and distant mode holds.
-    pub(crate) rarest_mode: Option<f64>,
-    hmc: Option<TunedHmc>,
-    /// Unconstrained points in the bulk of the density, if the kernel was tuned there.
-    typical: Vec<Point>,
-}
-
-/// Makes the kernel of a block of chains.
-type Recipe<'a> = Box<dyn Fn(&State) -> Box<dyn Kernel + 'a> + Send + Sync + 'a>;
-
 /// Sets a run up. That is done again if it shows a wrong gradient or a funnel.
 pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<Setup<'a>, Error> {
     let mut evaluator = BatchEvaluator::new(request.target.clone(), driver, driver.plan().seed);
@@ -107,48 +85,6 @@ pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<S
             // The last set-up is still sound, if slow, and its run will say what is wrong with it.
             Ok(None) | Err(_) => return Ok(setup),
         }
-    }
-}
-
-impl<'a> Setup<'a> {
-    /// Whether the starts are already as good as draws.
-    pub(crate) fn is_warm(&self) -> bool {
-        self.strategy.starts == Starts::Fitted && !self.typical.is_empty()
-    }
-
-    /// Frees the points, which among very many variables take much memory.
-    pub(crate) fn drop_points(&mut self) {
-        (self.starts, self.typical) = (Vec::new(), Vec::new());
-    }
-
-    /// How many steps the starts have had in the bulk, if a pilot left them there and the plan lets
-    /// the run itself find whether those were enough.
-    pub(crate) fn settled_for(&self, plan: &Plan) -> Option<u64> {
-        let may_tell = plan.warmup.is_none() && plan.ess_target().is_some();
-        // More chains than the pilot had begin as copies, which take time to part.
-        let is_pilot = self.strategy.starts == Starts::Pilot && self.starts.len() <= CHAINS;
-        self.hmc.as_ref().filter(|_| may_tell && is_pilot).map(|hmc| hmc.settled_for)
-    }
-
-    /// Roughly how many arithmetic operations a step takes, if the sampler chose the kernel.
-    pub(crate) fn cost(&self) -> Option<f64> {
-        let cost = self.target.cost();
-        let drawing = (self.strategy.method == "independent").then_some(cost as f64);
-        self.hmc.as_ref().map(|hmc| hmc.cost(cost)).or(drawing)
-    }
-
-    /// Shortens the leapfrog steps, if that might cure this `share` of divergences.
-    pub(crate) fn take_more_care(&mut self, share: f64) -> bool {
-        let careful = self.hmc.as_ref().and_then(|hmc| hmc.with_more_care(share));
-        careful.map(|hmc| self.use_hmc(hmc)).is_some()
-    }
-
-    fn use_hmc(&mut self, hmc: TunedHmc) {
-        self.strategy.components = hmc.jumps.as_ref().map(|mixture| mixture.components().len());
-        self.strategy.step_size = Some(hmc.step_size);
-        self.strategy.most_leapfrogs = Some((hmc.longest.round() as usize).max(1));
-        self.hmc = Some(hmc.clone());
-        self.kernel = Box::new(move |_| Box::new(hmc.kernel()));
     }
 }
 

@@ -75,6 +75,8 @@ mod proposal;
 mod start;
 mod strategy;
 
+mod setup;
+
 mod auto;
 
 mod population;

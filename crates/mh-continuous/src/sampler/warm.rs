@@ -8,9 +8,9 @@ use mh_lanes::WIDTH;
 use super::block::{Block, statistics};
 use super::observed::Observed;
 use super::sampled::Sampled;
-use crate::auto::Setup;
 use crate::error::Error;
 use crate::kernel::{Kernel, OnAll, State, StepInfo};
+use crate::setup::Setup;
 use crate::strategy::Strategy;
 use crate::warning::{SamplingWarning, could_bias};
 
