@@ -9,13 +9,8 @@ use crate::rows::{Point, point_in, splat};
 
 /// A smooth, one-to-one map from unconstrained coordinates to a variable's values.
 pub(crate) trait Transform: Send + Sync {
-    /// How many values it gives.
+    /// How many coordinates it takes, and values it gives.
     fn size(&self) -> usize;
-
-    /// How many coordinates it takes: fewer, if the values obey an equation as a simplex does.
-    fn unconstrained_size(&self) -> usize {
-        self.size()
-    }
 
     /// How many rows [`constrain`](Self::constrain) leaves for [`pull_back`](Self::pull_back).
     fn scratch_size(&self) -> usize {
@@ -40,7 +35,7 @@ pub(crate) trait Transform: Send + Sync {
     fn unconstrain(&self, values: &[f64]) -> Point;
 
     /// Turns the gradient of a log density of the values into that of the unconstrained
-    /// coordinates' log density, Jacobian included. It is left in the first rows.
+    /// coordinates' log density, Jacobian included.
     fn pull_back(
         &self,
         unconstrained: &[Lanes],
@@ -70,96 +65,58 @@ pub(super) fn side_by_side(variables: Vec<Arc<dyn Transform>>) -> Arc<dyn Transf
         return Arc::clone(only);
     }
     let mut product = Product::default();
-    variables.into_iter().for_each(|variable| product.push(variable));
+    for transform in variables {
+        debug_assert_eq!(transform.scratch_size(), 0);
+        let rows = product.size..product.size + transform.size();
+        product.size = rows.end;
+        product.parts.push((transform, rows));
+    }
     Arc::new(product)
 }
 
 #[derive(Default)]
 struct Product {
-    parts: Vec<Part>,
-    /// The sizes so far: unconstrained, of the values, and of the scratch space.
-    sizes: [usize; 3],
-}
-
-struct Part {
-    transform: Arc<dyn Transform>,
-    unconstrained: Range<usize>,
-    values: Range<usize>,
-    scratch: Range<usize>,
-}
-
-impl Product {
-    fn push(&mut self, transform: Arc<dyn Transform>) {
-        let own = [transform.unconstrained_size(), transform.size(), transform.scratch_size()];
-        let ranges = [0, 1, 2].map(|kind| self.sizes[kind]..self.sizes[kind] + own[kind]);
-        self.sizes = ranges.clone().map(|range| range.end);
-        let [unconstrained, values, scratch] = ranges;
-        self.parts.push(Part { transform, unconstrained, values, scratch });
-    }
+    /// Each variable's transform, which takes no scratch space, and its coordinates.
+    parts: Vec<(Arc<dyn Transform>, Range<usize>)>,
+    size: usize,
 }
 
 impl Transform for Product {
     fn size(&self) -> usize {
-        self.sizes[1]
+        self.size
     }
 
-    fn unconstrained_size(&self) -> usize {
-        self.sizes[0]
-    }
-
-    fn scratch_size(&self) -> usize {
-        self.sizes[2]
-    }
-
-    fn constrain(
-        &self,
-        unconstrained: &[Lanes],
-        values: &mut [Lanes],
-        scratch: &mut [Lanes],
-    ) -> Lanes {
+    fn constrain(&self, unconstrained: &[Lanes], values: &mut [Lanes], _: &mut [Lanes]) -> Lanes {
         mh_lanes::vectorised!(|_| {
             let mut log_jacobian = Lanes::ZERO;
-            for part in &self.parts {
-                log_jacobian += part.transform.constrain(
-                    &unconstrained[part.unconstrained.clone()],
-                    &mut values[part.values.clone()],
-                    &mut scratch[part.scratch.clone()],
-                );
+            for (part, rows) in &self.parts {
+                let (from, to) = (&unconstrained[rows.clone()], &mut values[rows.clone()]);
+                log_jacobian += part.constrain(from, to, &mut []);
             }
             log_jacobian
         })
     }
 
     fn unconstrain(&self, values: &[f64]) -> Point {
-        let of_part = |part: &Part| part.transform.unconstrain(&values[part.values.clone()]);
-        self.parts.iter().flat_map(of_part).collect()
+        self.parts.iter().flat_map(|(part, rows)| part.unconstrain(&values[rows.clone()])).collect()
     }
 
     fn pull_back(
         &self,
         unconstrained: &[Lanes],
         values: &[Lanes],
-        scratch: &mut [Lanes],
+        _: &mut [Lanes],
         gradient: &mut [Lanes],
     ) {
-        for part in &self.parts {
-            part.transform.pull_back(
-                &unconstrained[part.unconstrained.clone()],
-                &values[part.values.clone()],
-                &mut scratch[part.scratch.clone()],
-                &mut gradient[part.values.clone()],
-            );
-            let (from, to) = (part.values.start, part.unconstrained.start);
-            if from != to {
-                gradient.copy_within(from..from + part.unconstrained.len(), to);
-            }
+        for (part, rows) in &self.parts {
+            let (from, to) = (&unconstrained[rows.clone()], &values[rows.clone()]);
+            part.pull_back(from, to, &mut [], &mut gradient[rows.clone()]);
         }
     }
 
     fn unresolved(&self, unconstrained: &[Lanes], values: &[Lanes]) -> Lanes {
-        self.parts.iter().fold(Lanes::ZERO, |most, part| {
-            let unconstrained = &unconstrained[part.unconstrained.clone()];
-            let own = part.transform.unresolved(unconstrained, &values[part.values.clone()]);
+        self.parts.iter().fold(Lanes::ZERO, |most, (part, rows)| {
+            let own = part.unresolved(&unconstrained[rows.clone()], &values[rows.clone()]);
             Lanes::from_fn(|lane| most[lane].max(own[lane]))
         })
     }

@@ -7,13 +7,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::bounds::Bounds;
-use super::interval::Interval;
-use super::map::{Transform, side_by_side};
 use super::non_centred::Funnel;
 use super::scaling::{Scale, Scaling};
 use super::transformed::Transformed;
 use crate::closure::Closure;
-use crate::rows::{Point, point_in, splat};
+use crate::rows::{point_in, splat};
 
 const INF: f64 = f64::INFINITY;
 const SIZE: usize = 4;
@@ -39,33 +37,6 @@ fn scaling() -> Scaling {
         scales: vec![scale(0, 0.5, 0.9), scale(2, 0.7, 0.6)],
         effects: vec![1, 3],
         powers: vec![0.9, 0.1, -0.4, 0.6],
-    }
-}
-
-/// A number and its negative: two values from one coordinate.
-struct Opposites;
-
-impl Transform for Opposites {
-    fn size(&self) -> usize {
-        2
-    }
-
-    fn unconstrained_size(&self) -> usize {
-        1
-    }
-
-    fn constrain(&self, unconstrained: &[Lanes], values: &mut [Lanes], _: &mut [Lanes]) -> Lanes {
-        values.copy_from_slice(&[unconstrained[0], -unconstrained[0]]);
-        Lanes::ZERO
-    }
-
-    fn unconstrain(&self, values: &[f64]) -> Point {
-        vec![values[0]]
-    }
-
-    fn pull_back(&self, _: &[Lanes], _: &[Lanes], _: &mut [Lanes], gradient: &mut [Lanes]) {
-        let second = gradient[1];
-        gradient[0] -= second;
     }
 }
 
@@ -109,12 +80,10 @@ proptest! {
             gradient.iter_mut().zip(x).for_each(|(partial, x)| *partial = x.cos());
             log_density(x)
         });
-        let ordered = Interval { lower: vec![-1.0; 2], upper: vec![1.0; 2], is_ordered: true };
-        let fewer = side_by_side(vec![Arc::new(Opposites), Arc::new(ordered)]);
         let plain = Transformed::unconstrained(Arc::new(density), &bounds);
         let scaled = plain.through(Arc::new(scaling()));
-        for target in [scaled, plain.through(Arc::new(funnel())), plain.through(fewer), plain] {
-            let point = &point[..target.dimension()];
+        for target in [scaled, plain.through(Arc::new(funnel())), plain] {
+            let point = &point[..];
             let evaluate = |point: &[f64], outputs: usize| {
                 let mut rows = vec![Lanes::ZERO; outputs];
                 target.evaluator().evaluate(Batch::new(&splat(point), 1), Outputs::new(&mut rows)).unwrap();

@@ -69,7 +69,7 @@ impl<'a> Transformed<'a> {
 
     /// How many coordinates a chain has.
     pub(crate) fn dimension(&self) -> usize {
-        self.transforms[self.transforms.len() - 1].unconstrained_size()
+        self.bounds.dimension()
     }
 
     pub(crate) fn bounds(&self) -> &Bounds {
@@ -112,7 +112,7 @@ impl<'a> Transformed<'a> {
 
     pub(crate) fn evaluator(&self) -> Evaluator<'a> {
         let (target, constrainer) = (Target::evaluator(&*self.target), self.constrainer());
-        Evaluator { target, constrainer, wide: Vec::new() }
+        Evaluator { target, constrainer }
     }
 }
 
@@ -169,7 +169,7 @@ impl Constrainer {
         let mut layers = &mut self.layers[..];
         while let [Layer { transform, values, scratch }, later @ ..] = layers {
             let input = later.first().map_or(coordinates, |layer| &layer.values);
-            transform.pull_back(input, values, scratch, &mut gradient[..values.len()]);
+            transform.pull_back(input, values, scratch, gradient);
             layers = later;
         }
     }
@@ -179,8 +179,6 @@ impl Constrainer {
 pub(crate) struct Evaluator<'a> {
     target: Box<dyn Evaluate + 'a>,
     constrainer: Constrainer,
-    /// Room for the target's gradient, where that has more rows than the coordinates' has.
-    wide: Vec<Lanes>,
 }
 
 impl Evaluator<'_> {
@@ -203,9 +201,6 @@ impl Evaluator<'_> {
             (log_jacobian, lost, lost.any(|lost| lost > 0.0))
         });
         let values = &mut self.constrainer.layers[0].values;
-        let is_wide = out.wants_gradient() && values.len() > points.rows().len();
-        self.wide.resize(if is_wide { 1 + values.len() } else { 0 }, Lanes::ZERO);
-        let rows = if is_wide { &mut self.wide[..] } else { &mut *out.rows };
 
         // A lane that is lost borrows the point of one that isn't.
         if let Some(sound) = lost[..points.len()].iter().position(|&lost| lost == 0.0) {
@@ -219,14 +214,11 @@ impl Evaluator<'_> {
                 log_prior: it.log_prior,
                 log_likelihood: it.log_likelihood,
             });
-            let inner = Outputs { rows, tempering, sign: out.sign };
+            let inner = Outputs { rows: out.rows, tempering, sign: out.sign };
             self.target.evaluate(Batch::new(values, points.len()), inner)?;
         }
-        if rows.len() > 1 {
-            self.constrainer.pull_back(points.rows(), &mut rows[1..]);
-        }
-        if is_wide {
-            out.rows.copy_from_slice(&self.wide[..out.rows.len()]);
+        if out.rows.len() > 1 {
+            self.constrainer.pull_back(points.rows(), &mut out.rows[1..]);
         }
         // The Jacobian belongs to the prior, and is never tempered.
         for log in out.tempering.map(|it| it.log_prior).into_iter().chain([&mut out.rows[0]]) {
