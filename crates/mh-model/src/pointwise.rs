@@ -1,6 +1,9 @@
 //! The log likelihood of each observation at each draw, as cross-validation needs it.
 
+use std::ops::Range;
+
 use mh_core::{Draws, Estimate, Lanes, Observe, Quantity};
+use mh_formula::Simplex;
 use mh_lanes::WIDTH;
 
 use crate::error::{Error, Result};
@@ -9,6 +12,8 @@ use crate::model::Model;
 
 /// The most values in all, which take 2 GB.
 const MOST_VALUES: usize = 250_000_000;
+/// It stands for a smaller chance in a simplex, such as 0, whose coordinates would be infinite.
+const LEAST_CHANCE: f64 = 1e-300;
 
 /// One factor of a likelihood, observation by observation.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,9 +39,6 @@ impl Model {
             return Err(Error::invalid("these draws are of another model's quantities"));
         }
         let (domain, count) = (&self.density.domain, draws.chains() * draws.per_chain());
-        // The reported variables are the first quantities.
-        let reported = domain.variables.iter().filter(|variable| variable.is_reported);
-        let coordinates: Vec<usize> = reported.flat_map(|it| it.coordinates()).collect();
         let mut room = MOST_VALUES;
         let pointwise = |factor: &Factor| {
             let mut read = factor.variables().iter().map(|&number| &domain.variables[number]);
@@ -57,10 +59,7 @@ impl Model {
             let mut values = vec![0.0; observations * count];
             for first in (0..count).step_by(WIDTH) {
                 let len = WIDTH.min(count - first);
-                for (quantity, &coordinate) in coordinates.iter().enumerate() {
-                    let batch = &draws.column(quantity)[first..first + len];
-                    points[coordinate] = Lanes::from_fn(|lane| batch[lane.min(len - 1)]);
-                }
+                self.load(draws, first..first + len, &mut points);
                 program.evaluate(&points, &mut rows);
                 for (of_observation, row) in values.chunks_mut(count).zip(&rows) {
                     of_observation[first..first + len].copy_from_slice(&row[..len]);
@@ -70,5 +69,29 @@ impl Model {
             Ok(Pointwise { subject, observations, values })
         };
         self.density.having(Role::Likelihood).map(pointwise).collect()
+    }
+
+    /// Writes the coordinates of the reported variables at some draws, one draw to a lane.
+    fn load(&self, draws: &Draws, batch: Range<usize>, points: &mut [Lanes]) {
+        let in_lanes = |quantity: usize| {
+            let values = &draws.column(quantity)[batch.clone()];
+            Lanes::from_fn(|lane| values[lane.min(values.len() - 1)])
+        };
+        // They are the first outputs.
+        let reported = self.variables().iter().filter(|variable| variable.is_reported);
+        for (output, variable) in reported.enumerate() {
+            let values = Vec::from_iter(self.quantities.elements(output).map(in_lanes));
+            let own = &mut points[variable.coordinates()];
+            if variable.simplex.is_none() {
+                own.copy_from_slice(&values);
+                continue;
+            }
+            for lane in 0..WIDTH {
+                let chances = Vec::from_iter(values.iter().map(|it| it[lane].max(LEAST_CHANCE)));
+                for (row, coordinate) in own.iter_mut().zip(Simplex::coordinates_of(&chances)) {
+                    row[lane] = coordinate;
+                }
+            }
+        }
     }
 }

@@ -136,6 +136,26 @@ fn the_likelihood_is_given_for_each_observation_at_each_draw() -> Outcome {
 }
 
 #[test]
+fn a_pointwise_likelihood_reads_a_simplex_and_the_variables_after_it() -> Outcome {
+    let model = Model::builder()
+        .variable("p", Real::new().size(3).simplex())
+        .variable("m", Real::new())
+        .prior("p ~ dirichlet([2, 2, 2])")?
+        .prior("m ~ normal(0, 1)")?
+        .likelihood("ln(p[1]) - m^2")?
+        .build()?;
+    let plan = Plan { chains: Some(3), steps: Some(25), ..Plan::default() };
+    let run = model.sampler().plan(plan).run()?;
+    let found = &model.log_likelihood(&run.estimates, &run.draws)?[0].values;
+    let (chances, means) = (run.draws.column(0), run.draws.column(3));
+    assert!(!found.is_empty() && found.len() == means.len());
+    for ((value, chance), m) in found.iter().zip(chances).zip(means) {
+        assert!((value - (chance.ln() - m * m)).abs() < 1e-9);
+    }
+    Ok(())
+}
+
+#[test]
 fn every_continuous_distribution_is_its_own_conditional() -> Outcome {
     for distribution in mh_formula::Distribution::all().filter(|it| !it.is_discrete()) {
         let parameters = ["2", "3", "0.4"][..distribution.parameters()].join(", ");
