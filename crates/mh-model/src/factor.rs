@@ -74,7 +74,11 @@ impl Factor {
     pub(crate) fn jacobian(variable: &Variable, scope: &Scope) -> Option<Result<Self>> {
         let log = variable.simplex.as_ref()?.log_jacobian.clone();
         let source = Source::parse(variable.part(), &format!("sum(ln({}))", variable.name));
-        Some(source.map(|source| Self { role: Role::Prior, ..Self::of_log(source, log, scope) }))
+        Some(source.map(|source| Self {
+            role: Role::Prior,
+            is_role_stated: true,
+            ..Self::of_log(source, log, scope)
+        }))
     }
 
     /// One of which nothing is known but its logarithm.

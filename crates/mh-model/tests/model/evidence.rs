@@ -185,6 +185,20 @@ fn a_limit_that_reads_data_is_refused_until_its_role_is_stated() -> Outcome {
 }
 
 #[test]
+fn a_simplex_leaves_stated_roles_stated() -> Outcome {
+    let model = Model::builder()
+        .column("y", [1, 2, 2])
+        .variable("p", Real::new().size(2).simplex())
+        .prior("p ~ dirichlet([1, 1])")?
+        .likelihood("y ~ categorical(p)")?
+        .condition("p[1] < max(y) / 4")?
+        .build()?;
+    let evidence = model.evidence().run()?;
+    assert!((evidence.log_value - (11.0_f64 / 96.0).ln()).abs() < 1e-2, "{evidence}");
+    Ok(())
+}
+
+#[test]
 fn an_improper_prior_and_a_missing_likelihood_are_refused() -> Outcome {
     let flat = (ErrorKind::Improper, Some(Part::Variable("m".into())));
     assert_eq!(refusal(with(Real::new(), &["y ~ normal(m, 1)"])), flat);
