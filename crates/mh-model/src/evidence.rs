@@ -57,7 +57,7 @@ pub struct Evidence {
     pub log_value: f64,
     /// The standard error of that, which is 0 for discrete variables.
     pub se: f64,
-    /// The text of each factor that was taken as prior.
+    /// The text of each statement that was taken as prior.
     pub prior_terms: Vec<String>,
     /// Anything that the reader should know about its integrals.
     pub warnings: Vec<Warning>,
@@ -101,11 +101,11 @@ impl EvidenceIntegral {
         self.check_conditions()?;
         let [prior, joint] =
             if self.posterior.domain.is_real() { self.integrals()? } else { self.sums()? };
-        let prior_terms = self.posterior.having(Role::Prior).map(|it| it.text().to_owned());
+        let priors = self.posterior.having(Role::Prior).filter(|it| it.is_statement());
         Ok(Evidence {
             log_value: joint.log - prior.log,
             se: joint.se.hypot(prior.se),
-            prior_terms: prior_terms.collect(),
+            prior_terms: priors.map(|it| it.text().to_owned()).collect(),
             warnings: [prior.warnings, joint.warnings].concat(),
         })
     }

@@ -4,7 +4,7 @@ pub use mh_formula::Role;
 use mh_formula::{Distribution, Expression, Prior, Scope, Term};
 
 use crate::declaration::Kind;
-use crate::error::Result;
+use crate::error::{Part, Result};
 use crate::source::Source;
 use crate::variable::Variable;
 
@@ -138,6 +138,11 @@ impl Factor {
         if *kind == Kind::Real && can_be {
             ranges.iter_mut().for_each(|range| *range = (range.0.max(low), range.1.min(high)));
         }
+    }
+
+    /// Whether the caller wrote it, as nobody wrote a simplex's Jacobian.
+    pub(crate) fn is_statement(&self) -> bool {
+        matches!(self.source.place.part, Part::Statement(_))
     }
 
     /// Its formula.

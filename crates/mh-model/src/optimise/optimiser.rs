@@ -10,7 +10,6 @@ use super::best::Best;
 use super::objective::Compiled;
 use super::structure::Form;
 use crate::error::{Error, Part, Result};
-use crate::factor::Factor;
 use crate::model::Model;
 use crate::source::Values;
 
@@ -59,8 +58,7 @@ impl Model {
 
     fn optimiser(&self, formulas: &Values, sign: f64) -> Result<Optimiser> {
         // A simplex brings a factor of its own, which only matters to a density.
-        let is_stated = |factor: &&Factor| matches!(factor.source.place.part, Part::Statement(_));
-        if let Some(factor) = self.factors().iter().find(is_stated) {
+        if let Some(factor) = self.factors().iter().find(|factor| factor.is_statement()) {
             return Err(Error::invalid("a statement takes no part in optimising")
                 .at(&factor.source)
                 .remedy("give it to `maximise` instead"));

@@ -195,6 +195,7 @@ fn a_simplex_leaves_stated_roles_stated() -> Outcome {
         .build()?;
     let evidence = model.evidence().run()?;
     assert!((evidence.log_value - (11.0_f64 / 96.0).ln()).abs() < 1e-2, "{evidence}");
+    assert_eq!(evidence.prior_terms, ["p ~ dirichlet([1, 1])"]);
     Ok(())
 }
 
