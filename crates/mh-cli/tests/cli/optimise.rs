@@ -134,6 +134,8 @@ fn a_problem_with_no_answer_says_why() {
     assert_no_answer(minimise("-x - y", &ANY, &["x == 2 * y + 1"]), "no least value");
     assert_no_answer(minimise("tan(x)", &["x=0..3"], &[]), "x = 1.5708");
     assert_no_answer(projects().run(PROJECTS, &["--set", "define.budget=6"]), "no state meets");
+    let pole = "kind = 'optimise'\nmaximise = '1 / b'\nvariables.b.type = 'bit'";
+    assert_no_answer(run_config(pole, &[]), "infinite at b = 0");
 }
 
 #[test]

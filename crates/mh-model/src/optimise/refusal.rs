@@ -28,7 +28,14 @@ impl Compiled<'_> {
                 "the formula has no finite value at any allowed point that was tried, such as {}",
                 self.described(&point)
             ))
-            .remedy("bound the variables to where it is defined, or give a `start` there"),
+            .remedy(match self.domain.is_real() {
+                true => "bound the variables to where it is defined, or give a `start` there",
+                false => "say where it is defined with a `condition`, or give a `start` there",
+            }),
+            NoOptimum::Unbounded(point) if !self.domain.is_real() => {
+                no_answer(format!("the formula is infinite at {}", self.described(&point)))
+                    .remedy("rule that state out with a `condition`")
+            }
             NoOptimum::Unbounded(point) => {
                 let (end, way) =
                     if is_maximum { ("greatest", "rising") } else { ("least", "falling") };
