@@ -1,6 +1,6 @@
 //! A sampler's complaint about a point or a coordinate, told in terms of the model.
 
-use mh_formula::Expression;
+use mh_formula::{Expression, Scope};
 
 use crate::error::{Error, ErrorKind, Part, Result};
 use crate::factor::Factor;
@@ -78,7 +78,7 @@ impl Density {
         let values = |outputs: &[Expression]| scope.compile(outputs).map(|it| it.at(point));
         for condition in &self.domain.conditions {
             if values(&[scope.all(std::slice::from_ref(&condition.test))])?[0] == 0.0 {
-                let point = self.describe(&scope.variables_in(&condition.test), point);
+                let point = self.describe(&scope.variables_in(&condition.test), point, &scope);
                 let cause = format!("this condition is false {place} {point}");
                 let error = Error::new(ErrorKind::NoStart, cause).at(&condition.source);
                 return Ok(error.remedy(START_ELSEWHERE));
@@ -88,7 +88,7 @@ impl Density {
         let first = |test: fn(f64) -> bool| self.factors.iter().zip(&logs).find(|it| test(*it.1));
         let Some((factor, &log)) = first(f64::is_nan).or_else(|| first(f64::is_infinite)) else {
             // The sum overflowed, or the fault is in a factor that is the caller's code.
-            let point = self.describe(&[], point);
+            let point = self.describe(&[], point, &scope);
             let cause =
                 format!("the density is zero, infinite or not a number (NaN) {place} {point}");
             return Ok(Error::new(ErrorKind::Undefined, cause));
@@ -106,7 +106,8 @@ impl Density {
             _ => ("is not a number (NaN)", self.advice_on_bounds(factor, point)),
         };
         let kind = if log.is_nan() { ErrorKind::Undefined } else { ErrorKind::NoStart };
-        let cause = format!("this {fault} {place} {}", self.describe(factor.variables(), point));
+        let cause =
+            format!("this {fault} {place} {}", self.describe(factor.variables(), point, &scope));
         Ok(Error::new(kind, cause).at(&factor.source).remedy(remedy))
     }
 
@@ -128,15 +129,14 @@ impl Density {
     }
 
     /// `x = 1.5, y = -2`: the values of some variables, or of all if none is named.
-    fn describe(&self, variables: &[usize], point: &[f64]) -> String {
+    fn describe(&self, variables: &[usize], point: &[f64], scope: &Scope) -> String {
         const MOST_SHOWN: usize = 10;
         let all = self.domain.variables.iter().enumerate();
         let chosen = all.filter(|(number, _)| variables.is_empty() || variables.contains(number));
-        let elements =
-            chosen.flat_map(|(_, it)| it.element_names().into_iter().zip(&point[it.coordinates()]));
+        let elements = chosen.flat_map(|(_, it)| it.elements_at(point, scope));
         let mut shown: Vec<String> = elements
             .take(MOST_SHOWN + 1)
-            .map(|(name, &value)| format!("{name} = {}", six_digits(value)))
+            .map(|(name, value)| format!("{name} = {}", six_digits(value)))
             .collect();
         if let Some(surplus) = shown.get_mut(MOST_SHOWN) {
             "…".clone_into(surplus);

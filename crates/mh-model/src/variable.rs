@@ -63,6 +63,18 @@ impl Variable {
         (element_names(&self.name, values, self.is_vector), values)
     }
 
+    /// What results call each of its elements, and that element's value at a point.
+    pub(crate) fn elements_at(&self, point: &[f64], scope: &Scope) -> Vec<(String, f64)> {
+        let Some(simplex) = &self.simplex else {
+            let values = point[self.coordinates()].iter().copied();
+            return self.element_names().into_iter().zip(values).collect();
+        };
+        // Only a run that is being stopped can fail to compile these.
+        let program = scope.compile(std::slice::from_ref(&simplex.chances));
+        let chances = program.map_or(Vec::new(), |program| program.at(point));
+        self.reported().0.into_iter().zip(chances).collect()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.coordinates.len()
     }

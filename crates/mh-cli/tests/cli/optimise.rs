@@ -136,6 +136,10 @@ fn a_problem_with_no_answer_says_why() {
     assert_no_answer(projects().run(PROJECTS, &["--set", "define.budget=6"]), "no state meets");
     let pole = "kind = 'optimise'\nmaximise = '1 / b'\nvariables.b.type = 'bit'";
     assert_no_answer(run_config(pole, &[]), "infinite at b = 0");
+    let nowhere = "kind = 'optimise'
+        minimise = 'sqrt(w[1] - 2)'
+        variables.w = { type = 'simplex', size = 2 }";
+    assert_no_answer(run_config(nowhere, &SHORT), "w[2] = ");
 }
 
 #[test]

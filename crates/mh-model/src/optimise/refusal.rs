@@ -4,7 +4,6 @@ use mh_core::optimise::{NoOptimum, Relation};
 
 use super::objective::{Compiled, relation};
 use crate::error::{Error, ErrorKind};
-use crate::variable::Variable;
 
 /// A message names no more coordinates or conditions than this.
 const MOST_NAMED: usize = 4;
@@ -75,12 +74,12 @@ impl Compiled<'_> {
 
     /// As in `x = 1e100, y = 2`, with the largest coordinates first if there are many.
     fn described(&self, point: &[f64]) -> String {
-        let names = self.domain.variables.iter().flat_map(Variable::element_names);
-        let mut named = Vec::from_iter(names.zip(point));
+        let (scope, variables) = (self.domain.scope(), self.domain.variables.iter());
+        let mut named = Vec::from_iter(variables.flat_map(|it| it.elements_at(point, &scope)));
         if named.len() > MOST_NAMED {
             named.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         }
-        listed(named.iter().map(|(name, value)| format!("{name} = {}", short(**value))))
+        listed(named.iter().map(|(name, value)| format!("{name} = {}", short(*value))))
     }
 }
 
