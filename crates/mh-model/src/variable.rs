@@ -281,7 +281,10 @@ impl Named<'_> {
         {
             let cause = format!("the range of `{}`, from {low} to {high}, is empty", self.name);
             let error = self.error(if min.is_some() { Part::Min } else { Part::Max }, cause);
-            return Err(error.remedy("its `min` must be below its `max`"));
+            return Err(error.remedy(match low == high {
+                true => "its `min` must be below its `max`; make a fixed value a definition",
+                false => "its `min` must be below its `max`",
+            }));
         }
         let mut floor = f64::NEG_INFINITY;
         let has_room = |&(low, high): &(f64, f64)| {

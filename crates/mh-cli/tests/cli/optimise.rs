@@ -150,6 +150,7 @@ fn mistakes_are_refused_with_a_remedy() {
     run("minimise = 'x[1]'\nmaximise = 'x[2]'").refused(&["both given"]);
     run("minimise = 'x^2'").refused(&["one number", "sum(…)", "x^2"]);
     run("minimise = ['x[1]', 'sum(z)']").refused(&["`z`", "sum(z)"]);
+    run("minimise = 'y'\nvariables.y = { min = 3, max = 3 }").refused(&["a fixed value"]);
     run("minimise = 'b'\nvariables.b.type = 'bit'").refused(&["can't be mixed", "round(n)"]);
 }
 
