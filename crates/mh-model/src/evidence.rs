@@ -55,7 +55,7 @@ pub struct EvidenceIntegral {
 pub struct Evidence {
     /// Its natural logarithm.
     pub log_value: f64,
-    /// The standard error of that, which is 0 for discrete variables.
+    /// The standard error of that, which is 0 for an exact sum.
     pub se: f64,
     /// The text of each statement that was taken as prior.
     pub prior_terms: Vec<String>,
@@ -95,7 +95,8 @@ impl EvidenceIntegral {
         Self { plan, ..self }
     }
 
-    /// Integrates over real variables, or sums exactly over discrete ones.
+    /// Integrates over real variables, or sums exactly over up to 2^20 discrete states. More need
+    /// [`by_population`](Self::by_population).
     pub fn run(&self) -> Result<Evidence> {
         self.posterior.check_roles("evidence")?;
         self.check_conditions()?;

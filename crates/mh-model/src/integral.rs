@@ -48,7 +48,7 @@ impl Model {
 
 impl Integral {
     /// Stops once the half-width of the 95% interval is within this share of the value. It is 1e-4
-    /// unless [`atol`](Self::atol) or a budget is given.
+    /// unless [`atol`](Self::atol) or a time limit is given.
     pub fn rtol(self, rtol: impl Into<Option<f64>>) -> Self {
         Self { rtol: rtol.into(), ..self }
     }

@@ -39,7 +39,8 @@ pub struct Audited {
 }
 
 impl Model {
-    /// Samples it, by default until each reported quantity has 10,000 effective draws.
+    /// Samples it, by default until each reported quantity has 10,000 effective draws, or as few
+    /// as 1,000 if the model is costly.
     pub fn sampler(&self) -> Sampler {
         let moves = match self.density.domain.is_real() {
             true => Moves::Real(Proposal::Auto),
