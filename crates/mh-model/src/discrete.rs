@@ -8,7 +8,6 @@ use mh_core::{Driver, Target};
 
 use crate::declaration::Kind;
 use crate::error::{Error, ErrorKind, Result};
-use crate::factor::Factor;
 use crate::quantities::Quantities;
 use crate::target::Density;
 
@@ -71,9 +70,7 @@ impl Density {
                      more, and evidence the method `smc`"));
         };
         // The sum is that of the absolute values, times the mean of the sign under them.
-        let sign = self.factors.iter().find_map(Factor::sign);
-        let sign = sign.unwrap_or_else(|| self.domain.scope().all(&[]));
-        let observed = Quantities::single(&self.domain, "sign", sign)?;
+        let observed = Quantities::single(&self.domain, "sign", self.sign())?;
         let sampler = Sampler::from_target(self, observed).map_err(Error::invalid)?;
         let (log_total, sign) = match sampler.sum_within(driver) {
             Ok(Some(Sampled { run, sum: Some(sum), .. })) => (sum.log_total, run.estimates[0].mean),

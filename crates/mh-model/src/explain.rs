@@ -152,7 +152,7 @@ impl Density {
     }
 }
 
-fn six_digits(value: f64) -> String {
+pub(crate) fn six_digits(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     let is_positional = rounded == 0.0 || (1e-4..1e10).contains(&rounded.abs());
     if is_positional { (rounded + 0.0).to_string() } else { format!("{rounded:e}") }

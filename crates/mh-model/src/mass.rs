@@ -5,16 +5,14 @@ use mh_core::population::{Halt, Moves, Path, Replicates, Smc};
 use mh_core::{Driver, Observe, Plan, Stopped};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::factor::Factor;
 use crate::quantities::Quantities;
 use crate::target::Density;
 
 impl Density {
     /// Its integral or its sum, with its sign, until the half-width is the share `rtol` of that.
     pub(crate) fn mass(&self, rtol: f64, plan: &Plan) -> Result<Integrated> {
-        let (driver, sign) = (Driver::start(plan), self.factors.iter().find_map(Factor::sign));
-        let sign = sign.unwrap_or_else(|| self.domain.scope().number(1.0));
-        let sign = Quantities::single(&self.domain, "sign", sign)?;
+        let driver = Driver::start(plan);
+        let sign = Quantities::single(&self.domain, "sign", self.sign())?;
         if self.domain.is_real() {
             let particles = self.particles(&driver)?;
             return mass(&particles, &particles.observing(sign), rtol, &driver);

@@ -126,7 +126,7 @@ impl Model {
     }
 
     /// Points from a short run, and whether that was an exact sum, which misses nothing.
-    pub(crate) fn draws(&self, plan: &Plan, sample: Sample<'_>) -> Result<(Vec<Vec<f64>>, bool)> {
+    fn draws(&self, plan: &Plan, sample: Sample<'_>) -> Result<(Vec<Vec<f64>>, bool)> {
         let domain = &self.density.domain;
         let names = domain.variables.iter().flat_map(|variable| variable.element_names());
         let named = names.map(|name| Quantity::discrete(name).auxiliary());

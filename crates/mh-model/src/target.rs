@@ -73,6 +73,12 @@ impl Density {
         self.factors.iter().map(|factor| factor.log.clone()).collect()
     }
 
+    /// The sign of the product, which is 1 unless a factor has one.
+    pub(crate) fn sign(&self) -> Expression {
+        let sign = self.factors.iter().find_map(Factor::sign);
+        sign.unwrap_or_else(|| self.domain.scope().number(1.0))
+    }
+
     pub(crate) fn log_at(&self, point: &[f64]) -> f64 {
         self.whole.value.at(point)[0]
     }

@@ -35,8 +35,7 @@ impl<'a> Compiled<'a> {
             tests.extend(implied(variable, &scope)?);
         }
         let constraints = Vec::from_iter(tests.iter().flat_map(|test| scope.constraints(test)));
-        let relations =
-            constraints.iter().flat_map(|it| vec![relation(it); it.gap.size()]).collect();
+        let relations = relations(&constraints);
         let gaps = constraints.iter().map(|it| it.gap.clone());
         let program = scope.compile(&Vec::from_iter([value.clone()].into_iter().chain(gaps)))?;
         let wants_gradient = domain.is_real() && constraints.is_empty() && code.is_none();
@@ -46,12 +45,14 @@ impl<'a> Compiled<'a> {
     }
 }
 
-pub(super) fn relation(constraint: &Constraint) -> Relation {
-    match constraint.comparison {
+/// One for each element of each constraint.
+pub(super) fn relations(constraints: &[Constraint]) -> Vec<Relation> {
+    let relation = |constraint: &Constraint| match constraint.comparison {
         Binary::Equal => Relation::Equal,
         Binary::Less => Relation::Below,
         _ => Relation::AtMost,
-    }
+    };
+    constraints.iter().flat_map(|it| vec![relation(it); it.gap.size()]).collect()
 }
 
 /// The condition that a variable's type stands for, beyond the range of each element.

@@ -2,8 +2,9 @@
 
 use mh_core::optimise::{NoOptimum, Relation};
 
-use super::objective::{Compiled, relation};
+use super::objective::{Compiled, relations};
 use crate::error::{Error, ErrorKind};
+use crate::explain::six_digits;
 
 /// A message names no more coordinates or conditions than this.
 const MOST_NAMED: usize = 4;
@@ -54,9 +55,7 @@ impl Compiled<'_> {
         let (scope, outputs) = (self.domain.scope(), self.program.at(point));
         let (mut gaps, mut broken) = (outputs[1..].iter().copied(), Vec::new());
         for condition in &self.domain.conditions {
-            let parts = scope.constraints(&condition.test);
-            let relations =
-                Vec::from_iter(parts.iter().flat_map(|it| vec![relation(it); it.gap.size()]));
+            let relations = relations(&scope.constraints(&condition.test));
             let violation = Relation::total_violation(&relations, gaps.by_ref());
             broken.extend((violation > 0.0).then(|| (violation, condition.source.formula.text())));
         }
@@ -64,7 +63,7 @@ impl Compiled<'_> {
         let named = broken.iter().map(|&(violation, text)| match violation {
             f64::INFINITY => format!("`{}`, which is undefined there", clipped(text)),
             _ if violation < f64::MIN_POSITIVE.sqrt() => format!("`{}` by a tie", clipped(text)),
-            _ => format!("`{}` by {}", clipped(text), short(violation)),
+            _ => format!("`{}` by {}", clipped(text), six_digits(violation)),
         });
         match broken.len() {
             0 => "breaks what a variable's type asks of it".to_owned(),
@@ -79,19 +78,13 @@ impl Compiled<'_> {
         if named.len() > MOST_NAMED {
             named.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         }
-        listed(named.iter().map(|(name, value)| format!("{name} = {}", short(*value))))
+        listed(named.iter().map(|(name, value)| format!("{name} = {}", six_digits(*value))))
     }
 }
 
 fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = if items.len() > MOST_NAMED { ", …" } else { "" };
     Vec::from_iter(items.take(MOST_NAMED)).join(", ") + more
-}
-
-/// To six digits.
-fn short(number: f64) -> String {
-    let rounded: f64 = format!("{number:.5e}").parse().unwrap_or(number);
-    format!("{rounded:?}").trim_end_matches(".0").to_owned()
 }
 
 fn clipped(text: &str) -> String {
