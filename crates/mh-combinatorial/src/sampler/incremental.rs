@@ -49,7 +49,7 @@ impl<'a> Incremental<'a> {
 
     /// Where each chain is.
     pub(super) fn ends(&self) -> Vec<Vec<usize>> {
-        (0..self.states.live()).map(|lane| self.states.get(lane)).collect()
+        self.states.all()
     }
 
     /// A fault if the form and the target disagree on the way from `start` to any chain's state.

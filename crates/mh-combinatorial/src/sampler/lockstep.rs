@@ -51,7 +51,7 @@ impl<'a> Lockstep<'a> {
 
     /// Where each chain is.
     pub(super) fn ends(&self) -> Vec<Vec<usize>> {
-        (0..self.states.live()).map(|lane| self.states.get(lane)).collect()
+        self.states.all()
     }
 
     pub(super) fn into_error(self) -> Option<Error> {

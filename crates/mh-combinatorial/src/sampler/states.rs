@@ -47,7 +47,11 @@ impl<'a> States<'a> {
         self.entries.iter().map(|entry| entry[lane] as usize).collect()
     }
 
-    pub(super) fn set(&mut self, lane: usize, state: &[usize]) {
+    pub(super) fn all(&self) -> Vec<Vec<usize>> {
+        (0..self.live).map(|lane| self.get(lane)).collect()
+    }
+
+    fn set(&mut self, lane: usize, state: &[usize]) {
         for (entry, &value) in self.entries.iter_mut().zip(state) {
             entry[lane] = f64::from(value as u32);
         }

@@ -9,14 +9,12 @@ use super::states::States;
 use crate::error::Error;
 use crate::method::Method;
 use crate::moves::{self, Change};
-use crate::space::Space;
 
 /// How many states a thread takes at a time.
 pub(super) const CHUNK: usize = 4096;
 
 pub(super) struct Table<'a> {
     pub(super) problem: Problem<'a>,
-    space: &'a Space,
     /// By state number. At least one is finite.
     pub(super) log_weights: Vec<f64>,
 }
@@ -45,7 +43,7 @@ impl<'a> Table<'a> {
         if finished.into_iter().collect::<Result<Vec<_>, _>>()?.contains(&false) {
             return Ok(None);
         }
-        let table = Self { problem: *problem, space, log_weights };
+        let table = Self { problem: *problem, log_weights };
         if table.support().next().is_none() {
             return Err(Error::NoStates);
         }
@@ -64,7 +62,9 @@ impl<'a> Table<'a> {
         choices: &mut impl Choices,
     ) -> Vec<Vec<usize>> {
         let support: Vec<usize> = self.support().collect();
-        (0..count).map(|_| self.space.state(support[choices.one_of(support.len())])).collect()
+        (0..count)
+            .map(|_| self.problem.space.state(support[choices.one_of(support.len())]))
+            .collect()
     }
 
     /// A state that has weight, but that no run of the method's moves leads to from `start`.
@@ -76,28 +76,28 @@ impl<'a> Table<'a> {
         if method == Method::Auto || (method != Method::Exchange && !unseen.contains(&false)) {
             return None;
         }
-        let mut pending = vec![self.space.number_of(start)];
+        let mut pending = vec![self.problem.space.number_of(start)];
         unseen[pending[0]] = false;
         while let Some(number) = pending.pop() {
             if driver.stopped().is_some() {
                 return None;
             }
-            let mut state = self.space.state(number);
-            for change in method.changes(self.space, &state) {
+            let mut state = self.problem.space.state(number);
+            for change in method.changes(self.problem.space, &state) {
                 change.apply(&mut state);
-                let next = self.space.number_of(&state);
+                let next = self.problem.space.number_of(&state);
                 change.apply(&mut state);
                 if std::mem::take(&mut unseen[next]) {
                     pending.push(next);
                 }
             }
         }
-        unseen.iter().position(|&unseen| unseen).map(|number| self.space.state(number))
+        unseen.iter().position(|&unseen| unseen).map(|number| self.problem.space.state(number))
     }
 
     /// One chain that moves as the lanes do, for the audit to follow.
     pub(super) fn kernel(&'a self) -> impl Kernel<State = Vec<usize>> + Sync {
-        Listed { table: self, problem: self.problem, swaps: moves::swaps(self.space) }
+        Listed { table: self, problem: self.problem, swaps: moves::swaps(self.problem.space) }
     }
 }
 
@@ -144,7 +144,7 @@ impl Kernel for Listed<'_> {
     type Move = Change;
 
     fn log_weight(&self, state: &Vec<usize>) -> f64 {
-        self.table.log_weights[self.table.space.number_of(state)]
+        self.table.log_weights[self.problem.space.number_of(state)]
     }
 
     fn propose(&self, state: &Vec<usize>, choices: &mut impl Choices) -> Option<Proposed<Change>> {
@@ -159,7 +159,8 @@ impl Kernel for Listed<'_> {
                 there.len(),
             ));
         }
-        let change = self.problem.method.draw(self.table.space, |bit| state[bit] == 1, choices)?;
+        let change =
+            self.problem.method.draw(self.problem.space, |bit| state[bit] == 1, choices)?;
         let rule = if self.problem.redraws() { Method::Gibbs } else { self.problem.method };
         Some(rule.offer(change, self.price(state, change), choices))
     }
