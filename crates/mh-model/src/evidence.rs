@@ -11,10 +11,11 @@ use mh_core::{Driver, Plan, Target, Warning};
 
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::factor::Role;
+use crate::integration::Integration;
 use crate::model::Model;
-use crate::pieces::{Integration, Tolerance};
 use crate::prior::Remainder;
 use crate::target::Density;
+use crate::tolerance::Tolerance;
 
 /// The relative precision for a small model, and for one where each point costs much more.
 const RTOL: [f64; 2] = [1e-3, 1e-2];

@@ -7,11 +7,12 @@ use mh_core::{Caveat, Driver, Plan};
 use crate::discrete::Sum;
 use crate::error::{Error, Part, Result};
 use crate::factor::{Factor, Written};
+use crate::integration::Integration;
 use crate::method::Method;
 use crate::model::Model;
-use crate::pieces::{Integration, Tolerance};
 use crate::source::{Source, Values};
 use crate::target::Density;
+use crate::tolerance::Tolerance;
 
 /// An integral over a [`Model`]'s variables, within their bounds and conditions, to be set up.
 ///

@@ -75,6 +75,10 @@ mod mass;
 mod rare;
 mod reals;
 
+mod tolerance;
+
+mod integration;
+
 mod pieces;
 
 mod evidence;

@@ -3,20 +3,21 @@
 //! An integrator that has found one peak or one way to fail has no sign of another. But a formula
 //! that is a sum of peaks, or a union of events, says where its pieces are, and each is easy alone.
 
-use std::cell::{Cell, LazyCell, OnceCell};
-use std::time::Duration;
+use std::cell::{LazyCell, OnceCell};
 
 use mh_continuous::Proposal;
-use mh_continuous::integrate::{self, DEFAULT_RTOL, Guide, Integrated};
+use mh_continuous::integrate::{DEFAULT_RTOL, Guide, Integrated};
 use mh_core::population::{Path, Replicates, Smc};
 use mh_core::{Driver, Plan, Stopped, Target};
 use mh_formula::Expression;
 
 use crate::error::Result;
+use crate::integration::{Integration, is_all_zero};
 use crate::leads::{Lead, brief};
 use crate::quantities::Quantities;
 use crate::tail::{Errand, RARE, Reached, Tail};
 use crate::target::Density;
+use crate::tolerance::Tolerance;
 
 /// The most pieces that an integral is cut into.
 const MOST_PIECES: usize = 64;
@@ -34,20 +35,6 @@ const APART: f64 = 4.5;
 /// The logarithm of a chance that is too small to look further for.
 const LEAST_LOG_CHANCE: f64 = -200.0;
 
-/// Bounds on the half-width of the 95% interval, as the caller gave them.
-#[derive(Clone, Copy)]
-pub(crate) struct Tolerance {
-    pub(crate) rtol: Option<f64>,
-    pub(crate) atol: Option<f64>,
-}
-
-/// One integration.
-pub(crate) struct Integration {
-    driver: Driver,
-    /// How many parts have been begun. Each has a seed of its own, so their errors are independent.
-    begun: Cell<usize>,
-}
-
 impl Integration {
     pub(crate) fn run(
         integrand: &Density,
@@ -56,10 +43,10 @@ impl Integration {
     ) -> Result<Integrated> {
         let default = (tolerance.atol.is_none() && plan.time.is_none()).then_some(DEFAULT_RTOL);
         let tolerance = Tolerance { rtol: tolerance.rtol.or(default), ..tolerance };
-        let integration = Self { driver: Driver::start(plan), begun: Cell::new(0) };
+        let integration = Self::start(plan);
         let mut result = integration.of_sum(integrand, tolerance, 1)?;
         // Only the whole is held to the target, and by the caller's own limit.
-        if integration.begun.get() > 1 {
+        if integration.begun() > 1 {
             let before = result.warnings.len();
             result.warnings.retain(|warning| warning.code() != "time-limit");
             let stopped = integration.driver.stopped();
@@ -74,8 +61,7 @@ impl Integration {
 
     /// `sharing` is how many pieces, this one among them, the time that is left must serve.
     fn of_sum(&self, whole: &Density, tolerance: Tolerance, sharing: usize) -> Result<Integrated> {
-        let terms =
-            if self.begun.get() + sharing < MOST_PIECES { whole.terms()? } else { Vec::new() };
+        let terms = if self.begun() + sharing < MOST_PIECES { whole.terms()? } else { Vec::new() };
         if terms.is_empty() {
             return self.of_union(whole, tolerance, sharing);
         }
@@ -198,23 +184,6 @@ impl Integration {
         })
     }
 
-    fn by_lattice(
-        &self,
-        piece: &Density,
-        start: &Lead,
-        tolerance: Tolerance,
-        sharing: usize,
-    ) -> Result<Integrated> {
-        let is_signed = piece.factors.iter().any(|factor| factor.sign().is_some());
-        let leads = if is_signed || !piece.tests.is_empty() {
-            Vec::new()
-        } else {
-            piece.leads(&piece.concavity(), &self.driver)
-        };
-        let integral = self.lattice(piece, start, tolerance, sharing).leads(leads);
-        integral.run().map_err(|it| piece.real_refusal(it))
-    }
-
     /// By a lattice on the base, moved to where one population meets the event. There is nothing if
     /// that doesn't cover the particles.
     fn by_guide(
@@ -236,63 +205,8 @@ impl Integration {
         result.map_err(|it| density.real_refusal(it))
     }
 
-    /// An integral with a seed of its own, and its share of the time.
-    fn lattice<'a>(
-        &self,
-        piece: &'a Density,
-        start: &Lead,
-        tolerance: Tolerance,
-        sharing: usize,
-    ) -> integrate::Integral<'a> {
-        let (plan, number) = (self.driver.plan(), self.begin());
-        let left = |limit: Duration| limit.saturating_sub(self.driver.elapsed());
-        let time = match plan.time {
-            Some(time) => Some(left(time) / sharing as u32),
-            None => plan.time_limit().filter(|_| number > 0).map(left),
-        };
-        let plan =
-            Plan { seed: plan.seed.wrapping_add((number as u64) << 40), time, ..plan.clone() };
-        let integral = integrate::Integral::from_target(piece).start(start.iter().copied());
-        integral.rtol(tolerance.rtol).atol(tolerance.atol).plan(plan)
-    }
-
-    /// The number of a part that is about to begin.
-    fn begin(&self) -> usize {
-        self.begun.replace(self.begun.get() + 1)
-    }
-
     fn tail<'a>(&'a self, base: &'a Base) -> Tail<'a> {
         Tail { density: &base.density, draws: &base.draws, driver: &self.driver }
-    }
-
-    /// Adds up the integrals of parts. One that is small beside those before it needs few digits.
-    fn add_up<T>(
-        &self,
-        parts: &[T],
-        tolerance: Tolerance,
-        sharing: usize,
-        integrate: impl Fn(&T, Tolerance, usize) -> Result<Integrated>,
-    ) -> Result<Integrated> {
-        if let [only] = parts {
-            return integrate(only, tolerance, sharing);
-        }
-        // Three quarters of the variance go to parts that meet `rtol`, and the rest to those that
-        // meet `atol`.
-        let (root, mut done) = ((4.0 * parts.len() as f64).sqrt(), Vec::new());
-        for (number, part) in parts.iter().enumerate() {
-            let so_far = if done.is_empty() { 0.0 } else { Integrated::sum(&done).value.abs() };
-            let atol = tolerance.half_width(so_far) / root;
-            let own = Tolerance {
-                rtol: tolerance.rtol.map(|rtol| rtol * 0.75_f64.sqrt()),
-                atol: Some(atol).filter(|atol| atol.is_normal()),
-            };
-            done.push(integrate(part, own, sharing + parts.len() - number - 1)?);
-        }
-        // A part in which no point could be found is empty, unless nothing was found at all.
-        if !done.iter().all(is_all_zero) {
-            done.retain(|part| !is_all_zero(part));
-        }
-        Ok(Integrated::sum(&done))
     }
 
     /// Draws from an integrand without its events, if it has a total then.
@@ -394,24 +308,6 @@ struct Base {
     tolerance: Tolerance,
 }
 
-impl Tolerance {
-    fn half_width(self, value: f64) -> f64 {
-        (self.rtol.unwrap_or(0.0) * value.abs()).max(self.atol.unwrap_or(0.0))
-    }
-
-    /// It is met at once if there is none.
-    fn is_met(self, result: &Integrated) -> bool {
-        let is_none = self.rtol.is_none() && self.atol.is_none();
-        let by_logs = || 2.0 * result.relative_se <= self.rtol.unwrap_or(0.0);
-        let by_values = (result.high - result.low) / 2.0 <= self.half_width(result.value);
-        is_none || if result.value.is_normal() { by_values } else { by_logs() }
-    }
-}
-
 fn agree(one: &Integrated, other: &Integrated) -> bool {
     (one.value - other.value).abs() <= APART * one.se.hypot(other.se)
-}
-
-fn is_all_zero(result: &Integrated) -> bool {
-    result.warnings.iter().any(|warning| warning.code() == "all-zero")
 }
