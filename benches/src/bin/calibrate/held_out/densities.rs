@@ -39,7 +39,7 @@ fn modes() -> Vec<Case> {
         planned("two humps, normal steps, one chain", Calibrated, Some(1), by_steps),
         planned("two humps, four chains", Calibrated, Some(4), overlapping),
         case("three modes of unlike widths", Calibrated, |c| {
-            mixture(2, vec![(0.5 * c, -7.0, 0.5), (0.5, 1.0, 1.5), (0.5 - 0.5 * c, 11.0, 1.0)])
+            mixture(2, vec![(0.4, -16.0, 1.1), (0.6 * c, -4.0, 2.0), (0.6 - 0.6 * c, 6.0, 0.6)])
         }),
         case("two modes in 4 dimensions", Calibrated, |c| {
             mixture(4, vec![(c, -3.0, 1.0), (1.0 - c, 4.0, 1.4)])

@@ -77,8 +77,11 @@ const FAMILIES: [Family; 6] = [
     Family {
         name: "wave under a normal",
         range: LINE,
-        at: |x, a| (dot(x, a) / (a.len() as f64).sqrt()).cos() * (-0.5 * square(x)).exp(),
-        integral: |a| TAU.powf(a.len() as f64 / 2.0) * (-0.5 * square(a) / a.len() as f64).exp(),
+        at: |x, a| (0.6 + dot(x, a) / (a.len() as f64).sqrt()).sin() * (-square(x)).exp(),
+        integral: |a| {
+            let size = a.len() as f64;
+            0.6_f64.sin() * (TAU / 2.0).powf(size / 2.0) * (-0.25 * square(a) / size).exp()
+        },
     },
 ];
 
