@@ -46,6 +46,13 @@ const ONE_BUMP: usize = 200;
 /// A lead is on a known peak unless it is this many nats higher than any of them would make it.
 const UNEXPLAINED: f64 = 5.0;
 
+/// Climbs and populations from afar end on a broad peak, and pass a narrow one beside it. So in up
+/// to this many variables, a few of the heaviest are also drawn from at these multiples of their width.
+const MOST_FOR_NEIGHBOURS: usize = 12;
+const SURROUNDED: usize = 3;
+const WIDENINGS: [f64; 5] = [3.0, 5.0, 8.0, 16.0, 32.0];
+const DRAWS_PER_WIDTH: usize = 96;
+
 /// The peaks found so far, heaviest first.
 pub(super) struct Search {
     pub(super) peaks: Vec<Laplace>,
@@ -76,7 +83,14 @@ impl Search {
             search.explore_widely(evaluator, hints)?.max(16)
         };
         search.most_bumps = usize::MAX;
-        search.follow_leads(evaluator)?;
+        let leads = search.filled_leads(evaluator);
+        // Only a density that may have several modes comes with leads.
+        let may_have_neighbours = !leads.is_empty() && !evaluator.target.is_costly();
+        search.follow(evaluator, leads)?;
+        if may_have_neighbours && evaluator.dimension() <= MOST_FOR_NEIGHBOURS {
+            let around = search.points_around(evaluator);
+            search.follow(evaluator, around)?;
+        }
         if search.peaks.is_empty() {
             return Err(Error::NoMode);
         }
@@ -137,14 +151,31 @@ impl Search {
         Ok(count)
     }
 
-    /// Climbs from leads that no peak explains: by turns the least explained and the highest, until
-    /// neither turn finds a mode.
-    fn follow_leads(&mut self, evaluator: &mut BatchEvaluator) -> Result<(), Error> {
+    /// The evaluator's leads, with their gaps filled from the heaviest peak.
+    fn filled_leads(&self, evaluator: &BatchEvaluator) -> Vec<Point> {
         let top = |at: usize| self.peaks.first().map_or(0.0, |peak| peak.top[at]);
         let filled = |lead: &Vec<Option<f64>>| -> Point {
             lead.iter().enumerate().map(|(at, value)| value.unwrap_or_else(|| top(at))).collect()
         };
-        let points: Vec<Point> = evaluator.leads.iter().map(filled).collect();
+        evaluator.leads.iter().map(filled).collect()
+    }
+
+    fn points_around(&self, evaluator: &mut BatchEvaluator) -> Vec<Point> {
+        let mut points = Vec::new();
+        for peak in self.peaks.iter().filter(|peak| peak.is_smooth).take(SURROUNDED) {
+            let factor = peak.component.factor();
+            for widening in WIDENINGS {
+                let noise = evaluator.normals(DRAWS_PER_WIDTH * factor.nrows());
+                let offsets = noise.chunks(factor.nrows()).map(DVector::from_column_slice);
+                points.extend(offsets.map(|it| (&peak.top + &factor * it * widening).data.into()));
+            }
+        }
+        points
+    }
+
+    /// Climbs from those `points` that no peak explains: by turns the least explained and the
+    /// highest, until neither turn finds a mode.
+    fn follow(&mut self, evaluator: &mut BatchEvaluator, points: Vec<Point>) -> Result<(), Error> {
         let values = evaluator.values(&points)?;
         let mut leads: Vec<(Point, f64, f64)> =
             points.into_iter().zip(values).map(|(point, value)| (point, value, 0.0)).collect();

@@ -255,6 +255,24 @@ fn a_run_that_diverges_is_tried_again_with_shorter_steps() {
 }
 
 #[test]
+fn a_narrow_mode_beside_a_broad_one_is_found_on_every_seed() {
+    let log_density = |x: &[f64]| {
+        let term = |(weight, centre, sd): (f64, f64, f64)| {
+            let distance = (x[0] - centre).hypot(x[1] - centre) / sd;
+            (weight / (sd * sd)).ln() - 0.5 * distance * distance
+        };
+        let logs = [(0.3, -7.0, 0.5), (0.5, 1.0, 1.5), (0.2, 11.0, 1.0)].map(term);
+        logs.into_iter().fold(-INF, f64::max)
+    };
+    // Without a look around the broad one, about one seed in six misses it.
+    for seed in 1..=30 {
+        let driver = mh_continuous::Driver::start(&Plan { seed, ..Plan::default() });
+        let chains = Sampler::new(2, log_density).warm_up(&driver).unwrap();
+        assert!(chains.points().iter().any(|point| point[0] < -5.0), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_neck_with_infinite_mass_is_not_trusted() {
     // Effects about a mean, with a prior on their width that is flat in its logarithm.
     let log_density = |x: &[f64]| {

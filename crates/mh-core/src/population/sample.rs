@@ -87,7 +87,7 @@ impl<M: Moves> Smc<'_, M> {
         let replicates = match plan.steps {
             Some(steps) => {
                 let mut smc = self.clone();
-                smc.size = (steps as usize).min(MOST_COORDINATES);
+                smc.size = (steps as usize).min(MOST_COORDINATES / self.moves.dimension());
                 let arrived = smc.pilot().map(|pilot| Some(pilot).filter(|it| it.has_arrived));
                 let measure = |pilot| smc.measure(&pilot, Some(observed), |_| 0.0);
                 arrived.and_then(|pilot| pilot.map(measure).transpose())

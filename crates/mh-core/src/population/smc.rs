@@ -29,7 +29,7 @@ pub(super) const KEEPERS: usize = 4 * BATCH;
 /// Sequential Monte Carlo along one path. The [module](super) has an example.
 #[derive(Debug)]
 pub struct Smc<'a, M> {
-    moves: &'a M,
+    pub(super) moves: &'a M,
     path: Path,
     pub(super) driver: &'a Driver,
     /// How many particles a population has; by default 1,024.
