@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use mh_core::{Observe, Observer, Quantity};
-use mh_formula::{Expression, Program, Scope};
+use mh_core::{Lanes, Observe, Observer, Quantity};
+use mh_formula::{Expression, Program, Scope, WIDTH};
 
 use crate::declaration::Kind;
 use crate::domain::Domain;
@@ -104,6 +104,23 @@ impl Quantities {
     pub(crate) fn single(domain: &Domain, name: &str, value: Expression) -> Result<Self> {
         Self::new(domain, vec![Quantity::discrete(name)], vec![value])
     }
+
+    /// Each one's values at some points.
+    pub(crate) fn at(&self, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        columns(&self.program, points)
+    }
+}
+
+/// A program's values at some points: a column for each output.
+pub(crate) fn columns(program: &Program, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let mut rows = vec![Lanes::ZERO; program.outputs()];
+    let mut columns = vec![Vec::new(); rows.len()];
+    for block in points.chunks(WIDTH) {
+        let row = |at: usize| Lanes::from_fn(|lane| block[lane % block.len()][at]);
+        program.evaluate(&Vec::from_iter((0..block[0].len()).map(row)), &mut rows);
+        columns.iter_mut().zip(&rows).for_each(|(column, row)| column.extend(&row[..block.len()]));
+    }
+    columns
 }
 
 impl Observe for Quantities {

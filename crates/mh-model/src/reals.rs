@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use mh_continuous::kernel::Cycle;
-use mh_continuous::{Normal, Particles, Proposal, SamplingWarning, Scout, WarmSampler};
+use mh_continuous::{Normal, Particles, Proposal, SamplingWarning, Scout, Strategy, WarmSampler};
 use mh_core::population::{Path, Smc};
-use mh_core::{Driver, Plan, Quantity, Run, Target, quantile};
+use mh_core::{Draws, Driver, Plan, Quantity, Run, Stopped, Target, quantile};
 use mh_formula::Concavity;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -20,6 +20,12 @@ type Product = Option<Arc<dyn Target>>;
 
 /// No more unreported numbers than this are watched, since each must be stored and ranked.
 const MOST_UNREPORTED: usize = 32;
+
+/// Among this many modes, chains that need Hamiltonian moves cross too seldom. Ten spike-and-slab
+/// effects take them a minute, and populations a second.
+const MANY_MODES: usize = 32;
+/// So many steps show where such chains are.
+const GLANCE: usize = 32;
 
 impl Model {
     /// Samples by the default method.
@@ -146,8 +152,14 @@ impl Model {
         Ok(Sampled { run, method, divergences, states: None })
     }
 
-    /// Samples, and again by populations if the chains are held in different modes.
-    fn sample_or_rescue(&self, warm: WarmSampler<'_>, driver: &Driver) -> Result<Sampled> {
+    /// Samples, but by populations if the chains are held in different modes, or would be.
+    fn sample_or_rescue(&self, mut warm: WarmSampler<'_>, driver: &Driver) -> Result<Sampled> {
+        let is_rugged = |it: &Strategy| it.method == "hmc" && it.components > Some(MANY_MODES);
+        if warm.strategy().is_some_and(is_rugged)
+            && let Some(sampled) = self.in_place_of(&mut warm, driver)?
+        {
+            return Ok(sampled);
+        }
         let chains = self.sample(warm)?;
         let faults = chains.warnings.iter().filter(|warning| warning.is_fatal());
         let (many_modes, others): (Vec<_>, Vec<_>) = faults
@@ -159,7 +171,26 @@ impl Model {
             return Ok(chains);
         }
         let rescued = self.populations(&self.density.particles(driver)?, driver)?;
-        Ok(if rescued.trusted() && covers(&rescued, &chains) { rescued } else { chains })
+        Ok(if rescued.trusted() && covers(&rescued, &chains.draws) { rescued } else { chains })
+    }
+
+    /// The populations' result, if they reach a precision target in half of the time that is left.
+    fn in_place_of(&self, warm: &mut WarmSampler<'_>, driver: &Driver) -> Result<Option<Sampled>> {
+        let plan = driver.plan();
+        let Some(ess) = plan.ess_target() else { return Ok(None) };
+        let time = plan.time_limit().map(|limit| limit.saturating_sub(driver.elapsed()) / 2);
+        let half = Driver::start(&Plan { time, ess: Some(ess), ..plan.clone() });
+        let sampled = self.populations(&self.density.particles(&half)?, &half)?;
+        let step = |_| {
+            warm.step();
+            warm.points()
+        };
+        let steps = Vec::from_iter((0..GLANCE).map(step));
+        let of_chain = |chain: usize| steps.iter().map(move |points| points[chain].clone());
+        let points = Vec::from_iter((0..steps[0].len()).flat_map(of_chain));
+        let visited = Draws::from_columns(steps[0].len(), self.quantities.at(&points));
+        let is_done = sampled.trusted() && sampled.effort.stopped == Stopped::Precision;
+        Ok((is_done && covers(&sampled, &visited)).then_some(sampled))
     }
 
     fn populations(&self, particles: &Particles<'static>, driver: &Driver) -> Result<Sampled> {
@@ -176,11 +207,11 @@ impl Model {
 
 /// Whether the populations reached every place where a chain was. If not, they may have lost a mode
 /// on their way, and nothing says how much it weighs.
-fn covers(populations: &Run, chains: &Run) -> bool {
-    (0..chains.estimates.len()).all(|quantity| {
+fn covers(populations: &Run, chains: &Draws) -> bool {
+    (0..populations.estimates.len()).all(|quantity| {
         let reached = populations.draws.column(quantity);
-        (0..chains.draws.chains()).all(|chain| {
-            let own = chains.draws.chain(quantity, chain);
+        (0..chains.chains()).all(|chain| {
+            let own = chains.chain(quantity, chain);
             let [low, high] = [0.1, 0.9].map(|share| quantile(own.iter().copied(), share));
             reached.iter().any(|&value| value >= low) && reached.iter().any(|&value| value <= high)
         })

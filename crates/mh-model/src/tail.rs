@@ -2,11 +2,11 @@
 
 use mh_continuous::Particles;
 use mh_core::population::{Halt, Moves, Path, Replicates, Smc};
-use mh_core::{Driver, Lanes, Observe, quantile};
+use mh_core::{Driver, Observe, quantile};
 use mh_formula::{Expression, WIDTH};
 
 use crate::error::{Error, Result};
-use crate::quantities::Quantities;
+use crate::quantities::{Quantities, columns};
 use crate::target::Density;
 
 /// An event that fewer than this share of the draws are in is rare: at the default precision it has
@@ -50,17 +50,7 @@ impl Tail<'_> {
     /// The values of an expression at the draws: a column for each element.
     pub(crate) fn columns(&self, expression: &Expression) -> Result<Vec<Vec<f64>>> {
         let program = self.density.domain.compile(std::slice::from_ref(expression))?;
-        let mut rows = vec![Lanes::ZERO; expression.size()];
-        let mut columns = vec![Vec::new(); rows.len()];
-        for block in self.draws.chunks(WIDTH) {
-            let row = |at: usize| Lanes::from_fn(|lane| block[lane % block.len()][at]);
-            program.evaluate(&Vec::from_iter((0..block[0].len()).map(row)), &mut rows);
-            columns
-                .iter_mut()
-                .zip(&rows)
-                .for_each(|(column, row)| column.extend(&row[..block.len()]));
-        }
-        Ok(columns)
+        Ok(columns(&program, self.draws))
     }
 
     pub(crate) fn reach(&self, errand: &Errand<'_>) -> Result<Reached> {

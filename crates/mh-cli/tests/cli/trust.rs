@@ -258,6 +258,18 @@ fn light_and_distant_modes_are_found_and_weighed() {
 }
 
 #[test]
+#[ignore = "takes long"]
+fn populations_take_the_place_of_chains_among_hundreds_of_modes() {
+    let terms = "['sum(log_mix(0.5, normal_logpdf(b, 0, 0.001), normal_logpdf(b, 0, 3)))', \
+                 'y ~ normal(b, 1)']";
+    let result =
+        sample(terms, "b = { size = 9 }\n[define]\ny = '(1:9) / 4'\n[run]\ness = 1000").trusted();
+    assert_eq!(result["method"], "smc");
+    let (spike, slab) = ((-2.0_f64).exp(), (-0.2_f64).exp() / 10.0_f64.sqrt());
+    assert_near(estimate(&result, "b[8]"), 1.8 * slab / (spike + slab));
+}
+
+#[test]
 fn a_prior_gives_its_variable_its_bounds_and_its_moments() {
     let result = sample("['d ~ uniform(700, 800)', 'f ~ uniform(0.001, 0.002)']", "d = {}\nf = {}");
     assert_near(estimate(&result.trusted(), "d"), 750.0);
