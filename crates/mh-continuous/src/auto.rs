@@ -74,7 +74,7 @@ pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<S
         non_centred: 0,
         wrong_gradient: None,
         many_modes: None,
-        rarest_mode: None,
+        light_modes: Vec::new(),
     };
     chooser.check_gradient_at_first()?;
     let mut setup = chooser.attempt()?;
@@ -99,7 +99,7 @@ struct Chooser<'r, 'a> {
     non_centred: usize,
     wrong_gradient: Option<SamplingWarning>,
     many_modes: Option<SamplingWarning>,
-    rarest_mode: Option<f64>,
+    light_modes: Vec<(f64, Point)>,
 }
 
 impl<'a> Chooser<'_, 'a> {
@@ -324,7 +324,7 @@ impl<'a> Chooser<'_, 'a> {
             starts: starts.1.into_iter().cycle().take(self.chains(method == "hmc")).collect(),
             warnings: self.wrong_gradient.iter().chain(&self.many_modes).cloned().collect(),
             refusals: Refusals::default(),
-            rarest_mode: self.rarest_mode,
+            light_modes: self.light_modes.clone(),
             hmc: None,
             typical: Vec::new(),
         }
@@ -357,7 +357,7 @@ impl<'a> Chooser<'_, 'a> {
     fn fit(&mut self) -> Result<Option<Fit>, Error> {
         let (dimension, target) = (self.evaluator.dimension(), &self.evaluator.target);
         let is_dear = dimension <= Fit::MOST_VARIABLES && target.target_cost() > dimension.pow(2);
-        (self.many_modes, self.rarest_mode) = (None, None);
+        (self.many_modes, self.light_modes) = (None, Vec::new());
         if dimension > MOST_FITTED && !is_dear {
             return Ok(None);
         }
@@ -370,7 +370,8 @@ impl<'a> Chooser<'_, 'a> {
             fit => fit?,
         };
         let found = fit.modes.len();
-        self.rarest_mode = fit.rarest_mode;
+        let on_own_scale = |(share, top): &(f64, Point)| (*share, self.evaluator.target.point(top));
+        self.light_modes = fit.light_modes.iter().map(on_own_scale).collect();
         self.many_modes = fit.has_unseen_modes.then_some(SamplingWarning::ManyModes { found });
         Ok(Some(fit))
     }

@@ -23,8 +23,8 @@ pub(crate) struct Setup<'a> {
     pub(crate) starts: Vec<Point>,
     pub(crate) warnings: Vec<SamplingWarning>,
     pub(crate) refusals: Refusals,
-    /// The least share of the mass that any light and distant mode holds.
-    pub(crate) rarest_mode: Option<f64>,
+    /// The share of the mass and the top, on the variables' own scale, of each light and distant mode.
+    pub(crate) light_modes: Vec<(f64, Point)>,
     pub(crate) hmc: Option<TunedHmc>,
     /// Unconstrained points in the bulk of the density, if the kernel was tuned there.
     pub(crate) typical: Vec<Point>,

@@ -155,7 +155,9 @@ impl Model {
     /// Samples, but by populations if the chains are held in different modes, or would be.
     fn sample_or_rescue(&self, mut warm: WarmSampler<'_>, driver: &Driver) -> Result<Sampled> {
         let is_rugged = |it: &Strategy| it.method == "hmc" && it.components > Some(MANY_MODES);
+        // A periodogram has placed modes that populations would need to be huge to find.
         if warm.strategy().is_some_and(is_rugged)
+            && !self.density.concavity().is_periodic
             && let Some(sampled) = self.in_place_of(&mut warm, driver)?
         {
             return Ok(sampled);

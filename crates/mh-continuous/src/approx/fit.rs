@@ -20,8 +20,8 @@ const MOST_GROWN_VARIABLES: usize = 5;
 /// mass may be far too low, and it needs draws to show that.
 const LEAST_WEIGHT: f64 = 0.02;
 
-/// A mode is distant if it adds this share to some coordinate's variance, and light if chains would
-/// seldom be there. Were a nearer one never visited, no mean would be out by its standard error.
+/// A mode is light if chains would seldom be there, and such modes are distant if they add this share
+/// to some coordinate's variance. Were nearer ones never visited, no mean would be out by much.
 const DISTANT: f64 = 0.1;
 const LIGHT: f64 = 0.01;
 
@@ -33,8 +33,8 @@ pub(crate) struct Fit {
     pub(crate) modes: Vec<Point>,
     /// Whether the search gave up while it was still finding modes that matter.
     pub(crate) has_unseen_modes: bool,
-    /// The least share of the mass that any light and distant mode holds.
-    pub(crate) rarest_mode: Option<f64>,
+    /// The share of the mass and the top of each mode that is light and distant.
+    pub(crate) light_modes: Vec<(f64, Point)>,
 }
 
 impl Fit {
@@ -67,7 +67,7 @@ impl Fit {
         search.peaks.retain(|peak| peak.is_smooth);
         Ok(Self {
             sample,
-            rarest_mode: rarest_mode(&search.peaks),
+            light_modes: light_modes(&search.peaks),
             modes: search.peaks.into_iter().map(|peak| peak.top.data.into()).collect(),
             has_unseen_modes: !search.is_complete,
         })
@@ -128,17 +128,19 @@ impl Fit {
 }
 
 /// By Laplace's estimates of the `peaks`, heaviest first.
-fn rarest_mode(peaks: &[Laplace]) -> Option<f64> {
-    let [heaviest, _, ..] = peaks else { return None };
+fn light_modes(peaks: &[Laplace]) -> Vec<(f64, Point)> {
+    let [heaviest, _, ..] = peaks else { return Vec::new() };
     let masses = Vec::from_iter(peaks.iter().map(|it| (it.log_mass() - heaviest.log_mass()).exp()));
     let total: f64 = masses.iter().sum();
     let scatter = |peak: &Laplace, mass: f64| (&peak.top - &heaviest.top).map(|it| it * it * mass);
     let scatters = Vec::from_iter(peaks.iter().zip(&masses).map(|(it, &mass)| scatter(it, mass)));
     let within = DVector::from_vec(heaviest.component.scales()).map(|sd| sd * sd * total);
     let variances = scatters.iter().fold(within, |sum, it| sum + it);
-    let is_distant = |scatter: &DVector<f64>| scatter.component_div(&variances).max() > DISTANT;
-    let distant = masses.iter().zip(&scatters).filter(|(_, scatter)| is_distant(scatter));
-    distant.map(|(mass, _)| mass / total).reduce(f64::min).filter(|&share| share < LIGHT)
+    let light = Vec::from_iter((0..peaks.len()).filter(|&at| masses[at] < LIGHT * total));
+    let theirs = light.iter().fold(variances.scale(0.0), |sum, &at| sum + &scatters[at]);
+    let mode = |at: usize| (masses[at] / total, peaks[at].top.as_slice().to_vec());
+    let are_distant = theirs.component_div(&variances).max() > DISTANT;
+    light.into_iter().filter(|_| are_distant).map(mode).collect()
 }
 
 /// The best mixture that can be made from the peaks, with as long a sample as is cheap.

@@ -2,6 +2,7 @@
 
 mod block;
 mod builder;
+mod light;
 mod observed;
 mod sampled;
 mod warm;

@@ -6,6 +6,7 @@ use mh_core::{Batches, Caveat, Chains, Driver, Quantity, Run, Stopped, Streams, 
 use mh_lanes::WIDTH;
 
 use super::block::{Block, statistics};
+use super::light::LightModes;
 use super::observed::Observed;
 use super::sampled::Sampled;
 use crate::error::Error;
@@ -16,10 +17,6 @@ use crate::warning::{SamplingWarning, could_bias};
 
 /// Steps dropped from chains that begin at draws from a good fit.
 const SHORT_WARM_UP: u64 = 6;
-
-/// A light and distant mode must be worth this many effective draws, or its part of the error bar
-/// would be a guess.
-const VISITS: f64 = 50.0;
 
 /// A run that diverged is tried again only within this share of its time limit.
 const RETRY_SHARE: f64 = 0.2;
@@ -49,6 +46,7 @@ pub struct WarmSampler<'a> {
     blocks: Vec<Block<'a>>,
     composer: Option<Composer<'a>>,
     quantities: Vec<Quantity>,
+    light_modes: LightModes,
     driver: Driver,
 }
 
@@ -105,12 +103,14 @@ impl<'a> WarmSampler<'a> {
         (observed, quantities): (&Observed<'a>, Vec<Quantity>),
         driver: &Driver,
     ) -> Result<Self, Error> {
+        let (blocks, light_modes) = Default::default();
         let mut warm =
-            Self { setup, blocks: Vec::new(), composer, quantities, driver: driver.clone() };
+            Self { setup, blocks, composer, quantities, light_modes, driver: driver.clone() };
         let Some(setup) = &warm.setup else { return Ok(warm) };
-        if let Some(share) = setup.rarest_mode {
-            warm.driver = driver.with_least_ess(VISITS / share);
-            // Its few draws would pass for a heavy tail.
+        if !setup.light_modes.is_empty() {
+            warm.light_modes =
+                LightModes::new(&setup.light_modes, observed, warm.quantities.len())?;
+            // Their few draws would pass for a heavy tail.
             warm.quantities.iter_mut().for_each(|it| *it = it.clone().light_tailed());
         }
         let (count, cost) = (warm.quantities.len(), setup.cost());
@@ -147,7 +147,7 @@ impl<'a> WarmSampler<'a> {
     /// Samples, and again with shorter leapfrog steps while that may cure divergences.
     fn sample_by(mut self, sample: Sample<'_, 'a>) -> Result<Sampled, Error> {
         self.check()?;
-        let Self { setup, mut blocks, composer, quantities, driver } = self;
+        let Self { setup, mut blocks, composer, quantities, light_modes, driver } = self;
         let Some(mut setup) = setup else {
             let run = Run::empty(&quantities, driver.stopped().unwrap_or(Stopped::Time));
             return Ok(Sampled { run, strategy: None, divergences: None });
@@ -155,7 +155,8 @@ impl<'a> WarmSampler<'a> {
         loop {
             blocks.iter_mut().for_each(Block::forget);
             setup.refusals.clear();
-            let run = sample(&driver, &mut blocks, &quantities);
+            let mut run = sample(&driver, &mut blocks, &quantities);
+            light_modes.widen(&mut run.estimates);
             check(&mut blocks, &setup)?;
             let totals = Totals::of(&blocks);
             let share = totals.divergences as f64 / totals.steps as f64;

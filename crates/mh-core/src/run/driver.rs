@@ -17,8 +17,6 @@ pub struct Driver {
     plan: Plan,
     started: Instant,
     time_limit: Option<Duration>,
-    /// No precision target is lower, however costly the chains.
-    pub(super) least_ess: f64,
     warm_up_steps: Arc<AtomicU64>,
 }
 
@@ -26,13 +24,7 @@ impl Driver {
     /// Starts the clock.
     pub fn start(plan: &Plan) -> Self {
         let (started, time_limit) = (Instant::now(), plan.time_limit());
-        Self {
-            plan: plan.clone(),
-            started,
-            time_limit,
-            least_ess: 0.0,
-            warm_up_steps: Arc::default(),
-        }
+        Self { plan: plan.clone(), started, time_limit, warm_up_steps: Arc::default() }
     }
 
     /// The same, for a sampler that may outlast the default time limit, up to
@@ -42,12 +34,6 @@ impl Driver {
     pub fn with_overtime(&self) -> Self {
         let longest = self.time_limit.map(|_| Plan::LONGEST_DEFAULT);
         Self { time_limit: self.plan.time.or(longest), ..self.clone() }
-    }
-
-    /// The same, with any precision target raised to this many effective draws.
-    #[must_use]
-    pub fn with_least_ess(&self, ess: f64) -> Self {
-        Self { least_ess: ess, ..self.clone() }
     }
 
     pub(super) fn time_limit(&self) -> Option<Duration> {

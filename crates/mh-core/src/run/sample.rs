@@ -53,7 +53,6 @@ impl Driver {
     /// Samples warmed-up chains until the plan's steps, time or effective size is reached.
     pub fn sample<C: Chains>(&self, blocks: &mut [C], quantities: &[Quantity]) -> Run {
         let target = self.plan().ess_target_at(blocks.first().and_then(C::cost).unwrap_or(0.0));
-        let target = target.map(|ess| ess.max(self.least_ess));
         let shortfall = |moments: &Moments| Some(target? / moments.least_ess()?);
         let shortfall = &|moments: &Moments| shortfall(moments).unwrap_or(0.0);
         self.sample_to(blocks, quantities, target.map(|ess| Goal { ess, shortfall, is_ess: true }))

@@ -96,18 +96,6 @@ fn the_default_precision_falls_with_the_cost_of_a_step() {
 }
 
 #[test]
-fn a_costly_target_does_not_fall_below_the_least_that_was_asked() {
-    let block = |chain| {
-        let (generator, view) = (stream(1, chain), (|x| x) as fn(f64) -> f64);
-        let chain = Autoregression { x: 0.0, correlation: 0.0, generator, view };
-        Unwarmed { chain, settled_for: None, cost: Some(1e9) }
-    };
-    let driver = Driver::start(&seeded(1)).with_least_ess(9000.0);
-    let run = driver.sample(&mut Vec::from_iter((0..64).map(block)), &[Quantity::variable("x")]);
-    assert!(run.estimates[0].ess.unwrap() >= 9000.0, "{run}");
-}
-
-#[test]
 fn an_empty_run_leaves_out_what_is_unreported() {
     let quantities = [Quantity::variable("x"), Quantity::variable("hidden").unreported()];
     let run = Run::empty(&quantities, Stopped::Time);
