@@ -4,7 +4,7 @@ use nalgebra::DVector;
 
 use super::climb::climb;
 use super::evaluator::BatchEvaluator;
-use super::laplace::Laplace;
+use super::laplace::{Laplace, Optimum};
 use crate::error::Error;
 use crate::rows::Point;
 
@@ -42,6 +42,9 @@ const CHEAP_TO_CLIMB: usize = 50;
 /// isn't concave, and each such step takes an eigendecomposition. With this many variables it is
 /// given up at the first, since chains find the bulk sooner. With fewer it gets more.
 const ONE_BUMP: usize = 200;
+
+/// A dip of fewer nats than this doesn't part two modes.
+const VALLEY: f64 = 0.02;
 
 /// A lead is on a known peak unless it is this many nats higher than any of them would make it.
 const UNEXPLAINED: f64 = 5.0;
@@ -264,7 +267,8 @@ impl Search {
             let is_low =
                 |best: &Laplace| optimum.log_density < best.log_density - NEGLIGIBLE - depth;
             let is_known =
-                self.peaks.iter().any(|peak| peak.covers(&optimum.point, optimum.log_density));
+                self.peaks.iter().any(|peak| peak.covers(&optimum.point, optimum.log_density))
+                    || self.is_on_a_known_hill(evaluator, &optimum)?;
             self.repeats += usize::from(is_known);
             if is_known
                 || !optimum.log_density.is_finite()
@@ -289,6 +293,26 @@ impl Search {
             self.repeats = 0;
         }
         Ok(share)
+    }
+
+    /// Whether no valley parts a smooth optimum from a peak nearby. Deep in a funnel's neck, climbs
+    /// stop at several places on its one top, which would pass for a density of several modes.
+    fn is_on_a_known_hill(
+        &self,
+        evaluator: &mut BatchEvaluator,
+        optimum: &Optimum,
+    ) -> Result<bool, Error> {
+        let Optimum { point, log_density, is_smooth, .. } = optimum;
+        let is_alike = |peak: &&Laplace| {
+            *is_smooth && peak.is_smooth && (peak.log_density - log_density).abs() < 1.0
+        };
+        let distance = |peak: &&Laplace| peak.component.squared_distance(point);
+        let nearest =
+            self.peaks.iter().filter(is_alike).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let Some(peak) = nearest else { return Ok(false) };
+        let between = [0.17, 0.43, 0.79].map(|share| point.lerp(&peak.top, share).data.into());
+        let lower = log_density.min(peak.log_density);
+        Ok(evaluator.values(&between)?.into_iter().all(|it| it > lower - VALLEY))
     }
 
     fn relative_mass(&self, peak: &Laplace) -> f64 {
