@@ -4,7 +4,7 @@
 //! seldom leads to is nearly always left out. So of two paths, the one that finds mass where the
 //! other has none is right.
 
-use mh_core::population::{Halt, Moves, Path, Smc};
+use mh_core::population::{Halt, Mass, Moves, Path, Smc};
 use mh_core::{Driver, Observe, Observer, Quantity, TargetError};
 use mh_lanes::Lanes;
 
@@ -16,6 +16,10 @@ const BANDS: usize = 8;
 const PARTICLES: usize = 128;
 /// A band with less than about this share of the mass can't matter, however surely it is found.
 const NEGLIGIBLE: f64 = 3e-4;
+
+/// A path whose mass has this relative error rests on about five populations. Cooling a large magnet
+/// from even states does, and would go on growing them until time ran out.
+const HOPELESS: f64 = 0.4;
 
 /// A wide distribution of states. Permutations are even in both.
 #[derive(Clone, Copy)]
@@ -44,7 +48,10 @@ impl Cloud {
         let counts = Survey::new(&from(Self::EvenCounts), &bands, driver, u16::MAX - 1)?;
         // One population that does reach what the rest miss hides their fault. That is commoner
         // with walls than with a sudden phase, so a tie goes to the cloud that keeps walls.
-        let is_ahead = |counts: Survey| counts.lead(&states) > states.lead(&counts).max(1.0);
+        let is_ahead = |counts: Survey| match states.lead(&counts) {
+            lead if lead < 1.0 && states.mass.relative_se > HOPELESS => true,
+            lead => counts.lead(&states) > lead.max(1.0),
+        };
         Ok(if counts.is_some_and(is_ahead) { Self::EvenCounts } else { Self::EvenStates })
     }
 
@@ -74,7 +81,7 @@ impl Cloud {
 
 /// The mass that one path finds, and each band's share of it with its standard error.
 struct Survey {
-    log_mass: f64,
+    mass: Mass,
     bands: Vec<(f64, f64)>,
 }
 
@@ -97,13 +104,13 @@ impl Survey {
             Err(Halt::Target(failure)) => return Err(failure),
         };
         let bands = (0..BANDS).map(|band| found.integral(band)).map(|it| (it.value, it.se));
-        Ok(Some(Self { log_mass: found.mass().log, bands: bands.collect() }))
+        Ok(Some(Self { mass: found.mass(), bands: bands.collect() }))
     }
 
     /// The most times over that it surely exceeds the `other` in any band.
     fn lead(&self, other: &Self) -> f64 {
-        let unit = self.log_mass.max(other.log_mass);
-        let [own, theirs] = [self, other].map(|it| (it.log_mass - unit).exp());
+        let unit = self.mass.log.max(other.mass.log);
+        let [own, theirs] = [self, other].map(|it| (it.mass.log - unit).exp());
         let of_band = |(one, two): (&(f64, f64), &(f64, f64))| {
             own * (one.0 - 2.0 * one.1) / (theirs * (two.0 + 2.0 * two.1) + NEGLIGIBLE)
         };
