@@ -180,7 +180,7 @@ impl Model {
     fn in_place_of(&self, warm: &mut WarmSampler<'_>, driver: &Driver) -> Result<Option<Sampled>> {
         let plan = driver.plan();
         let Some(ess) = plan.ess_target() else { return Ok(None) };
-        let time = plan.time_limit().map(|limit| limit.saturating_sub(driver.elapsed()) / 2);
+        let time = driver.time_left().map(|left| left / 2);
         let half = Driver::start(&Plan { time, ess: Some(ess), ..plan.clone() });
         let sampled = self.populations(&self.density.particles(&half)?, &half)?;
         let step = |_| {

@@ -222,7 +222,7 @@ impl<'a> Search<'a> {
             // Each round needs random numbers of its own.
             seed: Streams::Starts.get(driver.plan().seed, self.rounds).next_u64(),
             steps: Some(steps),
-            time: driver.plan().time_limit().map(|limit| limit.saturating_sub(driver.elapsed())),
+            time: driver.time_left(),
             interrupt: driver.plan().interrupt.clone(),
             ..Plan::default()
         };

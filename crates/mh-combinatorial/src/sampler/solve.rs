@@ -73,7 +73,7 @@ impl Problem<'_> {
         let was_slow = walked.run.is_none();
         if was_slow {
             // Half of the time is kept for the chains, which may yet be the better.
-            let time = plan.time_limit().map(|limit| limit.saturating_sub(driver.elapsed()) / 2);
+            let time = driver.time_left().map(|left| left / 2);
             let half = Driver::start(&Plan { time, ess: plan.ess_target(), ..plan.clone() });
             let rescued = walked.mispriced.is_none().then(|| self.rescue(&half)).transpose()?;
             let is_done =

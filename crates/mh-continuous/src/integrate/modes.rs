@@ -226,7 +226,7 @@ fn better(holder: ImportanceSample, rival: ImportanceSample) -> ImportanceSample
 fn from_chains(problem: &Problem, seed: u64) -> Result<Option<(Mixture, bool)>, Error> {
     let (bounds, dimension) = (problem.domain.bounds, problem.dimension());
     let plan = problem.driver.plan();
-    let time = plan.time_limit().map(|limit| limit.saturating_sub(problem.driver.elapsed()) / 2);
+    let time = problem.driver.time_left().map(|left| left / 2);
     let driver = Driver::start(&Plan {
         seed,
         time,

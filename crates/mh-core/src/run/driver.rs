@@ -50,6 +50,11 @@ impl Driver {
         self.started.elapsed()
     }
 
+    /// What is left of the plan's time limit, if it has one. Overtime doesn't count.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.plan.time_limit().map(|limit| limit.saturating_sub(self.elapsed()))
+    }
+
     /// The share of the time limit that has gone, from 0 to 1; 0 if there is none.
     pub fn spent(&self) -> f64 {
         self.time_limit.map_or(0.0, |limit| self.elapsed().div_duration_f64(limit).min(1.0))
