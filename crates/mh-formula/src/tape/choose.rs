@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::program::{Factors, Matrix, Opcode, Place, Spread, Term, Total};
+use super::instruction::{Factors, Matrix, Opcode, Place, Spread, Term, Total};
 use super::usage::Usage;
 use crate::graph::{Node, Op, Reduction};
 use crate::ir::{Binary, Unary};

@@ -2,7 +2,7 @@
 
 use mh_lanes::Lanes;
 
-use super::program::{Factors, MOST_TILE_ROWS, Term};
+use super::instruction::{Factors, MOST_TILE_ROWS, Term};
 use super::tile::{IN_ORDER, Rows, Tile};
 
 /// What is done with a term's value in each row.

@@ -1,10 +1,13 @@
 //! The interpreter. Each instruction works on a tile of rows in all lanes, which repays its cost.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use mh_lanes::{Lanes, Math, WIDTH, row_by_row, vectorised};
 
-use super::program::{Instruction, Opcode, Place, Program};
+use super::instruction::{Instruction, Opcode, Place};
+use super::parts::FIRST_OWN;
+use super::program::{Loop, Program};
 use super::special;
 use super::tile::Tile;
 use crate::ir::{Binary, Unary};
@@ -12,6 +15,19 @@ use crate::ir::{Binary, Unary};
 thread_local! {
     /// The scratch space of whichever program is running. Many chains then take no more memory than one.
     static MEMORY: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
+}
+
+const ALL_ROWS: Range<usize> = 0..usize::MAX;
+
+/// The slots that some loops work on.
+struct Memory<'a> {
+    point: &'a [Lanes],
+    outputs: &'a mut [Lanes],
+    scratch: &'a mut [Lanes],
+    /// The number of the scratch space's first slot.
+    base: usize,
+    /// Slots that are first set to a number.
+    constants: &'a [(usize, f64)],
 }
 
 impl Program {
@@ -57,26 +73,60 @@ impl Program {
                 }
             );
         }
+        if self.scratch_of_parts > 0 {
+            return self.compute_in_parts(point, outputs);
+        }
         MEMORY.with_borrow_mut(|scratch| {
             if scratch.len() < self.scratch {
                 scratch.resize(self.scratch, Lanes::ZERO);
             }
-            let scratch = scratch.as_mut_slice();
-            vectorised!(|math| self.run(point, outputs, scratch, math));
+            let (base, constants) = (self.inputs + self.outputs, &self.constants[..]);
+            self.run(&self.loops, ALL_ROWS, Memory { point, outputs, scratch, base, constants });
         });
     }
 
-    #[inline(always)]
-    fn run(&self, point: &[Lanes], outputs: &mut [Lanes], scratch: &mut [Lanes], math: Math) {
+    /// To a part, all of the program's memory is as the point is: one slice that it only reads.
+    #[inline(never)]
+    fn compute_in_parts(&self, point: &[Lanes], outputs: &mut [Lanes]) {
+        // While it waits for a part, this thread may run another program.
+        let mut memory = MEMORY.take();
         let base = self.inputs + self.outputs;
-        for &(slot, value) in &self.constants {
+        memory.resize(memory.len().max(base + self.scratch + self.scratch_of_parts), Lanes::ZERO);
+        let (shared, own) = memory.split_at_mut(base + self.scratch);
+        shared[..self.inputs].copy_from_slice(point);
+        self.constants.iter().for_each(|&(slot, value)| shared[slot] = Lanes::splat(value));
+        for loops in self.loops.chunk_by(|a, b| a.parts.is_none() && b.parts.is_none()) {
+            if let Some(parts) = &loops[0].parts {
+                parts.run(loops[0].rows, (shared, own), &|rows, point, scratch| {
+                    let (outputs, base, constants) = (&mut [], FIRST_OWN, &[]);
+                    self.run(loops, rows, Memory { point, outputs, scratch, base, constants });
+                });
+            } else {
+                let (outputs, scratch) = shared[self.inputs..].split_at_mut(self.outputs);
+                self.run(loops, ALL_ROWS, Memory { point, outputs, scratch, base, constants: &[] });
+            }
+        }
+        outputs.copy_from_slice(&shared[self.inputs..base]);
+        MEMORY.set(memory);
+    }
+
+    #[inline(never)]
+    fn run(&self, loops: &[Loop], rows: Range<usize>, memory: Memory<'_>) {
+        vectorised!(|math| self.run_with(loops, rows, memory, math));
+    }
+
+    #[inline(always)]
+    fn run_with(&self, loops: &[Loop], range: Range<usize>, memory: Memory<'_>, math: Math) {
+        let Memory { point, outputs, scratch, base, constants } = memory;
+        for &(slot, value) in constants {
             scratch[slot - base] = Lanes::splat(value);
         }
-        let blank = Tile::of_scalars(self, point, math);
-        for each in &self.loops {
-            let mut start = 0;
-            while start < each.rows {
-                let rows = each.tile_rows.min(each.rows - start);
+        let blank = Tile::of_scalars(self, point, base, math);
+        for each in loops {
+            let (mut start, start_of_part, end) =
+                (range.start, range.start, each.rows.min(range.end));
+            while start < end {
+                let rows = each.tile_rows.min(end - start);
                 for &Instruction { ref opcode, target, extent } in &each.body {
                     let first = target.first as usize;
                     // The commonest instruction, with its tile known to the compiler.
@@ -88,7 +138,7 @@ impl Program {
                         }
                         continue;
                     }
-                    let tile = Tile { start, rows, is_scalar: false, ..blank };
+                    let tile = Tile { start, start_of_part, rows, is_scalar: false, ..blank };
                     let (tile, out) = tile.around(outputs, scratch, first, extent as usize);
                     tile.execute(opcode, target, out);
                 }

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use mh_lanes::Lanes;
 
 use super::choose::Chooser;
-use super::program::{Instruction, Loop, MOST_TILE_ROWS, Opcode, Place, Program, Spread};
+use super::instruction::{Instruction, MOST_TILE_ROWS, Opcode, Place, Spread};
+use super::parts::Parts;
+use super::program::{Loop, Program};
 use super::schedule::{Job, Schedule, Step, is_added_to};
 use super::usage::Usage;
 use crate::error::{Error, ErrorKind, Result};
@@ -160,14 +162,34 @@ impl<'g> Layout<'g> {
             self.homes.insert(node, first);
             if is_added_to(node) {
                 let (target, extent) = (Place::held(first, 1), node.len() as u32);
-                self.append(1, 1, vec![Instruction { opcode: Opcode::Clear, target, extent }]);
+                let body = vec![Instruction { opcode: Opcode::Clear, target, extent }];
+                self.append(Loop { rows: 1, tile_rows: 1, body, parts: None });
             }
         }
     }
 
     fn write(&mut self, phase: &Phase<'_, 'g>, first_register: usize) {
+        let Phase { rows, tile_rows, .. } = *phase;
+        let mut body = self.body(phase, first_register, &|place| place);
+        let registers = first_register..first_register + phase.registers.1 * tile_rows;
+        let parts = Parts::new(&body, (rows, tile_rows), registers);
+        if let Some(parts) = &parts {
+            let placed = self.body(phase, first_register, &|place| parts.place(place));
+            body = placed.into_iter().map(|step| parts.redirect(step)).collect();
+            self.program.scratch_of_parts = self.program.scratch_of_parts.max(parts.slots());
+        }
+        self.append(Loop { rows, tile_rows, body, parts });
+    }
+
+    /// A phase's instructions, whose operands are `moved` from their homes.
+    fn body(
+        &mut self,
+        phase: &Phase<'_, 'g>,
+        first_register: usize,
+        moved: &dyn Fn(Place) -> Place,
+    ) -> Vec<Instruction> {
         let Self { homes, schedule: Schedule { usage, indexes, .. }, program, .. } = self;
-        let home = &mut |node: Node<'g>| match (phase.registers.0.get(&node), node.op()) {
+        let home = |node: Node<'g>| match (phase.registers.0.get(&node), node.op()) {
             (Some(register), _) => {
                 let first = (first_register + register * phase.tile_rows) as u32;
                 Place { first, spread: Spread::Register }
@@ -177,7 +199,8 @@ impl<'g> Layout<'g> {
         };
         let mut body = Vec::new();
         for &Step { job, .. } in phase.steps {
-            let opcode = job.opcode(&mut Chooser { usage, indexes, home });
+            let operand = &mut |node| moved(home(node));
+            let opcode = job.opcode(&mut Chooser { usage, indexes, home: operand });
             let (mut target, slots) = match job {
                 Job::Node(node) if phase.registers.0.contains_key(&node) => {
                     (home(node), phase.tile_rows)
@@ -201,13 +224,13 @@ impl<'g> Layout<'g> {
             }
             body.push(Instruction { opcode, target, extent: slots as u32 });
         }
-        self.append(phase.rows, phase.tile_rows, body);
+        body
     }
 
-    fn append(&mut self, rows: usize, tile_rows: usize, body: Vec<Instruction>) {
+    fn append(&mut self, next: Loop) {
         match self.program.loops.last_mut() {
-            Some(last) if last.rows == 1 && rows == 1 => last.body.extend(body),
-            _ => self.program.loops.push(Loop { rows, tile_rows, body }),
+            Some(last) if last.rows == 1 && next.rows == 1 => last.body.extend(next.body),
+            _ => self.program.loops.push(next),
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use mh_lanes::{Lanes, Math, WIDTH, vectorised};
 
-use super::program::{MOST_TILE_ROWS, Matrix, Place};
+use super::instruction::{MOST_TILE_ROWS, Matrix, Place};
 use super::tile::Tile;
 use crate::graph::BAND;
 

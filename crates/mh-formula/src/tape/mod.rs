@@ -7,8 +7,10 @@
 mod choose;
 mod combine;
 mod eval;
+mod instruction;
 mod layout;
 mod matrix;
+mod parts;
 mod print;
 mod program;
 mod schedule;

@@ -4,7 +4,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::program::{Factors, Opcode, Place, Program, Spread, Term, Total};
+use super::instruction::{Factors, Opcode, Place, Spread, Term, Total};
+use super::program::Program;
 
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -12,7 +13,10 @@ impl Display for Program {
             writeln!(out, "s{slot} = {value}")?;
         }
         for each in &self.loops {
-            writeln!(out, "rows {}:", each.rows)?;
+            match &each.parts {
+                Some(parts) => writeln!(out, "rows {} in {} parts:", each.rows, parts.count())?,
+                None => writeln!(out, "rows {}:", each.rows)?,
+            }
             for step in &each.body {
                 writeln!(out, "  {} = {}", step.target, step.opcode)?;
             }
@@ -79,7 +83,7 @@ impl Display for Place {
         match self.spread {
             Spread::Scalar => write!(out, "s{first}"),
             Spread::Register => write!(out, "r{first}"),
-            Spread::Held => write!(out, "v{first}"),
+            Spread::Held | Spread::InPart => write!(out, "v{first}"),
             Spread::Picked(_) => write!(out, "v{first}[data]"),
         }
     }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::choose::{Chooser, Indexes};
-use super::program::{Opcode, Place};
+use super::instruction::{Opcode, Place};
 use super::usage::Usage;
 use crate::graph::{Node, Op, Piece};
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use mh_lanes::{Lanes, Math};
 
-use super::program::{MOST_TILE_ROWS, Place, Program, Spread};
+use super::instruction::{MOST_TILE_ROWS, Place, Spread};
+use super::program::Program;
 
 /// The positions of a tile's rows in a scalar, and in a vector.
 const ALL_THE_FIRST: [u32; MOST_TILE_ROWS] = [0; _];
@@ -26,7 +27,9 @@ pub(super) struct Tile<'a> {
     pub(super) before: &'a [Lanes],
     pub(super) after: &'a [Lanes],
     pub(super) firsts: [usize; 2],
+    /// Its first row, and that of its part of the loop.
     pub(super) start: usize,
+    pub(super) start_of_part: usize,
     pub(super) rows: usize,
     /// Promises that every operand is a scalar. It is a constant after inlining.
     pub(super) is_scalar: bool,
@@ -48,11 +51,28 @@ impl<'a> Rows<'a> {
 }
 
 impl<'a> Tile<'a> {
-    /// One row of scalars, with no scratch space yet.
+    /// One row of scalars, with no scratch space yet. That begins at slot `base`.
     #[inline(always)]
-    pub(super) fn of_scalars(program: &'a Program, point: &'a [Lanes], math: Math) -> Self {
-        let (before, after, firsts) = (&[], &[], [program.inputs + program.outputs, usize::MAX]);
-        Self { program, point, before, after, firsts, start: 0, rows: 1, is_scalar: true, math }
+    pub(super) fn of_scalars(
+        program: &'a Program,
+        point: &'a [Lanes],
+        base: usize,
+        math: Math,
+    ) -> Self {
+        let (before, after, firsts) = (&[], &[], [base, usize::MAX]);
+        let (start, start_of_part) = (0, 0);
+        Self {
+            program,
+            point,
+            before,
+            after,
+            firsts,
+            start,
+            start_of_part,
+            rows: 1,
+            is_scalar: true,
+            math,
+        }
     }
 
     /// Parts the slots that an instruction writes from those that it may read.
@@ -81,6 +101,7 @@ impl<'a> Tile<'a> {
             Spread::Scalar => (0, &ALL_THE_FIRST),
             Spread::Register => (0, &IN_ORDER),
             Spread::Held => (self.start, &IN_ORDER),
+            Spread::InPart => (self.start - self.start_of_part, &IN_ORDER),
             Spread::Picked(index) => (0, &self.program.indexes[index as usize][self.start..]),
         };
         (skipped, &places[..self.rows])

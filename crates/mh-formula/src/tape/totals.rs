@@ -5,7 +5,7 @@
 
 use mh_lanes::{Lanes, WIDTH, vectorised};
 
-use super::program::{Place, Total};
+use super::instruction::{Place, Total};
 use super::tile::{Rows, Tile};
 use crate::graph::{Reduction, two_sum};
 use crate::ir::Binary;
