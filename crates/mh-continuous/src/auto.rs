@@ -7,7 +7,9 @@ use std::sync::Arc;
 use mh_core::{Driver, Streams};
 use mh_lanes::WIDTH;
 
-use crate::adapt::{Pilot, Tuned, check_gradient, find_funnel, shape_walk, tune_walk};
+use crate::adapt::{
+    Pilot, Straightening, Tuned, check_gradient, find_funnels, shape_walk, tune_walk,
+};
 use crate::approx::{BatchEvaluator, Fit, Independent, Mixture, ShapedWalk};
 use crate::error::Error;
 use crate::kernel::{Cycle, Every, Lookahead, RandomWalk, Refusals, Shape, State, Uniform};
@@ -17,7 +19,7 @@ use crate::rows::Point;
 use crate::setup::{CHAINS, Recipe, Setup};
 use crate::start::{Start, given_points, restore, unconstrained};
 use crate::strategy::{Starts, Strategy};
-use crate::transform::{Funnel, Transform, Transformed};
+use crate::transform::Transformed;
 use crate::warning::SamplingWarning;
 
 /// A long run gets a chain for every so many effective draws, which is ample for R-hat.
@@ -94,7 +96,7 @@ struct Chooser<'r, 'a> {
     /// The caller's starts in the evaluator's coordinates, with any gaps filled at random.
     given: Vec<Point>,
     /// One that the last set-up found, and where its chains were, in the non-centred coordinates.
-    funnel: Option<Funnel>,
+    funnel: Option<Straightening>,
     reached: Vec<Point>,
     non_centred: usize,
     wrong_gradient: Option<SamplingWarning>,
@@ -140,14 +142,16 @@ impl<'a> Chooser<'_, 'a> {
         if self.funnel.is_none() && last.hmc.is_some() {
             self.funnel = self.find_funnel(&last.typical)?;
         }
-        let Some(funnel) = self.funnel.take() else { return Ok(None) };
-        self.reached = last.typical.iter().map(|point| funnel.unconstrain(point)).collect();
-        self.given.iter_mut().for_each(|point| *point = funnel.unconstrain(point));
+        let Some(Straightening { transform, funnels }) = self.funnel.take() else {
+            return Ok(None);
+        };
+        self.reached = last.typical.iter().map(|point| transform.unconstrain(point)).collect();
+        self.given.iter_mut().for_each(|point| *point = transform.unconstrain(point));
         // The chains have been wherever the leads were worth following.
         let leads = self.reached.iter().take(self.evaluator.leads.len());
         self.evaluator.leads = leads.map(|it| it.iter().copied().map(Some).collect()).collect();
-        self.evaluator.change_target(self.evaluator.target.through(Arc::new(funnel)));
-        self.non_centred += 1;
+        self.evaluator.change_target(self.evaluator.target.through(transform));
+        self.non_centred += funnels;
         if !self.evaluator.values(&self.reached)?.iter().all(|log| log.is_finite()) {
             self.reached.clear();
         }
@@ -156,12 +160,12 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     /// A funnel to make non-centred, if chains that have spread out to `points` show one.
-    fn find_funnel(&mut self, points: &[Point]) -> Result<Option<Funnel>, Error> {
+    fn find_funnel(&mut self, points: &[Point]) -> Result<Option<Straightening>, Error> {
         // A kernel of the caller's must be able to tell what its coordinates are.
-        if self.non_centred == MOST_FUNNELS || self.request.is_composed {
+        if self.non_centred >= MOST_FUNNELS || self.request.is_composed {
             return Ok(None);
         }
-        match find_funnel(&mut self.evaluator, points) {
+        match find_funnels(&mut self.evaluator, points) {
             Err(Error::Stopped) => Ok(None),
             found => found,
         }
@@ -195,12 +199,15 @@ impl<'a> Chooser<'_, 'a> {
             _ => false,
         };
         // By finite differences, one trajectory costs as much as hundreds of draws. And a concave
-        // density has no neck or long tail for the draws to miss.
+        // density has no neck for the draws to miss. A walk reaches the tail that a good fit slights.
         let lacks_gradient = may_draw && !self.evaluator.target.hints().has_gradient;
         let is_of_use = |fit: &Fit| lacks_gradient && fit.efficiency() > WORTH_A_JUMP / 2.0;
         let setup = match fit {
             Some(fit) if is_reliable => self.independent(&fit, WALK_PERIOD),
-            Some(fit) if is_of_use(&fit) && fit.seems_concave(&mut self.evaluator)? => {
+            Some(fit)
+                if is_of_use(&fit)
+                    && (fit.sample.is_good() || fit.seems_concave(&mut self.evaluator)?) =>
+            {
                 self.independent(&fit, 2)
             }
             fit => self.hamiltonian(fit.filter(Fit::is_informative).as_ref(), may_draw)?,

@@ -4,13 +4,14 @@ mod ensemble;
 mod funnel;
 mod gradient_check;
 mod hmc;
+mod information;
 mod metric;
 mod pilot;
 mod scaling;
 mod step_sizes;
 mod walk;
 
-pub(crate) use funnel::find_funnel;
+pub(crate) use funnel::{Straightening, find_funnels};
 pub(crate) use gradient_check::check_gradient;
 pub(crate) use hmc::TunedHmc;
 pub(crate) use pilot::{Pilot, Tuned};

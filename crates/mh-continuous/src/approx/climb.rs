@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::evaluator::BatchEvaluator;
 use super::laplace::{Laplace, Optimum};
 use crate::error::Error;
-use crate::matrix::eigen;
+use crate::matrix::whitening;
 use crate::rows::Point;
 
 /// The multiples of a step that are tried at once.
@@ -221,36 +221,4 @@ impl Climber {
         self.step *= 4.0 * multiple;
         multiple < LONGEST
     }
-}
-
-/// A matrix `W` for which `Wᵀ |curvature| W` is the identity, and whether the curvature is
-/// positive.
-///
-/// Taking the size of each eigenvalue makes Newton's step lead away from saddles.
-pub(super) fn whitening(curvature: DMatrix<f64>) -> Option<(DMatrix<f64>, bool)> {
-    /// Where there is no curvature, an axis grows by the inverse square root of this.
-    const FLATTEST: f64 = 1e-8;
-    let size = curvature.nrows();
-    let scales = curvature.diagonal().map(|entry| 1.0 / entry.abs().max(FLATTEST).sqrt());
-    let scaled = DMatrix::from_fn(size, size, |row, column| {
-        0.5 * (curvature[(row, column)] + curvature[(column, row)]) * scales[row] * scales[column]
-    });
-    if !scaled.iter().all(|entry| entry.is_finite()) {
-        return None;
-    }
-    let cholesky = scaled.clone().cholesky().map(|cholesky| cholesky.unpack());
-    let (mut change, is_concave) = match cholesky.filter(|it| it.diagonal().min() > 1e-5) {
-        Some(lower) => {
-            (lower.solve_lower_triangular(&DMatrix::identity(size, size))?.transpose(), true)
-        }
-        None => {
-            let (mut vectors, values) = eigen(scaled)?;
-            for (mut vector, value) in vectors.column_iter_mut().zip(&values) {
-                vector /= value.abs().max(FLATTEST.sqrt()).sqrt();
-            }
-            (vectors, false)
-        }
-    };
-    change.row_iter_mut().zip(&scales).for_each(|(mut row, &scale)| row *= scale);
-    Some((change, is_concave))
 }

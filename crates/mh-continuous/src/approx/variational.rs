@@ -2,10 +2,10 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::climb::whitening;
 use super::evaluator::BatchEvaluator;
 use super::mixture::Component;
 use crate::error::Error;
+use crate::matrix::whitening;
 use crate::rows::Point;
 
 /// The component after one Newton step of Gaussian variational inference.

@@ -20,22 +20,54 @@ const DEEP: f64 = -14.0;
 /// As a transform, it maps coordinates in which they keep one width to the centred ones.
 #[derive(Clone)]
 pub(crate) struct Funnel {
-    /// A typical point, which is the same in both forms.
-    pub(crate) base: Point,
-    /// The coordinate that is the log of the scale.
-    pub(crate) scale: usize,
-    pub(crate) power: f64,
+    /// How many coordinates there are in all.
+    pub(crate) size: usize,
+    pub(crate) width: Width,
     pub(crate) effects: Vec<usize>,
     /// The effects at one point of the spine.
     pub(crate) centre: DVector<f64>,
     /// Columns that span the spine, and their duals: `spine * dualᵀ` projects onto it.
     pub(crate) spine: DMatrix<f64>,
     pub(crate) dual: DMatrix<f64>,
+    /// Columns of weights on the effects' offsets from the spine. At the base width, the prior makes
+    /// their weighted sums independent and standard.
+    pub(crate) scores: DMatrix<f64>,
+}
+
+/// The width of some effects, which is a power of a scale.
+#[derive(Clone, Copy)]
+pub(crate) struct Width {
+    /// The coordinate that is the log of the scale.
+    pub(crate) scale: usize,
+    pub(crate) power: f64,
+    /// A typical value of that coordinate, at which both forms are the same.
+    pub(crate) base: f64,
+}
+
+impl Width {
+    /// Its log, beside that at the base.
+    pub(super) fn log(&self, points: &[Lanes]) -> Lanes {
+        (points[self.scale] - self.base) * self.power
+    }
+
+    /// The log of a Jacobian, but `-inf` beyond the end of the neck.
+    pub(super) fn cut_off(&self, points: &[Lanes], log_jacobian: &Lanes) -> Lanes {
+        vectorised!(|_| {
+            let log = self.log(points);
+            mask(|lane| log[lane] < DEEPEST).select(&Lanes::splat(f64::NEG_INFINITY), log_jacobian)
+        })
+    }
+
+    /// A mask of the points that are near that end.
+    pub(super) fn is_deep(&self, points: &[Lanes]) -> Lanes {
+        let log = self.log(points);
+        mask(|lane| log[lane] < DEEP)
+    }
 }
 
 impl Transform for Funnel {
     fn size(&self) -> usize {
-        self.base.len()
+        self.size
     }
 
     fn scratch_size(&self) -> usize {
@@ -52,18 +84,15 @@ impl Transform for Funnel {
         centred: &mut [Lanes],
         offsets: &mut [Lanes],
     ) -> Lanes {
-        let log_width = self.log_width(non_centred);
+        let log_width = self.width.log(non_centred);
         self.widen(non_centred, &log_width, offsets, centred);
-        vectorised!(|_| {
-            let is_beyond = mask(|lane| log_width[lane] < DEEPEST);
-            is_beyond.select(&Lanes::splat(f64::NEG_INFINITY), &(log_width * self.rank()))
-        })
+        self.width.cut_off(non_centred, &(log_width * self.rank()))
     }
 
     fn unconstrain(&self, centred: &[f64]) -> Point {
         let (centred, mut offsets) = (splat(centred), vec![Lanes::ZERO; self.effects.len()]);
         let mut non_centred = centred.clone();
-        self.widen(&centred, &-self.log_width(&centred), &mut offsets, &mut non_centred);
+        self.widen(&centred, &-self.width.log(&centred), &mut offsets, &mut non_centred);
         point_in(&non_centred, 0)
     }
 
@@ -74,31 +103,25 @@ impl Transform for Funnel {
         offsets: &mut [Lanes],
         gradient: &mut [Lanes],
     ) {
-        let (log_width, mut outwards) = (self.log_width(non_centred), Lanes::ZERO);
+        let (log_width, mut outwards) = (self.width.log(non_centred), Lanes::ZERO);
         vectorised!(|math| for (offset, &index) in offsets.iter_mut().zip(&self.effects) {
             outwards = math.add_product(&outwards, offset, &gradient[index]);
             *offset = gradient[index];
         });
-        gradient[self.scale] += (outwards * log_width.exp() + self.rank()) * self.power;
+        gradient[self.width.scale] += (outwards * log_width.exp() + self.rank()) * self.width.power;
         remove(offsets, &self.spine, &self.dual);
         self.add_to_effects(gradient, &log_width.exp_m1(), offsets);
     }
 
     fn unresolved(&self, non_centred: &[Lanes], _: &[Lanes]) -> Lanes {
-        let log_width = self.log_width(non_centred);
-        mask(|lane| log_width[lane] < DEEP)
+        self.width.is_deep(non_centred)
     }
 }
 
 impl Funnel {
     /// How many directions are squeezed.
     pub(crate) fn rank(&self) -> f64 {
-        (self.effects.len() - self.spine.ncols()) as f64
-    }
-
-    /// The log of the effects' width, beside that at the base.
-    fn log_width(&self, points: &[Lanes]) -> Lanes {
-        (points[self.scale] - self.base[self.scale]) * self.power
+        self.scores.ncols() as f64
     }
 
     /// Copies points, with the effects' `offsets` from the spine widened by a factor.

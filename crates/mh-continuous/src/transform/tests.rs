@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::bounds::Bounds;
-use super::non_centred::Funnel;
+use super::non_centred::{Funnel, Width};
+use super::partial::{Contrast, Group, Partial};
 use super::scaling::{Scale, Scaling};
 use super::transformed::Transformed;
 use crate::closure::Closure;
@@ -15,6 +16,7 @@ use crate::rows::{point_in, splat};
 
 const INF: f64 = f64::INFINITY;
 const SIZE: usize = 4;
+const WIDTH: Width = Width { scale: 0, power: 0.5, base: 0.2 };
 
 fn any_bounds() -> impl Strategy<Value = Bounds> {
     let end = |sign: f64| prop_oneof![Just(sign * INF), (0.5..3.0).prop_map(move |end| sign * end)];
@@ -25,8 +27,26 @@ fn any_bounds() -> impl Strategy<Value = Bounds> {
 /// Coordinates 1 and 3 are squeezed towards a line by coordinate 0.
 fn funnel() -> Funnel {
     let spine = DMatrix::from_vec(2, 1, vec![0.6, 0.8]);
-    let (base, centre) = (vec![0.2; SIZE], DVector::from_vec(vec![0.3, -0.1]));
-    Funnel { base, scale: 0, power: 0.5, effects: vec![1, 3], centre, dual: spine.clone(), spine }
+    let (centre, scores) =
+        (DVector::from_vec(vec![0.3, -0.1]), DMatrix::from_vec(2, 1, vec![0.8, -0.6]));
+    Funnel {
+        size: SIZE,
+        width: WIDTH,
+        effects: vec![1, 3],
+        centre,
+        dual: spine.clone(),
+        spine,
+        scores,
+    }
+}
+
+/// Coordinate 0 governs coordinates 1 and 3, of which the data speak, and coordinate 2 follows them.
+fn partly_centred() -> Partial {
+    let contrast = |origin, information, mean| Contrast { origin, information, mean };
+    let contrasts = vec![contrast(0.1, 3.0, 0.7), contrast(-0.4, 0.2, -0.3)];
+    let measures = DMatrix::from_vec(SIZE, 2, vec![0.0, 0.6, 0.0, 0.8, 0.0, 0.8, 0.0, -0.6]);
+    let directions = DMatrix::from_vec(SIZE, 2, vec![0.0, 0.6, -1.5, 0.8, 0.0, 0.8, 0.4, -0.6]);
+    Partial::new(vec![Group { width: WIDTH, contrasts }], measures, directions)
 }
 
 /// Coordinates 0 and 2 set the widths of the other two.
@@ -58,7 +78,7 @@ proptest! {
         bounds in any_bounds(),
         point in prop::collection::vec(-1.5..0.3, SIZE),
     ) {
-        for transform in [bounds.transform(), Arc::new(funnel()), Arc::new(scaling())] {
+        for transform in [bounds.transform(), Arc::new(funnel()), Arc::new(partly_centred()), Arc::new(scaling())] {
             let back = transform.unconstrain(&transform.point(&point));
             prop_assert!(back.iter().zip(&point).all(|(back, own)| (back - own).abs() < 1e-9));
             let jacobian = DMatrix::from_fn(SIZE, SIZE, |row, column| {
@@ -82,7 +102,8 @@ proptest! {
         });
         let plain = Transformed::unconstrained(Arc::new(density), &bounds);
         let scaled = plain.through(Arc::new(scaling()));
-        for target in [scaled, plain.through(Arc::new(funnel())), plain] {
+        let partly = plain.through(Arc::new(partly_centred()));
+        for target in [scaled, partly, plain.through(Arc::new(funnel())), plain] {
             let point = &point[..];
             let evaluate = |point: &[f64], outputs: usize| {
                 let mut rows = vec![Lanes::ZERO; outputs];

@@ -7,8 +7,9 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::scales::{are_logs_of_scales, only_scale};
 use super::store::Scope;
 use crate::check::{Expression, Facts};
 use crate::ir::{Binary, Id, Log, Mark, Node, Op, Unary};
@@ -23,8 +24,8 @@ pub struct Concavity {
     pub breakers: Vec<usize>,
     /// Whether it takes a sine, a cosine or a floor of a variable, and so may have very many modes.
     pub is_periodic: bool,
-    /// Whether the breakers are positive, and only scale other terms or normal distributions, as in a
-    /// regression or a normal hierarchy.
+    /// Whether the breakers are scales or their logarithms, and only scale other terms or normal
+    /// distributions, as in a regression or a normal hierarchy.
     pub are_plain_scales: bool,
     /// The size of its largest constant, which hints at how far from 0 its modes may lie.
     pub reach: f64,
@@ -42,7 +43,8 @@ impl Scope {
                 || self.lowering.range(node.operands()[0]).is_ok_and(|it| it.high - it.low < 1.0);
             is_wave && node.reads().variables && !stays_put()
         };
-        let breakers = self.breakers(whole);
+        let nodes = whole.reach(|it| if it.reads().variables { it.operands() } else { Vec::new() });
+        let breakers = self.breakers(whole, &nodes);
         let constants = parts.iter().filter(|node| !node.reads().variables && !breakers.is_empty());
         // A matrix has no value of its own: only a product reads it.
         let constants = constants.filter(|node| node.op() != Op::Matrix);
@@ -50,17 +52,17 @@ impl Scope {
         let sizes = ranges.flat_map(|range| [range.low.abs(), range.high.abs()]);
         let reach = sizes.filter(|size| size.is_finite()).fold(1.0, f64::max);
         let is_positive = |&number: &usize| self.ir.variables()[number].range.low == 0.0;
-        let are_plain_scales = breakers.iter().all(is_positive) && only_scale(&parts, &breakers);
+        let are_plain_scales = (breakers.iter().all(is_positive) && only_scale(&parts, &breakers))
+            || are_logs_of_scales(&nodes, &breakers);
         Concavity { breakers, is_periodic: parts.iter().any(is_wave), are_plain_scales, reach }
     }
 
     /// Frees the variables one by one, and holds back each that would break concavity. Scales are
     /// the likeliest to, so they come last, and long vectors first.
-    fn breakers(&self, log: Node<'_>) -> Vec<usize> {
+    fn breakers(&self, log: Node<'_>, nodes: &[Node<'_>]) -> Vec<usize> {
         let (variables, mut read) = (self.ir.variables(), log.variables());
-        let nodes = log.reach(|it| if it.reads().variables { it.operands() } else { Vec::new() });
         let mut is_free = vec![true; variables.len()];
-        if self.is_concave(&nodes, &is_free) {
+        if self.is_concave(nodes, &is_free) {
             return Vec::new();
         }
         if read.len() <= MOST_TRIED {
@@ -69,7 +71,7 @@ impl Scope {
             is_free.fill(false);
             read.retain(|&number| {
                 is_free[number] = true;
-                is_free[number] = self.is_concave(&nodes, &is_free);
+                is_free[number] = self.is_concave(nodes, &is_free);
                 !is_free[number]
             });
         }
@@ -184,29 +186,6 @@ fn is_link(mut chance: Node<'_>) -> bool {
         }
         (op, _) => op == Op::Unary(Unary::Logistic),
     }
-}
-
-/// Whether some variables pass only through plain arithmetic, their own priors and normal densities.
-fn only_scale(parts: &[Node<'_>], variables: &[usize]) -> bool {
-    let mut readers = HashSet::default();
-    parts.iter().all(|&part| {
-        let inputs = part.written_operands();
-        let is_one = matches!(part.op(), Op::Variable(number) if variables.contains(&number));
-        if !is_one && !inputs.iter().any(|input| readers.contains(&input.id)) {
-            return true;
-        }
-        readers.insert(part.id);
-        match part.op() {
-            Op::Factor(factor) => {
-                let is_own_prior = matches!(inputs[0].op(), Op::Variable(_))
-                    && !inputs[1..].iter().any(|input| input.reads().variables);
-                factor.name == "normal" || is_own_prior
-            }
-            Op::Binary(Binary::Add | Binary::Mul | Binary::Div) | Op::Reduce(Binary::Add) => true,
-            Op::Variable(_) | Op::Negate | Op::Index | Op::Join | Op::Marked(_) => true,
-            op => matches!(op, Op::Unary(Unary::Sqrt) | Op::Log(Log::Value)),
-        }
-    })
 }
 
 /// What is known of a function's curvature.

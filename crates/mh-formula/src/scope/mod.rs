@@ -8,6 +8,7 @@ mod density;
 mod effects;
 mod operations;
 mod quadratic;
+mod scales;
 mod simplex;
 mod store;
 mod switches;

@@ -118,10 +118,10 @@ fn sample(
     })
 }
 
-/// The search for further modes, unless the program provably has one.
+/// The search for further modes, unless the program is concave but for its scales.
 fn scout(posterior: &Posterior) -> Option<Scout> {
     match posterior.concavity() {
-        Some(read) if read.breakers.is_empty() => None,
+        Some(read) if read.are_plain_scales => None,
         Some(read) => Some(Scout { reach: read.reach, focus: None, is_periodic: read.is_periodic }),
         None => Some(Scout::default()),
     }
