@@ -10,6 +10,7 @@ from compare.common import CORES, Row
 
 AREAS = [
     "sampling",
+    "large",
     "posteriors",
     "formulas",
     "integrals",

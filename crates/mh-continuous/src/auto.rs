@@ -16,7 +16,7 @@ use crate::kernel::{Cycle, Every, Lookahead, RandomWalk, Refusals, Shape, State,
 use crate::matrix::standard_deviations;
 use crate::proposal::{BoxStep, Normal, Proposal};
 use crate::rows::Point;
-use crate::setup::{CHAINS, Recipe, Setup};
+use crate::setup::{CHAINS, Recipe, Setup, usual_chains};
 use crate::start::{Start, given_points, restore, unconstrained};
 use crate::strategy::{Starts, Strategy};
 use crate::transform::Transformed;
@@ -64,7 +64,8 @@ pub(crate) struct Request<'r, 'a> {
 /// Sets a run up. That is done again if it shows a wrong gradient or a funnel.
 pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<Setup<'a>, Error> {
     let mut evaluator = BatchEvaluator::new(request.target.clone(), driver, driver.plan().seed);
-    let given = given_points(&mut evaluator, request.starts, CHAINS)?;
+    let given =
+        given_points(&mut evaluator, request.starts, usual_chains(request.target.dimension()))?;
     let lead = |lead| unconstrained(request.target.bounds(), lead);
     evaluator.leads = request.leads.iter().map(lead).collect::<Result<_, _>>()?;
     let mut chooser = Chooser {
@@ -239,7 +240,7 @@ impl<'a> Chooser<'_, 'a> {
         let reached = std::mem::take(&mut self.reached);
         let goes_on = guide.is_none() && !reached.is_empty();
         let mut first = if goes_on { reached } else { self.unconstrained_starts(guide)?.1 };
-        first.truncate(CHAINS);
+        first.truncate(usual_chains(self.evaluator.dimension()));
         let can_jump =
             |fit: &&Fit| fit.modes.len() > 1 || (may_draw && fit.efficiency() > WORTH_A_JUMP);
         let jumps: Option<&Mixture> = guide.filter(can_jump).map(Fit::mixture);
@@ -351,11 +352,12 @@ impl<'a> Chooser<'_, 'a> {
             (None, None, Some(time)) => time.as_secs_f64() * OPERATIONS_PER_SECOND / cost,
             _ => 0.0,
         };
+        let usual = usual_chains(target.dimension());
         let fewest = match plan.ess_target().filter(|_| target.is_costly()) {
-            Some(ess) => ((ess / LEAST_ESS_PER_CHAIN) as usize).clamp(FEWEST_CHAINS, CHAINS),
-            None => CHAINS,
+            Some(ess) => ((ess / LEAST_ESS_PER_CHAIN) as usize).clamp(FEWEST_CHAINS, usual),
+            None => usual,
         };
-        let most = (MOST_COORDINATES / target.dimension()).clamp(CHAINS, MOST_CHAINS);
+        let most = (MOST_COORDINATES / target.dimension()).clamp(usual, MOST_CHAINS);
         let chains = ((expected_ess / ESS_PER_CHAIN) as usize).clamp(fewest, most);
         plan.chains_or(1 << chains.ilog2())
     }
@@ -398,11 +400,12 @@ impl<'a> Chooser<'_, 'a> {
         if !starts.is_empty() {
             return Ok((Starts::Fitted, starts));
         }
+        let count = usual_chains(self.evaluator.dimension());
         if self.evaluator.dimension() > MOST_FITTED && !self.evaluator.leads.is_empty() {
             // No climb has weighed the leads. If chains can't leave them, R-hat shows it.
             let leads = self.evaluator.leads.clone();
-            let lead = |chain: usize| &leads[chain * leads.len() / CHAINS];
-            let near = (0..CHAINS).map(|chain| self.evaluator.modest_starts(1, lead(chain)));
+            let lead = |chain: usize| &leads[chain * leads.len() / count];
+            let near = (0..count).map(|chain| self.evaluator.modest_starts(1, lead(chain)));
             match near.collect::<Result<Vec<_>, _>>() {
                 Ok(starts) => return Ok((Starts::Random, starts.concat())),
                 Err(error @ Error::Target(_)) => return Err(error),
@@ -410,7 +413,7 @@ impl<'a> Chooser<'_, 'a> {
             }
         }
         let nothing_fixed = vec![None; self.evaluator.dimension()];
-        Ok((Starts::Random, self.evaluator.modest_starts(CHAINS, &nothing_fixed)?))
+        Ok((Starts::Random, self.evaluator.modest_starts(count, &nothing_fixed)?))
     }
 
     fn own_scale_starts(&mut self, fit: Option<&Fit>) -> Result<(Starts, Vec<Point>), Error> {

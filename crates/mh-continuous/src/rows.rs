@@ -48,6 +48,19 @@ pub(crate) fn combine(math: Math, factors: &[f64], rows: &[Lanes]) -> Lanes {
     total
 }
 
+/// The sum of the lanes. It adds by halves, which vectorises.
+#[inline(always)]
+pub(crate) fn sum(lanes: &Lanes) -> f64 {
+    let (mut values, mut width) = (lanes.0, WIDTH);
+    while width > 1 {
+        width /= 2;
+        for lane in 0..width {
+            values[lane] += values[lane + width];
+        }
+    }
+    values[0]
+}
+
 /// The squared length of each lane's point.
 #[inline(always)]
 pub(crate) fn squared_norm(math: Math, rows: &[Lanes]) -> Lanes {

@@ -13,6 +13,15 @@ use crate::warning::SamplingWarning;
 /// How many chains tune a kernel, and by default how many sample.
 pub(crate) const CHAINS: usize = 2 * WIDTH;
 
+/// A block takes about 4 kB for each variable. Past this many, a second would take a quarter of a
+/// gigabyte or more, and the two would mostly wait for memory.
+const MOST_FOR_TWO_BLOCKS: usize = 1 << 16;
+
+/// [`CHAINS`], unless there are very many variables.
+pub(crate) fn usual_chains(dimension: usize) -> usize {
+    if dimension > MOST_FOR_TWO_BLOCKS { WIDTH } else { CHAINS }
+}
+
 /// A [`Strategy`], with all that it takes to follow it.
 pub(crate) struct Setup<'a> {
     pub(crate) strategy: Strategy,

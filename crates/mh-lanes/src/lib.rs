@@ -26,6 +26,7 @@ mod dispatch;
 mod lanes;
 mod math;
 mod random;
+mod rough;
 
 pub use dispatch::{Level, row_by_row};
 pub use lanes::{Lanes, WIDTH};

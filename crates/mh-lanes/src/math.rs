@@ -289,6 +289,11 @@ impl Math {
         }
         total
     }
+
+    #[inline(always)]
+    pub(crate) fn single_mul_add(self, a: f32, b: f32, c: f32) -> f32 {
+        if self.fused { a.mul_add(b, c) } else { a * b + c }
+    }
 }
 
 /// 2ⁿ, given n + [`ROUNDER`].

@@ -2,6 +2,7 @@
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use crate::rough::{rough_box_muller, rough_ln};
 use crate::{Lanes, WIDTH, vectorised};
 
 /// [`WIDTH`] xoshiro256++ generators that advance together.
@@ -53,6 +54,26 @@ impl Generator {
         ))
     }
 
+    /// One with each of these log chances, and otherwise zero: whether a
+    /// [`log_uniform`](Self::log_uniform) would be below it.
+    ///
+    /// Single precision nearly always settles that, in half the work.
+    pub fn coins(&mut self, log_chances: &Lanes) -> Lanes {
+        /// Several times the error of a rough logarithm, down to the least uniform number.
+        const MARGIN: f64 = 3e-5;
+        vectorised!(|math| {
+            let (uniforms, mut logs) = (self.next_uniform(), [0.0; WIDTH]);
+            for lane in 0..WIDTH {
+                logs[lane] = rough_ln(math, uniforms[lane] as f32);
+            }
+            let mut gaps = *log_chances - Lanes::from_fn(|lane| f64::from(logs[lane]));
+            if gaps.any(|gap| gap.abs() < MARGIN) {
+                gaps = *log_chances - uniforms.ln();
+            }
+            gaps.map(|gap| if gap > 0.0 { 1.0 } else { 0.0 })
+        })
+    }
+
     /// Standard normal numbers. They come in pairs, so every second call is nearly free.
     pub fn normal(&mut self) -> Lanes {
         if let Some(spare) = self.spare.take() {
@@ -88,6 +109,26 @@ impl Generator {
             }
             if let Some(slot) = pair.get_mut(1) {
                 *slot = second;
+            }
+        });
+    }
+
+    /// The same in single precision, which takes half the work. They are standard normal to about
+    /// six digits, and exactly symmetric about zero, which is all that a random walk's steps need.
+    pub fn fill_rough_normal(&mut self, out: &mut [Lanes]) {
+        vectorised!(|math| for pair in out.chunks_mut(2) {
+            let (words, mut halves) = (self.words(), [[0; WIDTH]; 2]);
+            for lane in 0..WIDTH {
+                (halves[0][lane], halves[1][lane]) =
+                    (words[lane] as i32, (words[lane] >> 32) as i32);
+            }
+            let mut normals = [[0.0; WIDTH]; 2];
+            for lane in 0..WIDTH {
+                (normals[0][lane], normals[1][lane]) =
+                    rough_box_muller(math, halves[0][lane], halves[1][lane]);
+            }
+            for (row, normals) in pair.iter_mut().zip(&normals) {
+                *row = Lanes::from_fn(|lane| f64::from(normals[lane]));
             }
         });
     }

@@ -9,7 +9,7 @@ use mh_formula::{Effect, Expression, Link, Program};
 use crate::declaration::Kind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Model;
-use crate::quantities::Quantities;
+use crate::quantities::{Quantities, columns};
 use crate::target::Density;
 
 /// The neck begins where the data's information about an effect is less than this times the prior's.
@@ -28,6 +28,7 @@ pub(crate) struct Governed {
 }
 
 /// What the rest of the density says of each element of an effect, at some typical points.
+#[derive(Default)]
 struct Measures {
     information: Vec<f64>,
     pull: Vec<f64>,
@@ -195,39 +196,38 @@ impl Governed {
             NUDGE * (high - low).max(f64::EPSILON * high.abs()).max(1e-100)
         };
         let nudges: Vec<f64> = coordinates.clone().map(nudge).collect();
-        let mut each = vec![[const { Vec::new() }; 3]; nudges.len()];
         let mut generator = Streams::Incidental.get(0, 0);
-        for point in points {
-            let signed = |&nudge: &f64| if generator.coin(0.5) { nudge } else { -nudge };
-            let (nudges, mut beside) = (Vec::from_iter(nudges.iter().map(signed)), point.clone());
-            coordinates
-                .clone()
-                .zip(&nudges)
-                .for_each(|(at, nudge)| beside[at] = link.back(link.of(point[at]) + nudge));
-            let (here, there) = (rest.at(point), rest.at(&beside));
-            let (spreads, stretches) = (spread.at(point), stretch.at(point));
-            for (element, at) in coordinates.clone().enumerate() {
-                let [spread, stretch] = [&spreads, &stretches].map(|it| it[element % it.len()]);
-                let slope = here[1 + at] * link.slope(point[at]);
-                let curvature = (slope - there[1 + at] * link.slope(beside[at])) / nudges[element];
-                let pull = slope + curvature * link.of(point[at]);
-                let found =
-                    [curvature / (stretch * stretch), pull / stretch, (spread * stretch).abs()];
-                each[element]
-                    .iter_mut()
-                    .zip(found)
-                    .for_each(|(list, it)| list.extend(it.is_finite().then_some(it)));
+        let mut besides = points.to_vec();
+        for beside in &mut besides {
+            for (value, &nudge) in beside[coordinates.clone()].iter_mut().zip(&nudges) {
+                *value =
+                    link.back(link.of(*value) + if generator.coin(0.5) { nudge } else { -nudge });
             }
         }
-        let at = |list: &Vec<f64>, share| quantile(list.iter().copied(), share);
-        let informed = |[information, ..]: &[Vec<f64>; 3], list| {
-            if at(information, 0.5) > 0.0 { at(list, 0.5) } else { 0.0 }
-        };
-        Some(Measures {
-            information: each.iter().map(|it| informed(it, &it[0])).collect(),
-            pull: each.iter().map(|it| informed(it, &it[1])).collect(),
-            spreads: each.iter().map(|it| (at(&it[2], 0.0), at(&it[2], 1.0))).collect(),
-        })
+        let (here, there) = (columns(&rest, points), columns(&rest, &besides));
+        let (spreads, stretches) = (columns(&spread, points), columns(&stretch, points));
+
+        let mut measures = Measures::default();
+        for (element, at) in coordinates.enumerate() {
+            let [spreads, stretches] = [&spreads, &stretches].map(|it| &it[element % it.len()]);
+            let found = Vec::from_iter((0..points.len()).map(|point| {
+                let (value, beside, stretch) =
+                    (points[point][at], besides[point][at], stretches[point]);
+                let slope = here[1 + at][point] * link.slope(value);
+                let fall = slope - there[1 + at][point] * link.slope(beside);
+                let curvature = fall / (link.of(beside) - link.of(value));
+                let pull = slope + curvature * link.of(value);
+                [curvature / (stretch * stretch), pull / stretch, (spreads[point] * stretch).abs()]
+            }));
+            let of = |part: usize, share| {
+                quantile(found.iter().map(|it| it[part]).filter(|it| it.is_finite()), share)
+            };
+            let is_informed = of(0, 0.5) > 0.0;
+            measures.information.push(if is_informed { of(0, 0.5) } else { 0.0 });
+            measures.pull.push(if is_informed { of(1, 0.5) } else { 0.0 });
+            measures.spreads.push((of(2, 0.0), of(2, 1.0)));
+        }
+        Some(measures)
     }
 
     pub(crate) fn variable(&self) -> usize {

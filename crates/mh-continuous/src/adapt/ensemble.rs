@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::hmc::TunedHmc;
 use super::metric::Sample;
 use crate::kernel::{Cycle, Hmc, Kernel, State, Trajectory};
-use crate::rows::{Point, mask, point_in};
+use crate::rows::{Point, mask, point_in, sum};
 use crate::transform::Transformed;
 
 /// The most numbers of past draws that are kept to learn from, though the latest always are.
@@ -112,10 +112,11 @@ impl<'a> Ensemble<'a> {
         state.version += 1;
     }
 
-    /// The remembered draws of some `chains`, block after block.
+    /// The remembered draws of some `chains`. Its two halves are of different chains.
     pub(super) fn sample(&self, chains: &[usize]) -> Sample {
         let (steps, dimension) = (self.blocks[0].history.len(), self.dimension());
-        let of_blocks = chains.chunk_by(|a, b| a / WIDTH == b / WIDTH);
+        let together = if self.blocks.len() > 1 { WIDTH } else { WIDTH / 2 };
+        let of_blocks = chains.chunk_by(|a, b| a / together == b / together);
         let histories =
             Vec::from_iter(of_blocks.map(|it| (it, &self.blocks[it[0] / WIDTH].history)));
         let gather = |part: usize| {
@@ -261,19 +262,6 @@ impl Block<'_> {
         });
         Ok(product)
     }
-}
-
-/// Adds by halves, which vectorises.
-#[inline(always)]
-fn sum(lanes: &Lanes) -> f64 {
-    let (mut values, mut width) = (lanes.0, WIDTH);
-    while width > 1 {
-        width /= 2;
-        for lane in 0..width {
-            values[lane] += values[lane + width];
-        }
-    }
-    values[0]
 }
 
 /// The unit vector along the part of `vector` that is outside the span of a `basis`, if any is.

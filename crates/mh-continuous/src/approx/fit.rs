@@ -84,13 +84,19 @@ impl Fit {
 
     /// Whether chains can rely on draws from it alone, once any components that it lacks are added.
     pub(crate) fn make_reliable(&mut self, evaluator: &mut BatchEvaluator) -> Result<bool, Error> {
-        let mut reliable = tails::covered(evaluator, self.sample.clone())?;
-        if reliable.is_none() && evaluator.dimension() <= MOST_GROWN_VARIABLES {
-            reliable = grow::grown(evaluator, self.sample.clone())?;
+        let mut mended = self.sample.clone();
+        let mut is_reliable = tails::cover(evaluator, &mut mended)?;
+        if !is_reliable
+            && evaluator.dimension() <= MOST_GROWN_VARIABLES
+            && let Some(grown) = grow::grown(evaluator, self.sample.clone())?
+        {
+            (mended, is_reliable) = (grown, true);
         }
-        let Some(sample) = reliable else { return Ok(false) };
-        self.sample = sample;
-        Ok(true)
+        // With no gradient, chains may have to make do with it.
+        if is_reliable || !evaluator.target.hints().has_gradient {
+            self.sample = mended;
+        }
+        Ok(is_reliable)
     }
 
     /// Whether the density has one mode, and is log-concave even at the draws where this fits worst.

@@ -32,25 +32,31 @@ const HEAVY_DRAWS: usize = 4;
 const STRETCH: f64 = 3.0;
 const COPY_WEIGHT: f64 = 0.1;
 
-/// A fit that is less efficient than this has more wrong with it than a tail or two.
+/// A fit that is less efficient than this has more wrong with it than a tail or two, and
+/// Hamiltonian moves do better if there is a gradient.
 const WORTH_MENDING: f64 = 0.7;
 
-/// A good sample whose mixture is blind to next to nothing in the directions that are probed: this
-/// one, or one with a few wider components.
-pub(super) fn covered(
+/// Adds a few wider components to the mixture of a good sample, while it stays good. Returns whether
+/// it is then blind to next to nothing in the directions that are probed.
+pub(super) fn cover(
     evaluator: &mut BatchEvaluator,
-    mut sample: ImportanceSample,
-) -> Result<Option<ImportanceSample>, Error> {
+    sample: &mut ImportanceSample,
+) -> Result<bool, Error> {
+    let least_efficiency = if evaluator.target.hints().has_gradient { WORTH_MENDING } else { 0.0 };
     while sample.is_good() {
-        let Some(wider) = missing_component(evaluator, &sample)? else { return Ok(Some(sample)) };
+        let Some(wider) = missing_component(evaluator, sample)? else { return Ok(true) };
         let components = [sample.mixture.components(), &[wider]].concat();
-        if components.len() > COMPONENTS || sample.efficiency() < WORTH_MENDING {
+        if components.len() > COMPONENTS || sample.efficiency() < least_efficiency {
             break;
         }
         let mixture = Mixture::new(components, sample.mixture.tail_share());
-        sample = ImportanceSample::short(evaluator, mixture)?.lengthened(evaluator)?;
+        let mended = ImportanceSample::short(evaluator, mixture)?.lengthened(evaluator)?;
+        if !mended.is_good() {
+            break;
+        }
+        *sample = mended;
     }
-    Ok(None)
+    Ok(false)
 }
 
 /// A component that would cover a tail which is too thin, if there is such a tail.

@@ -137,7 +137,7 @@ impl Hmc {
     /// Follows a trajectory from each chain's point, and applies the accept rule to its end.
     pub(crate) fn trajectory(&mut self, chains: &mut State) -> Result<Trajectory, TargetError> {
         self.gradient(chains)?;
-        let (length, active) = (self.next_length(), chains.chains());
+        let length = self.next_length();
         let shares = if self.is_two_stage { TWO_STAGE } else { LEAPFROG };
         let luck = chains.generator.uniform();
         chains.generator.fill_normal(&mut self.velocity);
@@ -149,7 +149,7 @@ impl Hmc {
             self.there.copy_from_slice(&self.here);
             self.stretch_noise();
             self.kick(&(step * (0.5 * shares[1])));
-            let (mut is_moving, mut blocked) = (mask(|lane| lane < active), Lanes::ZERO);
+            let (mut is_moving, mut blocked) = (chains.live, Lanes::ZERO);
             let (mut kinetic, mut error) = (Lanes::ZERO, Lanes::splat(f64::INFINITY));
             for stage in 0..length {
                 self.drift(&(step * is_moving), &mut chains.proposal);
@@ -167,7 +167,7 @@ impl Hmc {
                     break;
                 }
             }
-            chains.diverged = mask(|lane| lane < active) - is_moving - blocked;
+            chains.diverged = chains.live - is_moving - blocked;
             let divergences = chains.diverged.iter().sum::<f64>() as u64;
             let forgiven = error * (1.0 - 1.0 / self.leniency);
             let log_hastings = is_moving

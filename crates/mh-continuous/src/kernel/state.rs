@@ -11,8 +11,8 @@ use mh_core::{Batch, Driver, Evaluate, Outputs, Streams, TargetError, Tempering,
 use mh_lanes::{Generator, Lanes, row_by_row, vectorised};
 
 use crate::differences::central_differences;
-use crate::rows::{Point, copy_where, mask, pack, point_in};
-use crate::transform::{Evaluator, Transformed};
+use crate::rows::{Point, copy_where, mask, pack, point_in, sum};
+use crate::transform::{Constrainer, Evaluator, Transformed};
 use crate::undefined::harmful_nan;
 
 /// How much arithmetic on one point passes between looks at the clock.
@@ -66,6 +66,8 @@ pub struct State<'a> {
     pub(crate) version: u64,
     pub(crate) driver: Driver,
     chains: usize,
+    /// A mask of the lanes that hold those.
+    pub(crate) live: Lanes,
     view: View<'a>,
     /// The latest proposal at which the density was NaN.
     undefined: Option<Point>,
@@ -174,6 +176,7 @@ impl<'a> State<'a> {
             version: 1,
             driver: driver.clone(),
             chains,
+            live: mask(|lane| lane < chains),
             view: View {
                 evaluator,
                 has_gradient: target.hints().has_gradient,
@@ -185,6 +188,12 @@ impl<'a> State<'a> {
             },
             undefined: None,
         })
+    }
+
+    /// The points, and the means of taking them to the target's, which is free between steps.
+    #[inline(always)]
+    pub(crate) fn with_constrainer(&mut self) -> (&[Lanes], &mut Constrainer) {
+        (&self.points, &mut self.view.evaluator.constrainer)
     }
 
     pub(crate) fn is_tempered(&self) -> bool {
@@ -245,17 +254,17 @@ impl<'a> State<'a> {
     /// A mask of the lanes whose proposals pass the accept rule.
     #[inline(always)]
     pub(crate) fn decide(&mut self, proposed: &Lanes, log_hastings: &Lanes) -> Lanes {
-        let thresholds = self.generator.log_uniform();
-        let taken = mask(
+        let log_chances = Lanes::from_fn(
             #[inline(always)]
             |lane| {
                 // Both densities are tempered already.
                 let ratio = proposed[lane] - self.log_density[lane];
+                let log_chance = log_acceptance(ratio, log_hastings[lane], 1.0);
                 // A chain that landed on a pole would never leave it.
-                let is_pole = proposed[lane] == f64::INFINITY;
-                (thresholds[lane] < log_acceptance(ratio, log_hastings[lane], 1.0)) & !is_pole
+                if proposed[lane] == f64::INFINITY { f64::NEG_INFINITY } else { log_chance }
             },
         );
+        let taken = self.generator.coins(&log_chances);
         if proposed.any(f64::is_nan) {
             self.note_undefined(proposed);
         }
@@ -265,13 +274,9 @@ impl<'a> State<'a> {
     /// The account of one proposal in each chain, of which those in the mask were taken.
     #[inline(always)]
     pub(crate) fn report(&mut self, taken: &Lanes) -> StepInfo {
-        let chains = self.chains;
-        let mut accepted = 0;
-        for lane in 0..taken.len() {
-            accepted += u64::from((lane < chains) & (taken[lane] > 0.0));
-        }
+        let accepted = sum(&(*taken * self.live)) as u64;
         let evaluations = take(&mut self.view.evaluations);
-        StepInfo { proposals: chains as u64, accepted, divergences: 0, evaluations }
+        StepInfo { proposals: self.chains as u64, accepted, divergences: 0, evaluations }
     }
 
     /// Moves every lane to the proposal in one of them.

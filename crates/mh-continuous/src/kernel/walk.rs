@@ -34,7 +34,7 @@ impl RandomWalk {
     #[inline]
     pub(super) fn fill_proposal(&self, chains: &mut State) {
         match self.shape {
-            Shape::Normal => chains.generator.fill_normal(&mut chains.proposal),
+            Shape::Normal => chains.generator.fill_rough_normal(&mut chains.proposal),
             Shape::Box | Shape::Squared => chains.generator.fill_uniform(&mut chains.proposal),
         }
         let rows = chains.proposal.iter_mut().zip(&chains.points);

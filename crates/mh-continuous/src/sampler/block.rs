@@ -32,7 +32,6 @@ pub(super) struct Block<'a> {
     pub(super) failure: Option<TargetError>,
     pub(super) cost: Option<f64>,
     pub(super) settled_for: Option<u64>,
-    constrainer: Constrainer,
     observer: Instance<'a>,
     /// The quantities, as of this version of the chains. The `observed` ones come first, and then
     /// any of the [`statistics`].
@@ -58,7 +57,6 @@ impl<'a> Block<'a> {
     pub(super) fn new(
         state: State<'a>,
         kernel: Box<dyn Kernel + 'a>,
-        constrainer: Constrainer,
         (observer, observed): (Instance<'a>, usize),
         quantities: usize,
     ) -> Self {
@@ -69,7 +67,6 @@ impl<'a> Block<'a> {
             failure: None,
             cost: None,
             settled_for: None,
-            constrainer,
             observer,
             values: vec![Lanes::ZERO; quantities],
             observed,
@@ -101,27 +98,31 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn observe(&mut self) {
+        let (chains, is_due) =
+            (self.state.chains(), self.counts.steps.is_multiple_of(LIMITS_PERIOD));
         if std::mem::replace(&mut self.version, self.state.version) != self.state.version {
-            let points =
-                Batch::new(self.constrainer.values(&self.state.points), self.state.chains());
+            let (points, constrainer) = self.state.with_constrainer();
             let (observed, own) = self.values.split_at_mut(self.observed);
-            if let Err(failure) = (self.observer)(points, observed) {
+            if let Err(failure) =
+                (self.observer)(Batch::new(constrainer.values(points), chains), observed)
+            {
                 self.failure = Some(failure);
+            }
+            if is_due && constrainer.moves_points() {
+                self.counts.add_unresolved(&constrainer.unresolved(points), chains);
             }
             for (row, value) in own.iter_mut().zip([&self.state.log_density, &self.state.diverged])
             {
                 *row = *value;
             }
         }
-        if self.counts.steps.is_multiple_of(LIMITS_PERIOD) && self.constrainer.moves_points() {
-            self.count_unresolved();
-        }
     }
+}
 
-    fn count_unresolved(&mut self) {
-        let unresolved = self.constrainer.unresolved(&self.state.points);
-        for (total, lanes) in self.counts.unresolved.iter_mut().zip(&unresolved) {
-            *total += LIMITS_PERIOD as f64 * lanes[..self.state.chains()].iter().sum::<f64>();
+impl Counts {
+    fn add_unresolved(&mut self, unresolved: &[Lanes; 2], chains: usize) {
+        for (total, lanes) in self.unresolved.iter_mut().zip(unresolved) {
+            *total += LIMITS_PERIOD as f64 * lanes[..chains].iter().sum::<f64>();
         }
     }
 }

@@ -121,9 +121,7 @@ impl<'a> WarmSampler<'a> {
         for (starts, first) in setup.starts.chunks(WIDTH).zip((0..).step_by(WIDTH)) {
             let state = State::new(&setup.target, starts, driver, (Streams::Chains, first))?;
             let kernel = kernel_for(&state, setup, warm.composer.as_ref());
-            let (constrainer, observer) =
-                (setup.target.constrainer(), (observed.instance(), count));
-            let mut block = Block::new(state, kernel, constrainer, observer, count + own);
+            let mut block = Block::new(state, kernel, (observed.instance(), count), count + own);
             (block.cost, block.settled_for) = (cost, settled_for);
             warm.blocks.push(block);
         }

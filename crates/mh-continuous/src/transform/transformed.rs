@@ -178,7 +178,7 @@ impl Constrainer {
 /// One thread's means of evaluating a [`Transformed`] target.
 pub(crate) struct Evaluator<'a> {
     target: Box<dyn Evaluate + 'a>,
-    constrainer: Constrainer,
+    pub(crate) constrainer: Constrainer,
 }
 
 impl Evaluator<'_> {

@@ -76,8 +76,8 @@ impl Findings {
             *counts &= found.heavy_tail.is_none();
         }
         // Among very many quantities with few stored draws, noise alone passes the usual limit.
-        let worst_luck = 1.5 * (2.0 * (quantities.len() as f64).ln()).sqrt() * ranker.rhat_noise();
-        let (rhat_limit, is_nested) = (RHAT_LIMIT.max(1.0 + worst_luck), ranker.is_nested());
+        let rhat_limit = RHAT_LIMIT.max(ranker.worst_luck(quantities.len()));
+        let is_nested = ranker.is_nested();
         Self { each, rhat_limit, is_nested, moments, draws }
     }
 

@@ -110,10 +110,15 @@ impl Ranker {
         self.group > 1
     }
 
-    /// The standard deviation of R-hat for independent draws.
-    pub(crate) fn rhat_noise(&self) -> f64 {
+    /// About the greatest R-hat that independent draws give by luck, among so many quantities.
+    ///
+    /// Its excess is a chi-square, whose tail is longer than a normal's where the halves are few
+    /// (Laurent and Massart, 2000). Where they are many, half as much again allows for correlation.
+    pub(crate) fn worst_luck(&self, quantities: usize) -> f64 {
         let (halves, length) = self.compared();
-        (2.0 / (halves - 1.0)).sqrt() / (2.0 * length)
+        let (sd, log) = ((2.0 / (halves - 1.0)).sqrt(), (quantities as f64).ln());
+        let normal = sd * (2.0 * log).sqrt();
+        1.0 + (normal + (sd * sd * log).max(0.5 * normal)) / (2.0 * length)
     }
 
     /// The effective size of the ranks, from the spread between chains that `rhat` stands for.

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::scales::{are_logs_of_scales, only_scale};
+use super::scales::only_scale;
 use super::store::Scope;
 use crate::check::{Expression, Facts};
 use crate::ir::{Binary, Id, Log, Mark, Node, Op, Unary};
@@ -43,26 +43,24 @@ impl Scope {
                 || self.lowering.range(node.operands()[0]).is_ok_and(|it| it.high - it.low < 1.0);
             is_wave && node.reads().variables && !stays_put()
         };
-        let nodes = whole.reach(|it| if it.reads().variables { it.operands() } else { Vec::new() });
-        let breakers = self.breakers(whole, &nodes);
+        let breakers = self.breakers(whole);
         let constants = parts.iter().filter(|node| !node.reads().variables && !breakers.is_empty());
         // A matrix has no value of its own: only a product reads it.
         let constants = constants.filter(|node| node.op() != Op::Matrix);
         let ranges = constants.filter_map(|&node| self.lowering.range(node).ok());
         let sizes = ranges.flat_map(|range| [range.low.abs(), range.high.abs()]);
         let reach = sizes.filter(|size| size.is_finite()).fold(1.0, f64::max);
-        let is_positive = |&number: &usize| self.ir.variables()[number].range.low == 0.0;
-        let are_plain_scales = (breakers.iter().all(is_positive) && only_scale(&parts, &breakers))
-            || are_logs_of_scales(&nodes, &breakers);
+        let are_plain_scales = only_scale(&parts, &breakers);
         Concavity { breakers, is_periodic: parts.iter().any(is_wave), are_plain_scales, reach }
     }
 
     /// Frees the variables one by one, and holds back each that would break concavity. Scales are
     /// the likeliest to, so they come last, and long vectors first.
-    fn breakers(&self, log: Node<'_>, nodes: &[Node<'_>]) -> Vec<usize> {
+    fn breakers(&self, log: Node<'_>) -> Vec<usize> {
         let (variables, mut read) = (self.ir.variables(), log.variables());
+        let nodes = log.reach(|it| if it.reads().variables { it.operands() } else { Vec::new() });
         let mut is_free = vec![true; variables.len()];
-        if self.is_concave(nodes, &is_free) {
+        if self.is_concave(&nodes, &is_free) {
             return Vec::new();
         }
         if read.len() <= MOST_TRIED {
@@ -71,7 +69,7 @@ impl Scope {
             is_free.fill(false);
             read.retain(|&number| {
                 is_free[number] = true;
-                is_free[number] = self.is_concave(nodes, &is_free);
+                is_free[number] = self.is_concave(&nodes, &is_free);
                 !is_free[number]
             });
         }

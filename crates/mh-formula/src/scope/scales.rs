@@ -3,87 +3,77 @@
 //! A density that is concave but for such variables has few modes, which climbs that begin at every
 //! scale will find.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use crate::ir::{Binary, Id, Log, Mark, Node, Op, Unary};
+use crate::ir::{Binary, Id, Log, Node, Op, Unary};
 
-/// Whether some variables pass only through plain arithmetic, their own priors and normal densities.
+/// How a node depends on the variables in question.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    /// It is one that may be negative, and so can only be the logarithm of a scale.
+    Logarithm,
+    /// It is a scale, or one that is stretched and moved to its range.
+    Scale,
+    /// It is plain arithmetic on scales, or a normal density of that.
+    Scaled,
+    /// It has a term of a Jacobian, and so may only be added up.
+    Jacobian,
+}
+
+/// Whether some variables are scales or their logarithms, which pass only through plain arithmetic,
+/// their own priors and normal densities. The `parts` of the density come after their operands.
 pub(super) fn only_scale(parts: &[Node<'_>], variables: &[usize]) -> bool {
-    let mut readers = HashSet::default();
+    let mut uses: HashMap<Id, Use> = HashMap::default();
     parts.iter().all(|&part| {
         let inputs = part.written_operands();
-        let is_one = matches!(part.op(), Op::Variable(number) if variables.contains(&number));
-        if !is_one && !inputs.iter().any(|input| readers.contains(&input.id)) {
-            return true;
-        }
-        readers.insert(part.id);
-        match part.op() {
-            Op::Factor(factor) => {
-                let is_own_prior = matches!(inputs[0].op(), Op::Variable(_))
-                    && !inputs[1..].iter().any(|input| input.reads().variables);
-                factor.name == "normal" || is_own_prior
+        let of_inputs = inputs.iter().filter_map(|input| uses.get(&input.id).copied());
+        let found = match (part.op(), of_inputs.clone().min().zip(of_inputs.max())) {
+            (Op::Variable(number), _) if variables.contains(&number) => {
+                let low = part.ir.variables()[number].range.low;
+                Some(if low == 0.0 { Use::Scale } else { Use::Logarithm })
             }
-            Op::Binary(Binary::Add | Binary::Mul | Binary::Div) | Op::Reduce(Binary::Add) => true,
-            Op::Variable(_) | Op::Negate | Op::Index | Op::Join | Op::Marked(_) => true,
-            op => matches!(op, Op::Unary(Unary::Sqrt) | Op::Log(Log::Value)),
-        }
+            (_, None) => return true,
+            // This only keeps a scale in its range.
+            (Op::Guard(_), Some((Use::Scale, Use::Scale))) if number_in(&inputs).is_some() => {
+                return true;
+            }
+            (_, Some(range)) => use_by(part, &inputs, range),
+        };
+        uses.extend(found.map(|found| (part.id, found)));
+        found.is_some()
     })
 }
 
-/// How a node depends on the logarithms of some scales.
-#[derive(Clone, Copy, PartialEq)]
-enum Dependence {
-    None,
-    /// It is linear in them.
-    Linear,
-    /// It is a product of powers of the scales, and of anything else.
-    Power,
-    /// It adds up such terms, or their logarithms.
-    Sum,
-    Other,
-}
-
-/// Whether some variables are the logarithms of scales that only multiply other terms. This reads
-/// bare arithmetic, in which no distribution is marked. The last of the `nodes` is the log density.
-pub(super) fn are_logs_of_scales(nodes: &[Node<'_>], variables: &[usize]) -> bool {
-    let mut known: HashMap<Id, Dependence> = HashMap::default();
-    let mut last = Dependence::None;
-    for &node in nodes {
-        let of = |operand: &Node| *known.get(&operand.id).unwrap_or(&Dependence::None);
-        let of: Vec<Dependence> = node.operands().iter().map(of).collect();
-        last = match node.op() {
-            Op::Variable(number) if variables.contains(&number) => Dependence::Linear,
-            Op::Marked(Mark::Rule) => Dependence::None,
-            _ if of.iter().all(|&it| it == Dependence::None) => Dependence::None,
-            _ if of.contains(&Dependence::Other) => Dependence::Other,
-            _ => dependence(node, &of),
-        };
-        known.insert(node.id, last);
-    }
-    last != Dependence::Other
-}
-
-/// That of a node, given those of its operands.
-fn dependence(node: Node<'_>, of: &[Dependence]) -> Dependence {
-    use Dependence::{Linear, None, Other, Power, Sum};
-    let are_all = |kind| of.iter().all(|&it| it == kind || it == None);
-    let is_constant = |at: usize| !node.operands()[at].reads().variables;
-    let alike = [Linear, Power].into_iter().find(|&kind| are_all(kind)).unwrap_or(Sum);
-    match (node.op(), of) {
-        (Op::Negate | Op::Marked(_) | Op::Join, _) | (Op::Index, [_, None]) => alike,
-        (Op::Select, [None, ..]) => alike,
-        (Op::Binary(Binary::Add) | Op::Reduce(Binary::Add), _) if alike == Linear => Linear,
-        (Op::Binary(Binary::Add) | Op::Reduce(Binary::Add), _) => Sum,
-        (Op::Binary(Binary::Mul | Binary::MaskedMul | Binary::Div), _) if alike == Power => Power,
-        (Op::Binary(Binary::Mul | Binary::MaskedMul | Binary::Div), _) if is_constant(1) => alike,
-        (Op::Binary(Binary::Mul | Binary::MaskedMul), _) if is_constant(0) => alike,
-        (Op::Binary(Binary::Pow), [Power, None]) if is_constant(1) => Power,
-        (Op::Unary(Unary::Sqrt), [Power]) => Power,
+/// That of a node, given the least and the greatest of its inputs'. There is none if it is no plain use.
+fn use_by(part: Node<'_>, inputs: &[Node<'_>], (least, most): (Use, Use)) -> Option<Use> {
+    let varies = |input: &Node| input.reads().variables;
+    let is_of_one = inputs.iter().filter(|input| varies(input)).count() == 1;
+    let are_scaled = least >= Use::Scale && most <= Use::Scaled;
+    let arithmetic = if are_scaled { Use::Scaled } else { Use::Jacobian };
+    match part.op() {
+        Op::Index | Op::Marked(_) if is_of_one => Some(most),
+        Op::Binary(Binary::Mul) if is_of_one && most == Use::Scale => Some(most),
+        Op::Binary(Binary::Add) if most == Use::Scale && number_in(inputs) >= Some(0.0) => {
+            Some(most)
+        }
         // A scale with an upper bound is a logistic function.
-        (Op::Unary(Unary::Exp | Unary::Logistic), [Linear]) => Power,
-        (Op::Unary(Unary::Ln) | Op::Log(Log::Value), [Power]) => Linear,
-        (Op::Unary(Unary::Ln1p) | Op::Log(Log::OnePlus | Log::OneMinus), [Power]) => Sum,
-        (Op::Binary(Binary::LogAddExp), _) if alike == Linear => Sum,
-        _ => Other,
+        Op::Unary(Unary::Exp | Unary::Logistic) if most == Use::Logarithm => Some(Use::Scale),
+        Op::Binary(Binary::Add) | Op::Reduce(Binary::Add) | Op::Negate | Op::Join => {
+            Some(arithmetic)
+        }
+        Op::Binary(Binary::Mul) if is_of_one => Some(arithmetic),
+        Op::Binary(Binary::LogAddExp) if is_of_one && !are_scaled => Some(Use::Jacobian),
+        Op::Binary(Binary::Mul | Binary::Div) | Op::Unary(Unary::Sqrt) | Op::Log(Log::Value) => {
+            are_scaled.then_some(Use::Scaled)
+        }
+        Op::Factor(factor) => {
+            let is_own_prior = most == Use::Scale && is_of_one && varies(&inputs[0]);
+            (is_own_prior || (factor.name == "normal" && are_scaled)).then_some(Use::Scaled)
+        }
+        _ => None,
     }
+}
+
+fn number_in(inputs: &[Node<'_>]) -> Option<f64> {
+    inputs.iter().find_map(|input| input.number())
 }
