@@ -18,18 +18,43 @@ const MESSAGE: &str = "error: there is not enough memory for this job\n\
 const MOST_USED: f64 = 0.95;
 const POLL: Duration = Duration::from_millis(20);
 
+/// Past this many bytes, each new peak hands freed memory back.
+const TRIM_FROM: u64 = 1 << 28;
+
 /// Ends the process if it comes near the memory of its machine or its control group.
 pub(crate) fn watch() -> io::Result<()> {
     let watch = || -> Option<()> {
         thread::sleep(POLL);
         let machine = sum_of("/proc/meminfo", &["MemTotal:", "SwapTotal:"])?;
         let most = MOST_USED * control_group_limit().unwrap_or(u64::MAX).min(machine) as f64;
-        while (sum_of("/proc/self/status", &["RssAnon:", "VmSwap:"])? as f64) < most {
+        let mut trimmed_at = TRIM_FROM;
+        loop {
+            let used = sum_of("/proc/self/status", &["RssAnon:", "VmSwap:"])?;
+            if used as f64 >= most {
+                give_up();
+            }
+            if used > trimmed_at + trimmed_at / 16 {
+                trim();
+                trimmed_at = used;
+            }
             thread::sleep(POLL);
         }
-        give_up()
     };
     thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// glibc keeps what one thread frees for that thread. On a hierarchy of 100,000 variables that is a
+/// fifth of the peak.
+fn trim() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[allow(unsafe_code, reason = "the standard library has no call for this")]
+        // SAFETY: that is its signature in `malloc.h`, and any thread may call it with any number.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
 }
 
 /// The bytes on some lines of a file that gives them in kB.

@@ -135,6 +135,31 @@ fn normal_draws_have_normal_moments_and_tails() {
 }
 
 #[test]
+fn rough_normal_draws_are_normal_and_independent() {
+    for level in Level::available() {
+        let mut draws = vec![Lanes::ZERO; 20_001];
+        level.force(|| Generator::new(stream).fill_rough_normal(&mut draws));
+        assert!(looks_standard_normal(&draws));
+        let products = || draws.chunks_exact(2).flat_map(|pair| (pair[0] * pair[1]).0);
+        assert!(z_score(products(), 0.0) < 4.0 && z_score(products().map(|x| x * x), 1.0) < 4.0);
+    }
+}
+
+#[test]
+fn coins_fall_as_exact_logarithms_would_have_them() {
+    for level in Level::available() {
+        let mut generator = Generator::new(stream);
+        // Some of these gaps are far too narrow for single precision.
+        for gap in [1.0, 1e-4, 3e-5, 1e-6, 1e-12].into_iter().cycle().take(2000) {
+            let logs = level.force(|| generator.clone().log_uniform());
+            let wins = Lanes::from_fn(|lane| (lane % 2) as f64);
+            let chances = logs + (wins * 2.0 - 1.0) * gap;
+            assert_eq!(level.force(|| generator.coins(&chances)), wins);
+        }
+    }
+}
+
+#[test]
 fn uniform_draws_fill_the_open_interval() {
     let mut draws = vec![Lanes::ZERO; 10_000];
     Generator::new(stream).fill_uniform(&mut draws);

@@ -6,7 +6,7 @@
 
 use mh_continuous::{Bounds, Particles, Sampler, Scout};
 use mh_core::rand::RngExt;
-use mh_core::{Choices, Driver, Plan, Streams, Support, Target};
+use mh_core::{Choices, Driver, Plan, Streams, Support, Target, parallel};
 use mh_formula::Concavity;
 
 use crate::slice::Slice;
@@ -32,14 +32,17 @@ impl Density {
         // The sampler's own climbs begin at every scale.
         let slice = (!concavity.are_plain_scales).then(|| self.linked_to(&concavity.breakers));
         let Some(slice) = slice.flatten() else { return Vec::new() };
-        let mut leads = slice.on_branches(driver);
-        leads.extend(slice.crosses(&leads, driver));
-        if slice.dimension() <= Scout::MOST_FOR_A_GLANCE || !self.are_scales(concavity) {
+        let is_scouted =
+            slice.dimension() <= Scout::MOST_FOR_A_GLANCE || !self.are_scales(concavity);
+        let scout = || {
             let scouted = slice.scout(concavity).send(&slice, driver).map(|it| it.points);
-            leads.extend(
-                scouted.filter(|it| !it.is_empty()).unwrap_or_else(|| slice.opposites(driver)),
-            );
-        }
+            scouted.filter(|it| !it.is_empty()).unwrap_or_else(|| slice.opposites(driver))
+        };
+        let branches = slice.branches();
+        let (scouted, mut leads) =
+            parallel::join(|| is_scouted.then(scout), || draws_from(branches, driver));
+        leads.extend(slice.crosses(&leads, driver));
+        leads.extend(scouted.into_iter().flatten());
         leads.iter().map(|point| slice.in_whole(point)).collect()
     }
 
@@ -72,7 +75,9 @@ impl Density {
     pub(crate) fn particles(&self, driver: &Driver) -> crate::error::Result<Particles<'static>> {
         let whole = Slice::new(self.clone(), self.domain.variables.clone());
         let particles = whole.scout(&self.concavity()).particles(whole.clone(), driver);
-        Ok(particles.map_err(|it| self.real_refusal(it))?.landmarks(&whole.on_branches(driver)))
+        Ok(particles
+            .map_err(|it| self.real_refusal(it))?
+            .landmarks(&draws_from(whole.branches(), driver)))
     }
 
     /// Whether only scales break its concavity, as in a regression or a hierarchy.
@@ -84,26 +89,16 @@ impl Density {
 }
 
 impl Slice {
-    /// Draws from each branch of its mixtures.
-    fn on_branches(&self, driver: &Driver) -> Vec<Vec<f64>> {
+    /// It, with each branch of its mixtures in place of the whole.
+    fn branches(&self) -> Vec<Self> {
         let Self { density, variables, .. } = self;
-        let branches = {
+        let logs = {
             let scope = density.domain.scope();
             scope.branches(&scope.total(&density.logs(), &[]))
         };
-        let plan = Plan { chains: Some(LEADS_PER_BRANCH), warmup: Some(8), ..brief(driver) };
-        let draws = |log| {
-            let branch =
-                Self::new(density.with_log(log, density.tests.to_vec()).ok()?, variables.clone());
-            Some(
-                Sampler::from_target(branch)
-                    .leads([])
-                    .warm_up(&Driver::start(&plan))
-                    .ok()?
-                    .points(),
-            )
-        };
-        branches.into_iter().filter_map(draws).flatten().collect()
+        let densities =
+            logs.into_iter().filter_map(|log| density.with_log(log, density.tests.to_vec()).ok());
+        densities.map(|density| Self::new(density, variables.clone())).collect()
     }
 
     /// Points whose coordinates come from different branches, as the modes of a mixture that is
@@ -143,6 +138,16 @@ impl Slice {
         let Concavity { reach, is_periodic, .. } = *concavity;
         Scout { reach, focus: Some(focus.collect()), is_periodic }
     }
+}
+
+/// A few draws from each of some `branches`.
+fn draws_from(branches: Vec<Slice>, driver: &Driver) -> Vec<Vec<f64>> {
+    let plan = Plan { chains: Some(LEADS_PER_BRANCH), warmup: Some(8), ..brief(driver) };
+    let draws = |branch| {
+        let warm = Sampler::from_target(branch).leads([]).warm_up(&Driver::start(&plan));
+        warm.map_or(Vec::new(), |warm| warm.points())
+    };
+    parallel::map(branches, draws).concat()
 }
 
 /// The plan of a short run on the side, which takes at most a third of the time that is left.

@@ -6,6 +6,7 @@ use mh_continuous::Sampled;
 use mh_run::result::chain::{Chain, Structure};
 use mh_run::result::{Answer, Draws, Sample};
 use mh_run::{Config, Control, Destination, Disk, Pointwise};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyByteArray, PyType};
@@ -13,6 +14,9 @@ use pyo3::types::{PyByteArray, PyType};
 use crate::error::{InputError, raised};
 use crate::held::Held;
 use crate::watch::pool;
+
+/// The most numbers in an array of stationary distributions, which then takes 2 GB.
+const MOST_CHANCES: usize = 1 << 28;
 
 /// A result. `mh.Result` wraps it.
 #[pyclass(frozen, module = "mh._native")]
@@ -129,7 +133,14 @@ impl Report {
         py: Python<'py>,
     ) -> PyResult<Option<(usize, Bound<'py, PyByteArray>)>> {
         let Answer::Chain(chain) = &self.report.answer else { return Ok(None) };
-        Ok(Some((chain.structure.states.len(), doubles(py, &[&stationary(chain)])?)))
+        let (classes, states) =
+            (chain.structure.closed_classes().count(), chain.structure.states.len());
+        if classes.saturating_mul(states) > MOST_CHANCES {
+            return Err(PyMemoryError::new_err(format!(
+                "{classes} closed classes of {states} states are too many for one array; `to_dict()` gives each class's own chances"
+            )));
+        }
+        Ok(Some((states, doubles(py, &[&stationary(chain)])?)))
     }
 
     /// A tour's cities or a knapsack's items, counted from 0.

@@ -19,11 +19,13 @@ pub struct Jumps {
 }
 
 impl Jumps {
-    /// Redraws each coordinate in `focus` from a histogram of its values at some `points`.
+    /// Redraws each coordinate in `focus` from a histogram of its values at some `points`. Any
+    /// that isn't within the `bounds`' dimension is passed over.
     #[must_use]
     pub fn redrawing(mut self, focus: &[usize], points: &[Vec<f64>], bounds: &Bounds) -> Self {
         let points = Vec::from_iter(points.iter().map(|point| bounds.unconstrain(point)));
-        self.redraws.extend(focus.iter().filter_map(|&at| Redraw::new(at, &points)));
+        let focus = focus.iter().filter(|&&at| at < bounds.dimension());
+        self.redraws.extend(focus.filter_map(|&at| Redraw::new(at, &points)));
         self
     }
 
@@ -47,6 +49,9 @@ impl Kernel for Jumps {
             evaluations += redraw.step(chains)?.evaluations;
         }
         for mirror in &self.mirrors {
+            if let Some(at) = mirror.iter().find(|&&at| at >= chains.points.len()) {
+                return Err(TargetError::new(format!("there is no coordinate {at} to mirror")));
+            }
             let negate = |_: &[Lanes], to: &mut [Lanes], generator: &mut Generator| {
                 let signs = generator.uniform().map(|coin| 1.0_f64.copysign(coin - 0.5));
                 mirror.iter().for_each(|&at| to[at] *= signs);

@@ -125,7 +125,8 @@ impl Scout {
         evaluations: usize,
     ) -> Result<Vec<Point>, Error> {
         let all = 0..evaluator.dimension();
-        let axes = self.focus.clone().unwrap_or_else(|| all.clone().collect());
+        let mut axes = self.focus.clone().unwrap_or_else(|| all.clone().collect());
+        axes.retain(|axis| all.contains(axis));
         if !self.is_periodic || axes.len() > MOST_SCANNED {
             return Ok(Vec::new());
         }

@@ -66,6 +66,12 @@ pub(super) fn exponential(generator: &mut Generator) -> Lanes {
 
 /// Of unit rate, and NaN where the shape isn't positive.
 pub(super) fn gamma(shape: &Lanes, generator: &mut Generator) -> Lanes {
+    let (draws, log_factors) = raised_gamma(shape, generator);
+    draws * log_factors.exp()
+}
+
+/// The same as a draw and the logarithm of a factor on it, which for a tiny shape would underflow.
+fn raised_gamma(shape: &Lanes, generator: &mut Generator) -> (Lanes, Lanes) {
     // The method needs a shape of at least 1, so a smaller one is raised and scaled back.
     let is_small = shape.map(|shape| f64::from(shape < 1.0));
     let mode = *shape + is_small - 1.0 / 3.0;
@@ -82,12 +88,13 @@ pub(super) fn gamma(shape: &Lanes, generator: &mut Generator) -> Lanes {
         draws = taken.select(&(mode * cube), &draws);
         pending -= taken;
     }
-    draws * (generator.log_uniform() * is_small / *shape).exp()
+    (draws, generator.log_uniform() * is_small / *shape)
 }
 
 pub(super) fn beta(a: &Lanes, b: &Lanes, generator: &mut Generator) -> Lanes {
-    let successes = gamma(a, generator);
-    successes / (successes + gamma(b, generator))
+    let [(successes, log_success), (failures, log_failure)] =
+        [a, b].map(|it| raised_gamma(it, generator));
+    successes / (successes + failures * (log_failure - log_success).exp())
 }
 
 pub(super) fn binomial(trials: &Lanes, chance: &Lanes, generator: &mut Generator) -> Lanes {

@@ -97,7 +97,7 @@ impl Program {
         self.constants.iter().for_each(|&(slot, value)| shared[slot] = Lanes::splat(value));
         for loops in self.loops.chunk_by(|a, b| a.parts.is_none() && b.parts.is_none()) {
             if let Some(parts) = &loops[0].parts {
-                parts.run(loops[0].rows, (shared, own), &|rows, point, scratch| {
+                parts.run(loops[0].rows, (shared, own), |rows, point, scratch| {
                     let (outputs, base, constants) = (&mut [], FIRST_OWN, &[]);
                     self.run(loops, rows, Memory { point, outputs, scratch, base, constants });
                 });

@@ -108,7 +108,7 @@ impl Parts {
         &self,
         rows: usize,
         (shared, own): (&mut [Lanes], &mut [Lanes]),
-        run: &(dyn Fn(Range<usize>, &[Lanes], &mut [Lanes]) + Sync),
+        run: impl Fn(Range<usize>, &[Lanes], &mut [Lanes]) + Sync,
     ) {
         let own = &mut own[..self.slots()];
         let rows_of = |part: usize| part * self.rows..rows.min((part + 1) * self.rows);

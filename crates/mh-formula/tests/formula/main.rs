@@ -6,6 +6,7 @@ mod distributions;
 mod language;
 mod mistakes;
 mod offsets;
+mod parts;
 mod passes;
 mod plain;
 mod random;

@@ -63,7 +63,7 @@ impl Form {
                 let mut found = problem.optimise(&Plan { goal, ..plan.clone() });
                 // Its proof is of the coefficients, which were rounded, and not of the formula.
                 if found.effort.stopped == Stopped::Optimal {
-                    found.effort.stopped = Stopped::Steps;
+                    found.effort.stopped = Stopped::Precision;
                 }
                 let afresh = |Assignment { bits, .. }| {
                     let point = Vec::from_iter(bits.into_iter().map(f64::from));

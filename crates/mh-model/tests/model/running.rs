@@ -169,3 +169,52 @@ fn every_continuous_distribution_is_its_own_conditional() -> Outcome {
     }
     Ok(())
 }
+
+/// Where a scale is small its few effects are in a neck, and where it is large the data pin them
+/// down, so neither the centred nor the non-centred form will do.
+#[test]
+fn crossed_effects_with_few_levels_are_sampled_from_neck_to_mouth() -> Outcome {
+    let (rows, columns, noise) = ([0.1, -0.2, 0.0, 0.1], [0.9, -0.3, -0.8, 0.2], 0.3);
+    let model = Model::builder()
+        .column("row", Vec::from_iter((0..16).map(|at| 1 + at / 4)))
+        .column("column", Vec::from_iter((0..16).map(|at| 1 + at % 4)))
+        .column("y", Vec::from_iter((0..16).map(|at| 5.0 + rows[at / 4] + columns[at % 4])))
+        .variable("mu", Real::new())
+        .variable("a", Real::new().size("row"))
+        .variable("b", Real::new().size("column"))
+        .variable("sa", Real::new().min(0).max(50))
+        .variable("sb", Real::new().min(0).max(50))
+        .statement("a ~ normal(0, sa)")?
+        .statement("b ~ normal(0, sb)")?
+        .statement(&format!("y ~ normal(mu + a[row] + b[column], {noise})"))?
+        .estimate("log_sa", "ln(sa)")?
+        .estimate("log_sb", "ln(sb)")?
+        .build()?;
+    // In a balanced design, each margin's three contrasts are all that the data say of its scale.
+    let mean_log = |margin: [f64; 4]| {
+        let squares: f64 = margin.iter().map(|it| it * it).sum();
+        let logs = (0..40_000).map(|step| 50.0_f64.ln() - 5e-4 * (f64::from(step) + 0.5));
+        let (mut mass, mut moment) = (0.0, 0.0);
+        for log in logs {
+            let variance = (2.0 * log).exp() + noise * noise / 4.0;
+            let weight = (log - 1.5 * variance.ln() - 0.5 * squares / variance).exp();
+            (mass, moment) = (mass + weight, moment + weight * log);
+        }
+        moment / mass
+    };
+    let run = model.sampler().run()?;
+    assert_near(&run, "log_sa", mean_log(rows));
+    assert_near(&run, "log_sb", mean_log(columns));
+    Ok(())
+}
+
+#[test]
+fn a_beta_draw_of_tiny_shapes_is_at_one_end_or_the_other() -> Outcome {
+    let model = Model::builder()
+        .variable("x", Real::new())
+        .statement("x ~ normal(0, 1)")?
+        .estimate("share", "beta_rng(1e-4, 3e-4)")?
+        .build()?;
+    assert_near(&model.sampler().run()?, "share", 0.25);
+    Ok(())
+}

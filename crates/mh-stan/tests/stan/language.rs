@@ -215,3 +215,24 @@ fn included_files_are_read_and_blamed() {
     let endless = Program::parse_including("main", "#include itself", &mut include).unwrap_err();
     assert!(endless.message.contains("nested more than 20 deep"), "{endless}");
 }
+
+#[test]
+fn only_a_scale_that_multiplies_normal_terms_is_plain() {
+    let is_plain = |statements: &str| {
+        let text = format!(
+            "data {{ vector[3] x, y; }} parameters {{ real a, b; real<lower=0> s; }} model {{ {statements} }}"
+        );
+        compile(&text, r#"{"x": [1, 2, 4], "y": [3, 1, 9]}"#).concavity().unwrap().are_plain_scales
+    };
+    assert!(is_plain("y ~ normal(a + b * x, s);"));
+    assert!(is_plain("s ~ cauchy(0, 2); a ~ normal(0, s); y ~ normal(a + b * x, s);"));
+    for several_modes in [
+        "y ~ cauchy(a + b * x, s);",
+        "y ~ cauchy(s, 1);",
+        "y ~ normal(a * b * x, s);",
+        "y ~ normal(a * exp(b * x), s);",
+        "y ~ normal(a * sin(s * x), 1);",
+    ] {
+        assert!(!is_plain(several_modes), "{several_modes}");
+    }
+}
