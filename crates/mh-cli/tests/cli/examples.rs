@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::harness::{Scratch, mh, repository};
+use crate::harness::{Scratch, estimate, mh, number, repository};
 
 #[test]
 fn every_shipped_config_is_trusted() {
@@ -30,6 +30,37 @@ fn every_config_in_the_docs_is_trusted() {
         }
     }
     assert!(examples > 0);
+}
+
+#[test]
+fn the_readme_shows_the_result_of_its_model() {
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let block = |fence| readme.split(fence).nth(1).unwrap().split("```").next().unwrap();
+    let scratch = Scratch::new();
+    scratch.write("schools.csv", fs::read(repository().join("configs/schools.csv")).unwrap());
+    let result = scratch.run(block("```toml\n"), &[]).trusted();
+    for name in ["mu", "tau"] {
+        let row = block("```text\n").lines().find(|line| line.starts_with(name)).unwrap();
+        let shown = |column| row.split_whitespace().nth(column).unwrap().parse::<f64>().unwrap();
+        let [mean, se] = ["mean", "se"].map(|key| number(&estimate(&result, name)[key]));
+        assert!((mean - shown(1)).abs() < 4.0 * se.hypot(shown(2)), "{row}");
+    }
+}
+
+#[test]
+fn the_naive_error_bar_seldom_reaches_the_truth() {
+    let config = repository().join("configs/bimodal.toml");
+    let (mut by_naive, mut by_ours) = (0, 0);
+    for seed in (1..=40).map(|seed: u32| seed.to_string()) {
+        let plan = ["--json", "--set", "run.steps=2000", "--seed", &seed];
+        let result = mh(&[&["run", config.to_str().unwrap()], &plan[..]].concat()).json();
+        let [mean, se, sd] = ["mean", "se", "sd"].map(|key| number(&estimate(&result, "x")[key]));
+        let error = (mean - 1.859_965_725_6).abs();
+        by_naive += u32::from(error < 2.0 * sd / (64.0_f64 * 2000.0).sqrt());
+        by_ours += u32::from(error < 2.0 * se);
+    }
+    // Each is four standard errors from its expected count, of 9 and of 38.
+    assert!(by_naive <= 20 && by_ours >= 33, "{by_naive} and {by_ours}");
 }
 
 pub(crate) fn files_in(directory: &str, extension: &str) -> Vec<PathBuf> {
