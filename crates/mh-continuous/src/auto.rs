@@ -143,16 +143,13 @@ impl<'a> Chooser<'_, 'a> {
         if self.funnel.is_none() && last.hmc.is_some() {
             self.funnel = self.find_funnel(&last.typical)?;
         }
-        let Some(Straightening { transform, funnels }) = self.funnel.take() else {
-            return Ok(None);
-        };
-        self.reached = last.typical.iter().map(|point| transform.unconstrain(point)).collect();
-        self.given.iter_mut().for_each(|point| *point = transform.unconstrain(point));
+        let Some(change) = self.funnel.take() else { return Ok(None) };
+        (self.reached, self.given) = (change.points(&last.typical), change.points(&self.given));
         // The chains have been wherever the leads were worth following.
         let leads = self.reached.iter().take(self.evaluator.leads.len());
         self.evaluator.leads = leads.map(|it| it.iter().copied().map(Some).collect()).collect();
-        self.evaluator.change_target(self.evaluator.target.through(transform));
-        self.non_centred += funnels;
+        self.evaluator.change_target(change.target(&self.evaluator.target));
+        self.non_centred += change.funnels;
         if !self.evaluator.values(&self.reached)?.iter().all(|log| log.is_finite()) {
             self.reached.clear();
         }

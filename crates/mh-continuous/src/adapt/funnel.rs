@@ -1,28 +1,18 @@
-//! Recognising a funnel from the gradients of a density.
-//!
-//! The density is a black box, so which variable is the scale, which are the effects, and what they
-//! are squeezed towards, are all read from how its gradient changes with each variable.
+//! Finding the funnels that matter to some chains, and the change of variables that straightens them.
 
 use std::sync::Arc;
 
-use nalgebra::{DMatrix, DVector};
-
-use super::information::{is_affordable, is_apart, partial_form};
+use super::information::{MOST_VARIABLES, is_affordable, is_apart, partial_form};
+use super::probe::{MOUTH, NECK, Probe};
 use crate::approx::BatchEvaluator;
 use crate::error::Error;
-use crate::matrix::{divide_rows, eigen, standard_deviations};
+use crate::matrix::standard_deviations;
 use crate::rows::Point;
-use crate::transform::{Funnel, Transform, Width};
+use crate::transform::{Funnel, Transform, Transformed, Width};
 
 /// The power of the scale that the effects' width follows, when the scale is a standard deviation,
 /// a variance or a precision.
 const POWERS: [f64; 3] = [1.0, 0.5, -0.5];
-
-/// Two changes to the log of the width. The gradients at the first, less those at the second, are
-/// those of the effects' own term. In the neck a normal term drowns all others, and at the mouth
-/// any smooth term is nearly normal.
-const NECK: [f64; 2] = [-10.0, 0.0];
-const MOUTH: [f64; 2] = [6.0, 24.0];
 
 /// If the log of the width varies less than this, the chains don't come near the neck.
 const LEAST_SPREAD: f64 = 0.2;
@@ -37,13 +27,27 @@ const MOST_STIFFENING: f64 = 2.0;
 
 const MOST_GUESSES: usize = 16 * POWERS.len();
 
-/// More effects than this would take too long to analyse, and leave their scale little spread.
-const MOST_EFFECTS: usize = 400;
-
 /// A change of variables that takes the necks out of some funnels.
 pub(crate) struct Straightening {
-    pub(crate) transform: Arc<dyn Transform>,
+    /// The first gives the old coordinates, and each later one the coordinates of the one before.
+    transforms: Vec<Arc<dyn Transform>>,
     pub(crate) funnels: usize,
+}
+
+impl Straightening {
+    pub(crate) fn target<'a>(&self, old: &Transformed<'a>) -> Transformed<'a> {
+        self.transforms.iter().fold(old.clone(), |target, it| target.through(Arc::clone(it)))
+    }
+
+    pub(crate) fn points(&self, old: &[Point]) -> Vec<Point> {
+        let new =
+            |old: &Point| self.transforms.iter().fold(old.clone(), |at, it| it.unconstrain(&at));
+        old.iter().map(new).collect()
+    }
+
+    fn by(transform: impl Transform + 'static, funnels: usize) -> Self {
+        Self { transforms: vec![Arc::new(transform)], funnels }
+    }
 }
 
 /// There is one if some funnel's neck matters to chains that have spread out to `points`.
@@ -51,29 +55,46 @@ pub(crate) fn find_funnels(
     evaluator: &mut BatchEvaluator,
     points: &[Point],
 ) -> Result<Option<Straightening>, Error> {
-    let spreads = standard_deviations(points);
-    let stiffness = standard_deviations(&evaluator.gradients(points, &spreads)?).split_off(1);
-    let chains = Chains { points, spreads, stiffness };
+    let chains = Chains::new(evaluator, points.to_vec())?;
     let is_free = |&(scale, _): &(usize, f64)| chains.freedom(scale) > LEAST_FREEDOM;
-    for (scale, power) in chains.guesses().filter(is_free).take(MOST_GUESSES) {
+    let guesses = Vec::from_iter(chains.guesses().filter(is_free).take(MOST_GUESSES));
+    for &(scale, power) in &guesses {
         // Holding `n` normal effects still leaves their log width a spread of `1 / √(2n)`.
         let width_spread = power.abs() * chains.spreads[scale];
         let matters = |it: &Funnel| width_spread * (2.0 * it.rank()).sqrt() > LEAST_FREEDOM;
         if let Some(funnel) = chains.funnel(evaluator, scale, power)?.filter(matters) {
-            return chains.straighten(evaluator, funnel).map(Some);
+            let partial = chains.partial(evaluator, &funnel)?;
+            return Ok(Some(partial.unwrap_or_else(|| Straightening::by(funnel, 1))));
         }
     }
-    Ok(None)
+    chains.recentred(evaluator, &guesses)
 }
 
 /// Where some chains are, and the standard deviations of their coordinates and their gradients.
-struct Chains<'a> {
-    points: &'a [Point],
+struct Chains {
+    points: Vec<Point>,
     spreads: Vec<f64>,
     stiffness: Vec<f64>,
 }
 
-impl Chains<'_> {
+impl Chains {
+    fn new(evaluator: &mut BatchEvaluator, points: Vec<Point>) -> Result<Self, Error> {
+        let spreads = standard_deviations(&points);
+        let stiffness = standard_deviations(&evaluator.gradients(&points, &spreads)?).split_off(1);
+        Ok(Self { points, spreads, stiffness })
+    }
+
+    /// The same chains in other coordinates, and the density there.
+    fn through<'a>(
+        &self,
+        change: &Straightening,
+        evaluator: &BatchEvaluator<'a>,
+    ) -> Result<(Self, BatchEvaluator<'a>), Error> {
+        let mut changed =
+            BatchEvaluator::new(change.target(&evaluator.target), &evaluator.driver, 0);
+        Ok((Self::new(&mut changed, change.points(&self.points))?, changed))
+    }
+
     /// Scales and their powers, the likeliest first.
     fn guesses(&self) -> impl Iterator<Item = (usize, f64)> {
         let mut scales: Vec<usize> = (0..self.spreads.len()).collect();
@@ -93,181 +114,73 @@ impl Chains<'_> {
         scale: usize,
         power: f64,
     ) -> Result<Option<Funnel>, Error> {
-        let Self { points, spreads, stiffness } = self;
-        let (base, other) = (&points[0], &points[points.len() / 2]);
-        for widths in [NECK, MOUTH] {
-            let probe = Probe { base, other, spreads, scale, power, widths };
-            if let Some(funnel) = probe.funnel(evaluator)?
-                && (widths == NECK
-                    || stiffness_through(&funnel, evaluator, points)?
-                        < MOST_STIFFENING * stiffness[scale])
-            {
-                return Ok(Some(funnel));
-            }
+        if let Some(funnel) = self.probe(scale, power, NECK).funnel(evaluator)? {
+            return Ok(Some(funnel));
         }
-        Ok(None)
+        let Some(funnel) = self.probe(scale, power, MOUTH).funnel(evaluator)? else {
+            return Ok(None);
+        };
+        let (after, _) = self.through(&Straightening::by(funnel.clone(), 1), evaluator)?;
+        Ok((after.stiffness[scale] < MOST_STIFFENING * self.stiffness[scale]).then_some(funnel))
+    }
+
+    fn probe(&self, scale: usize, power: f64, widths: [f64; 2]) -> Probe<'_> {
+        let Self { points, spreads, .. } = self;
+        Probe { base: &points[0], other: &points[points.len() / 2], spreads, scale, power, widths }
     }
 
     /// A funnel of few effects is made only as non-centred as the data allow. That moves other
     /// variables, and would bend any other funnel, so those are all straightened with it.
-    fn straighten(
+    fn partial(
         &self,
         evaluator: &mut BatchEvaluator,
-        first: Funnel,
-    ) -> Result<Straightening, Error> {
-        let mut funnels = vec![first];
-        if is_affordable(&funnels[0], evaluator) {
-            for (scale, power) in self.guesses().take(2 * MOST_GUESSES) {
-                if funnels.iter().all(|it| it.width.scale != scale && !it.effects.contains(&scale))
-                {
-                    let funnel = self.funnel(evaluator, scale, power)?;
-                    funnels.extend(funnel.filter(|it| is_apart(it, &funnels, &self.spreads)));
-                }
-            }
-            if let Some(partial) = partial_form(evaluator, &funnels, self.points, &self.spreads)? {
-                let funnels = funnels.iter().filter(|it| is_affordable(it, evaluator)).count();
-                return Ok(Straightening { transform: Arc::new(partial), funnels });
-            }
-        }
-        Ok(Straightening { transform: Arc::new(funnels.swap_remove(0)), funnels: 1 })
-    }
-}
-
-/// The spread over the `points` of the gradient along a funnel's scale, once it is non-centred.
-fn stiffness_through(
-    funnel: &Funnel,
-    evaluator: &BatchEvaluator,
-    points: &[Point],
-) -> Result<f64, Error> {
-    let target = evaluator.target.through(Arc::new(funnel.clone()));
-    let points = Vec::from_iter(points.iter().map(|point| funnel.unconstrain(point)));
-    let mut evaluator = BatchEvaluator::new(target, &evaluator.driver, 0);
-    let gradients = evaluator.gradients(&points, &standard_deviations(&points))?;
-    Ok(standard_deviations(&gradients)[funnel.width.scale + 1])
-}
-
-/// A guess at a funnel's scale and power, to be tested near a typical point.
-struct Probe<'a> {
-    base: &'a Point,
-    /// Another such point.
-    other: &'a Point,
-    spreads: &'a [f64],
-    scale: usize,
-    power: f64,
-    widths: [f64; 2],
-}
-
-impl Probe<'_> {
-    fn funnel(&self, evaluator: &mut BatchEvaluator) -> Result<Option<Funnel>, Error> {
-        // Half a nat less width makes an effect's slope e times steeper.
-        let narrower = moved(self.base, self.scale, -0.5 / self.power);
-        let pulls = self.pulls(evaluator, &[self.base.clone(), narrower])?;
-        let is_effect =
-            |index: usize| ((pulls[1][index] / pulls[0][index]).ln() - 1.0).abs() < 0.01;
-        let mut effects: Vec<usize> = (0..self.base.len()).collect();
-        effects.retain(|&index| index != self.scale && is_effect(index));
-        if let Some(funnel) = self.with_effects(evaluator, &effects)? {
-            return Ok(Some(funnel));
-        }
-        // A bounded variable may instead shape the term, as the coefficient of an autoregression
-        // does.
-        let bounds = evaluator.target.bounds();
-        effects.retain(|&index| !bounds.is_bounded(index));
-        self.with_effects(evaluator, &effects)
-    }
-
-    /// The funnel of these effects, if their term is quadratic in them.
-    fn with_effects(
-        &self,
-        evaluator: &mut BatchEvaluator,
-        effects: &[usize],
-    ) -> Result<Option<Funnel>, Error> {
-        if !(1..=MOST_EFFECTS).contains(&effects.len()) {
+        first: &Funnel,
+    ) -> Result<Option<Straightening>, Error> {
+        if !is_affordable(first, evaluator) {
             return Ok(None);
         }
-        // Each effect is measured in units of its spread.
-        let of_effects = |values: &[f64]| DVector::from_column_slice(values).select_rows(effects);
-        let units = of_effects(self.spreads);
-        let pull_on = |pulls: &Point| of_effects(pulls).component_mul(&units);
-
-        let beside = effects.iter().map(|&index| moved(self.base, index, self.spreads[index]));
-        let stencil: Vec<Point> = std::iter::once(self.base.clone()).chain(beside).collect();
-        let pulls = self.pulls(evaluator, &stencil)?;
-        let pull = pull_on(&pulls[0]);
-        let hessian: Vec<_> = pulls[1..].iter().map(|beside| &pull - pull_on(beside)).collect();
-        let Some(hessian) = Singular::new(DMatrix::from_columns(&hessian)) else { return Ok(None) };
-
-        let centre = of_effects(self.base) + hessian.solve(&pull).component_mul(&units);
-        let [on_spine, mut elsewhere] = [self.base, self.other].map(|point| {
-            let mut point = point.clone();
-            effects.iter().zip(&centre).for_each(|(&index, &value)| point[index] = value);
-            point
-        });
-        elsewhere[self.scale] = self.base[self.scale];
-        // The spine must stay put as the scale changes. In `y ~ normal(tau * z, 1)` the term is
-        // quadratic in `z` too, but about `y / tau`. Nor may it move with any other variable.
-        let narrower = moved(&on_spine, self.scale, -0.5 / self.power);
-        let left = self.pulls(evaluator, &[on_spine, narrower, elsewhere])?;
-        let is_nil = |left: &Point, growth: f64| pull_on(left).norm() < 1e-3 * growth * pull.norm();
-        let is_funnel =
-            left.iter().zip([1.0, std::f64::consts::E, 1.0]).all(|(left, by)| is_nil(left, by));
-        let [at_first, at_second] = self.widths.map(|width| (-2.0 * width).exp());
-        let precisions = hessian.values / (at_first - at_second);
-        let mut scores = hessian.vectors * DMatrix::from_diagonal(&precisions.map(f64::sqrt));
-        divide_rows(&mut scores, &units);
-        Ok(is_funnel.then(|| Funnel {
-            size: self.base.len(),
-            width: Width { scale: self.scale, power: self.power, base: self.base[self.scale] },
-            effects: effects.to_vec(),
-            centre,
-            spine: DMatrix::from_diagonal(&units) * &hessian.null,
-            dual: DMatrix::from_diagonal(&units.map(f64::recip)) * hessian.null,
-            scores,
-        }))
+        let mut funnels = vec![first.clone()];
+        for (scale, power) in self.guesses().take(2 * MOST_GUESSES) {
+            if funnels.iter().all(|it| it.width.scale != scale && !it.effects.contains(&scale)) {
+                let funnel = self.funnel(evaluator, scale, power)?;
+                funnels.extend(funnel.filter(|it| is_apart(it, &funnels, &self.spreads)));
+            }
+        }
+        let count = funnels.iter().filter(|it| is_affordable(it, evaluator)).count();
+        let partial = partial_form(evaluator, &funnels, &self.points, &self.spreads)?;
+        Ok(partial.map(|partial| Straightening::by(partial, count)))
     }
 
-    /// The gradients of the effects' own term at each point, once its width has been changed.
-    fn pulls(&self, evaluator: &mut BatchEvaluator, points: &[Point]) -> Result<Vec<Point>, Error> {
-        let at_both = |point| self.widths.map(|width| moved(point, self.scale, width / self.power));
-        let pairs: Vec<Point> = points.iter().flat_map(|point| at_both(point)).collect();
-        let gradients = evaluator.gradients(&pairs, self.spreads)?;
-        let difference =
-            |pair: &[Point]| pair[0].iter().zip(&pair[1]).skip(1).map(|(a, b)| a - b).collect();
-        Ok(gradients.chunks(2).map(difference).collect())
+    /// Effects that were written non-centred have a neck where their scale is large, if the data pin
+    /// them down. So they are centred, and then made only as non-centred as those allow.
+    fn recentred(
+        &self,
+        evaluator: &mut BatchEvaluator,
+        guesses: &[(usize, f64)],
+    ) -> Result<Option<Straightening>, Error> {
+        if evaluator.dimension() > MOST_VARIABLES {
+            return Ok(None);
+        }
+        let mut stretched: Vec<Funnel> = Vec::new();
+        for &(scale, power) in guesses {
+            let found = self.probe(scale, power, NECK).stretched(evaluator)?;
+            let is_new = |it: &Funnel| {
+                is_affordable(it, evaluator) && is_apart(it, &stretched, &self.spreads)
+            };
+            stretched.extend(found.filter(is_new));
+        }
+        let Some(Width { scale, power, .. }) = stretched.first().map(|it| it.width) else {
+            return Ok(None);
+        };
+        let transforms = stretched.into_iter().map(|it| Arc::new(it) as _).collect();
+        let mut change = Straightening { transforms, funnels: 0 };
+        let (centred, mut of_centred) = self.through(&change, evaluator)?;
+        let Some(funnel) = centred.funnel(&mut of_centred, scale, -power)? else { return Ok(None) };
+        let Some(partial) = centred.partial(&mut of_centred, &funnel)? else { return Ok(None) };
+        change.transforms.extend(partial.transforms);
+        change.funnels = partial.funnels;
+        // What the data say may hang on other variables, as in a horseshoe, and then nothing is gained.
+        let (after, _) = self.through(&change, evaluator)?;
+        Ok((LEAST_FREEDOM * after.stiffness[scale] < self.stiffness[scale]).then_some(change))
     }
-}
-
-/// A symmetric matrix with no negative eigenvalue, parted into its range and its null space.
-struct Singular {
-    /// Orthonormal eigenvectors, and their eigenvalues.
-    vectors: DMatrix<f64>,
-    values: DVector<f64>,
-    null: DMatrix<f64>,
-}
-
-impl Singular {
-    fn new(matrix: DMatrix<f64>) -> Option<Self> {
-        /// An eigenvalue this far below the mean is only the error of measuring the matrix.
-        const NULL: f64 = 1e-4;
-        let mean = matrix.diagonal().mean();
-        let (vectors, values) = eigen(matrix / mean)?;
-        let (null, range): (Vec<usize>, Vec<usize>) =
-            (0..values.len()).partition(|&index| values[index] < NULL);
-        Some(Self {
-            null: vectors.select_columns(&null),
-            vectors: vectors.select_columns(&range),
-            values: values.select_rows(&range) * mean,
-        })
-    }
-
-    /// The shortest solution.
-    fn solve(&self, right: &DVector<f64>) -> DVector<f64> {
-        &self.vectors * self.vectors.tr_mul(right).component_div(&self.values)
-    }
-}
-
-fn moved(point: &[f64], index: usize, by: f64) -> Point {
-    let mut point = point.to_vec();
-    point[index] += by;
-    point
 }

@@ -9,7 +9,7 @@ use crate::rows::Point;
 use crate::transform::{Contrast, Funnel, Group, Partial};
 
 /// The curvature takes a gradient along each coordinate, and then a few products of square matrices.
-const MOST_VARIABLES: usize = 500;
+pub(super) const MOST_VARIABLES: usize = 500;
 /// A funnel's contrasts may cost as much as the density, or this much if that is more.
 const ALWAYS_AFFORDED: usize = 5000;
 

@@ -7,6 +7,7 @@ mod hmc;
 mod information;
 mod metric;
 mod pilot;
+mod probe;
 mod scaling;
 mod step_sizes;
 mod walk;

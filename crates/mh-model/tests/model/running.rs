@@ -175,21 +175,19 @@ fn every_continuous_distribution_is_its_own_conditional() -> Outcome {
 #[test]
 fn crossed_effects_with_few_levels_are_sampled_from_neck_to_mouth() -> Outcome {
     let (rows, columns, noise) = ([0.1, -0.2, 0.0, 0.1], [0.9, -0.3, -0.8, 0.2], 0.3);
-    let model = Model::builder()
-        .column("row", Vec::from_iter((0..16).map(|at| 1 + at / 4)))
-        .column("column", Vec::from_iter((0..16).map(|at| 1 + at % 4)))
-        .column("y", Vec::from_iter((0..16).map(|at| 5.0 + rows[at / 4] + columns[at % 4])))
-        .variable("mu", Real::new())
-        .variable("a", Real::new().size("row"))
-        .variable("b", Real::new().size("column"))
-        .variable("sa", Real::new().min(0).max(50))
-        .variable("sb", Real::new().min(0).max(50))
-        .statement("a ~ normal(0, sa)")?
-        .statement("b ~ normal(0, sb)")?
-        .statement(&format!("y ~ normal(mu + a[row] + b[column], {noise})"))?
-        .estimate("log_sa", "ln(sa)")?
-        .estimate("log_sb", "ln(sb)")?
-        .build()?;
+    let builder = || {
+        Model::builder()
+            .column("row", Vec::from_iter((0..16).map(|at| 1 + at / 4)))
+            .column("column", Vec::from_iter((0..16).map(|at| 1 + at % 4)))
+            .column("y", Vec::from_iter((0..16).map(|at| 5.0 + rows[at / 4] + columns[at % 4])))
+            .variable("mu", Real::new())
+            .variable("a", Real::new().size("row"))
+            .variable("b", Real::new().size("column"))
+            .variable("sa", Real::new().min(0).max(50))
+            .variable("sb", Real::new().min(0).max(50))
+            .estimate("log_sa", "ln(sa)")?
+            .estimate("log_sb", "ln(sb)")
+    };
     // In a balanced design, each margin's three contrasts are all that the data say of its scale.
     let mean_log = |margin: [f64; 4]| {
         let squares: f64 = margin.iter().map(|it| it * it).sum();
@@ -202,9 +200,18 @@ fn crossed_effects_with_few_levels_are_sampled_from_neck_to_mouth() -> Outcome {
         }
         moment / mass
     };
-    let run = model.sampler().run()?;
-    assert_near(&run, "log_sa", mean_log(rows));
-    assert_near(&run, "log_sb", mean_log(columns));
+    for (sa, sb, mean) in
+        [("sa", "sb", "a[row] + b[column]"), ("1", "1", "sa * a[row] + sb * b[column]")]
+    {
+        let model = builder()?
+            .statement(&format!("a ~ normal(0, {sa})"))?
+            .statement(&format!("b ~ normal(0, {sb})"))?
+            .statement(&format!("y ~ normal(mu + {mean}, {noise})"))?;
+        let run = model.build()?.sampler().run()?;
+        assert_near(&run, "log_sa", mean_log(rows));
+        assert_near(&run, "log_sb", mean_log(columns));
+        assert_eq!(run.divergences.unwrap_or(0), 0, "{run}");
+    }
     Ok(())
 }
 
