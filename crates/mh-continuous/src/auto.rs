@@ -10,7 +10,7 @@ use mh_lanes::WIDTH;
 use crate::adapt::{
     Pilot, Straightening, Tuned, check_gradient, find_funnels, shape_walk, tune_walk,
 };
-use crate::approx::{BatchEvaluator, Fit, Independent, Mixture, ShapedWalk};
+use crate::approx::{BatchEvaluator, Fit, Independent, Mixture, ShapedWalk, Shapes};
 use crate::error::Error;
 use crate::kernel::{Cycle, Every, Lookahead, RandomWalk, Refusals, Shape, State, Uniform};
 use crate::matrix::standard_deviations;
@@ -54,6 +54,7 @@ pub(crate) struct Request<'r, 'a> {
     pub(crate) target: Transformed<'a>,
     pub(crate) starts: &'r [Start],
     pub(crate) leads: &'r [Start],
+    pub(crate) shapes: &'r Shapes,
     pub(crate) proposal: &'r Proposal<'a>,
     /// Roughly how much arithmetic the reported quantities take.
     pub(crate) observing_cost: usize,
@@ -68,6 +69,7 @@ pub(crate) fn choose<'a>(request: &Request<'_, 'a>, driver: &Driver) -> Result<S
         given_points(&mut evaluator, request.starts, usual_chains(request.target.dimension()))?;
     let lead = |lead| unconstrained(request.target.bounds(), lead);
     evaluator.leads = request.leads.iter().map(lead).collect::<Result<_, _>>()?;
+    evaluator.shapes = request.shapes.clone();
     let mut chooser = Chooser {
         request,
         evaluator,
@@ -200,7 +202,10 @@ impl<'a> Chooser<'_, 'a> {
         // density has no neck for the draws to miss. A walk reaches the tail that a good fit slights.
         let lacks_gradient = may_draw && !self.evaluator.target.hints().has_gradient;
         let is_of_use = |fit: &Fit| lacks_gradient && fit.efficiency() > WORTH_A_JUMP / 2.0;
-        let setup = match fit {
+        let is_well_fitted = fit
+            .as_ref()
+            .is_some_and(|fit| !fit.has_unseen_modes && fit.efficiency() > WORTH_A_JUMP);
+        let mut setup = match fit {
             Some(fit) if is_reliable => self.independent(&fit, WALK_PERIOD),
             Some(fit)
                 if is_of_use(&fit)
@@ -210,6 +215,7 @@ impl<'a> Chooser<'_, 'a> {
             }
             fit => self.hamiltonian(fit.filter(Fit::is_informative).as_ref(), may_draw)?,
         };
+        setup.strategy.is_well_fitted = is_well_fitted && setup.strategy.components.is_some();
         self.count_tuning(self.evaluator.evaluations);
         self.evaluator.evaluations = 0;
         Ok(setup)
@@ -321,6 +327,7 @@ impl<'a> Chooser<'_, 'a> {
                 starts: starts.0,
                 non_centred: self.non_centred,
                 components: None,
+                is_well_fitted: false,
                 step_size: None,
                 most_leapfrogs: None,
             },

@@ -15,6 +15,8 @@ pub struct Strategy {
     pub non_centred: usize,
     /// How many components the mixture has, if the chains drew from one.
     pub components: Option<usize>,
+    /// Whether it seems to have every mode, and fits well enough to take chains between them often.
+    pub is_well_fitted: bool,
     /// The size of a leapfrog step, if they made Hamiltonian moves.
     pub step_size: Option<f64>,
     /// The most such steps in a trajectory.

@@ -69,8 +69,8 @@ impl fmt::Display for SamplingWarning {
         match self {
             Self::ManyModes { found } => write!(
                 out,
-                "The search found {found} modes and was still finding more, so the chains may have \
-                 missed some. If they are relabellings of one another, make a variable `ordered`."
+                "The search had found {found} of the modes and was still finding others, so the chains \
+                 may have missed some. If they are relabellings of one another, make a variable `ordered`."
             ),
             Self::ShortSearch => out.write_str(
                 "The density is costly, so the search for further modes was cut short, at as many \

@@ -1,6 +1,7 @@
 //! Choosing vector instructions at run time.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::Math;
@@ -49,21 +50,27 @@ thread_local! {
     static FORCED: Cell<Option<Level>> = const { Cell::new(None) };
 }
 
+static WIDEST: LazyLock<Level> =
+    LazyLock::new(|| Level::available().pop().expect("every CPU has the baseline"));
+
 impl Level {
-    /// The widest level of this CPU, unless [`Level::force`] says otherwise.
+    /// The widest level that is [available](Level::available), unless [`Level::force`] says otherwise.
     #[inline]
     pub fn current() -> Self {
-        FORCED.get().unwrap_or_else(|| Self(fearless_simd::Level::new()))
+        FORCED.get().unwrap_or_else(|| *WIDEST)
     }
 
-    /// Every level of this CPU, narrowest first.
+    /// Every level of this CPU, narrowest first. The environment variable `MH_NO_AVX512` leaves that
+    /// one out, so that one machine can time both.
     pub fn available() -> Vec<Self> {
         let mut levels = vec![Self(fearless_simd::Level::baseline())];
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         {
             let widest = fearless_simd::Level::new();
             levels.extend(widest.as_avx2().map(fearless_simd::Level::Avx2).map(Self));
-            levels.extend(widest.as_avx512().map(fearless_simd::Level::Avx512).map(Self));
+            if std::env::var_os("MH_NO_AVX512").is_none() {
+                levels.extend(widest.as_avx512().map(fearless_simd::Level::Avx512).map(Self));
+            }
         }
         levels
     }

@@ -35,7 +35,6 @@ impl Target for Product {
         Hints {
             cost: code.cost.map(|cost| cost.saturating_add(formulas.cost.unwrap_or(0))),
             has_gradient: code.has_gradient && formulas.has_gradient,
-            has_prior: false,
             is_vectorised: code.is_vectorised,
         }
     }

@@ -21,7 +21,7 @@ type Product = Option<Arc<dyn Target>>;
 /// No more unreported numbers than this are watched, since each must be stored and ranked.
 const MOST_UNREPORTED: usize = 32;
 
-/// Among this many modes, chains that need Hamiltonian moves cross too seldom. Ten spike-and-slab
+/// Among this many modes, chains that lack a good fit cross too seldom. Ten spike-and-slab
 /// effects take them a minute, and populations a second.
 const MANY_MODES: usize = 32;
 /// So many steps show where such chains are.
@@ -119,6 +119,10 @@ impl Model {
             let leads = self.density.leads(&concavity, driver);
             let jumps = self.density.jumps(&concavity, &leads, driver);
             sampler = sampler.leads(leads);
+            if !concavity.breakers.is_empty() && !concavity.are_plain_scales {
+                sampler =
+                    sampler.shapes(self.variables().iter().map(|it| vec![it.coordinates().len()]));
+            }
             if let Some(unreported) = self.unreported(&concavity)? {
                 sampler = sampler.observe(unreported);
             }
@@ -154,7 +158,9 @@ impl Model {
 
     /// Samples, but by populations if the chains are held in different modes, or would be.
     fn sample_or_rescue(&self, mut warm: WarmSampler<'_>, driver: &Driver) -> Result<Sampled> {
-        let is_rugged = |it: &Strategy| it.method == "hmc" && it.components > Some(MANY_MODES);
+        let is_rugged = |it: &Strategy| {
+            it.method == "hmc" && it.components > Some(MANY_MODES) && !it.is_well_fitted
+        };
         // A periodogram has placed modes that populations would need to be huge to find.
         if warm.strategy().is_some_and(is_rugged)
             && !self.density.concavity().is_periodic

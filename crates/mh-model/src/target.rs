@@ -179,7 +179,6 @@ impl Target for Density {
         Hints {
             cost: Some(self.signed.as_deref().unwrap_or(&self.whole.value).cost()),
             has_gradient: self.whole.with_gradient.is_some(),
-            has_prior: self.has_prior(),
             is_vectorised: true,
         }
     }

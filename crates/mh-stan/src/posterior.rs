@@ -71,8 +71,7 @@ struct Parts {
     generated: Vec<Quantity>,
     /// It is traced when it is first needed, if it can be.
     generating: OnceLock<Option<Generating>>,
-    /// Where each parameter's coordinates end.
-    ends: Vec<usize>,
+    shapes: Vec<Vec<usize>>,
 }
 
 impl Program {
@@ -113,14 +112,12 @@ impl Parts {
                 Kind::Int => Quantity::discrete(name),
                 _ => Quantity::derived(name),
             });
-        let mut ends = Vec::new();
         let (target, trace) = trace::record(|| {
-            machine.density(&mut |len| {
-                ends.push(ends.last().unwrap_or(&0) + len);
-                trace::input(len)
-            })?;
+            machine.density(&mut trace::input)?;
             Ok(machine.target + trace::penalty())
         })?;
+        let declarations = program.code.tree.declarations(Block::Parameters);
+        let shapes = declarations.map(|it| machine.free_shape(it)).collect::<Result<_>>()?;
         let blocks = [Block::Parameters, Block::TransformedParameters];
         let mut reported: Vec<Term> =
             blocks.iter().flat_map(|&it| machine.report(it)).map(Real::term).collect();
@@ -147,7 +144,7 @@ impl Parts {
             constants,
             generated: generated.collect(),
             generating: OnceLock::new(),
-            ends,
+            shapes,
             settings,
         })
     }
@@ -233,6 +230,12 @@ impl Posterior {
         self.0.density.concavity.clone()
     }
 
+    /// The shape of each parameter's coordinates, with the last index running fastest. A simplex or
+    /// the like counts as a vector of its free coordinates.
+    pub fn shapes(&self) -> &[Vec<usize>] {
+        &self.0.shapes
+    }
+
     /// Why the density is zero, if it is at all of the points from which Stan might start.
     pub fn diagnose(&self) -> Option<Error> {
         self.interpret(&self.trial_point().err()?).err()
@@ -240,8 +243,12 @@ impl Posterior {
 
     /// An error at the declaration of the parameter that has this coordinate.
     pub fn blame(&self, coordinate: usize, cause: &str) -> Error {
-        let (program, number) =
-            (&self.0.program, self.0.ends.partition_point(|&end| end <= coordinate));
+        let (program, mut end) = (&self.0.program, 0);
+        let is_before = |shape: &&Vec<usize>| {
+            end += shape.iter().product::<usize>();
+            end <= coordinate
+        };
+        let number = self.shapes().iter().take_while(is_before).count();
         let declaration = program.code.tree.declarations(Block::Parameters).nth(number);
         program.files.place(
             declaration

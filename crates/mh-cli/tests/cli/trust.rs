@@ -46,6 +46,41 @@ fn chains_cross_between_modes_beside_more_variables_than_a_fit_takes() {
     );
 }
 
+/// Most climbs end with two clusters under one component, and the best modes are 24 relabellings.
+#[test]
+fn a_mixture_of_four_has_its_best_mode_in_every_labelling() {
+    let program = "
+        transformed data {
+          vector[300] y;
+          for (n in 1:300) y[n] = 60 * floor(n^2 / 22600) + 8 * sin(n);
+        }
+        parameters { simplex[4] w; vector[4] mu; vector<lower=0>[4] sigma; }
+        model {
+          mu ~ normal(0, 200);
+          sigma ~ lognormal(0, 1);
+          for (n in 1:300) {
+            vector[4] logs = log(w);
+            for (k in 1:4) logs[k] += normal_lpdf(y[n] | mu[k], sigma[k]);
+            target += log_sum_exp(logs);
+          }
+        }";
+    let parts = [1, 2, 3, 4].map(|k| format!("ln(w[{k}]) + normal_lpdf(y, mu[{k}], sigma[{k}])"));
+    let terms = format!(
+        "['mu ~ normal(0, 200)', 'sigma ~ lognormal(0, 1)', 'sum(log_sum_exp({}))']",
+        parts.join(", ")
+    );
+    let rest = "w = { type = 'simplex', size = 4 }\nmu = { size = 4 }\nsigma = { size = 4, min = 0 }\n\
+                [define]\nn = '1:300'\ny = '60 * floor(n^2 / 22600) + 8 * sin(n)'\n[run]\ness = 1000";
+    let flags = ["run", "four.stan", "--json", "--set", "run.ess=1000"];
+    for ran in [Scratch::new().write("four.stan", program).mh(&flags), sample(&terms, rest)] {
+        let result = ran.trusted();
+        for label in 1..=4 {
+            assert_near(estimate(&result, &format!("mu[{label}]")), 90.0);
+            assert_near(estimate(&result, &format!("w[{label}]")), 0.25);
+        }
+    }
+}
+
 #[test]
 fn loadings_and_scores_change_sign_together() {
     let terms = "['s ~ normal(0, 1)', 'k ~ normal(0, 1)', 'a ~ normal(k[1] * s, 0.7)', \

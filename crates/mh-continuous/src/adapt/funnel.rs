@@ -179,8 +179,14 @@ impl Chains {
         let Some(partial) = centred.partial(&mut of_centred, &funnel)? else { return Ok(None) };
         change.transforms.extend(partial.transforms);
         change.funnels = partial.funnels;
-        // What the data say may hang on other variables, as in a horseshoe, and then nothing is gained.
+        // What the data say may hang on other scales, as in a horseshoe or a Gaussian process, and then
+        // nothing is gained.
         let (after, _) = self.through(&change, evaluator)?;
-        Ok((LEAST_FREEDOM * after.stiffness[scale] < self.stiffness[scale]).then_some(change))
+        let is_scale = |&at: &usize| at == scale || evaluator.target.bounds().is_bounded(at);
+        let worst = |chains: &Self| {
+            let scales = (0..self.spreads.len()).filter(is_scale);
+            scales.map(|at| chains.freedom(at)).fold(0.0, f64::max)
+        };
+        Ok((LEAST_FREEDOM * worst(&after) < worst(self)).then_some(change))
     }
 }

@@ -5,6 +5,7 @@
 
 use std::f64::consts::LN_2;
 
+use mh_lanes::WIDTH;
 use nalgebra::{DMatrix, DVector};
 
 use crate::approx::BatchEvaluator;
@@ -24,6 +25,8 @@ const CLOSED: f64 = -25.0;
 
 /// More effects than this would take too long to analyse, and leave their scale little spread.
 const MOST_EFFECTS: usize = 400;
+/// The gradients beside so many, and at the point itself, at both widths, fill one block of lanes.
+const FEW_EFFECTS: usize = WIDTH / 2 - 1;
 
 /// A guess at a funnel's scale and power, to be tested near a typical point.
 pub(super) struct Probe<'a> {
@@ -103,18 +106,16 @@ impl Probe<'_> {
         if !(1..=MOST_EFFECTS).contains(&effects.len()) {
             return Ok(None);
         }
-        // Each effect is measured in units of its spread.
+        // Any part of such a term is one too, and a part that fits the lanes refutes most guesses.
+        if effects.len() > FEW_EFFECTS
+            && self.quadratic(evaluator, &effects[..FEW_EFFECTS])?.is_none()
+        {
+            return Ok(None);
+        }
+        let Some((pull, hessian)) = self.quadratic(evaluator, effects)? else { return Ok(None) };
         let of_effects = |values: &[f64]| DVector::from_column_slice(values).select_rows(effects);
         let units = of_effects(self.spreads);
         let pull_on = |pulls: &Point| of_effects(pulls).component_mul(&units);
-
-        let beside = effects.iter().map(|&index| moved(self.base, index, self.spreads[index]));
-        let stencil: Vec<Point> = std::iter::once(self.base.clone()).chain(beside).collect();
-        let pulls = self.pulls(evaluator, &stencil)?;
-        let pull = pull_on(&pulls[0]);
-        let hessian: Vec<_> = pulls[1..].iter().map(|beside| &pull - pull_on(beside)).collect();
-        let Some(hessian) = Singular::new(DMatrix::from_columns(&hessian)) else { return Ok(None) };
-
         let centre = of_effects(self.base) + hessian.solve(&pull).component_mul(&units);
         let [on_spine, mut elsewhere] = [self.base, self.other].map(|point| {
             let mut point = point.clone();
@@ -144,6 +145,26 @@ impl Probe<'_> {
         }))
     }
 
+    /// The slope and curvature of the effects' own term, in units of their spreads, if it is concave.
+    fn quadratic(
+        &self,
+        evaluator: &mut BatchEvaluator,
+        effects: &[usize],
+    ) -> Result<Option<(DVector<f64>, Singular)>, Error> {
+        let beside = effects.iter().map(|&index| moved(self.base, index, self.spreads[index]));
+        let stencil: Vec<Point> = std::iter::once(self.base.clone()).chain(beside).collect();
+        let pulls = self.pulls(evaluator, &stencil)?;
+        let pull_on = |pulls: &Point| {
+            DVector::from_iterator(
+                effects.len(),
+                effects.iter().map(|&at| pulls[at] * self.spreads[at]),
+            )
+        };
+        let pull = pull_on(&pulls[0]);
+        let hessian: Vec<_> = pulls[1..].iter().map(|beside| &pull - pull_on(beside)).collect();
+        Ok(Singular::new(DMatrix::from_columns(&hessian)).map(|hessian| (pull, hessian)))
+    }
+
     /// The gradients of the effects' own term at each point, once its width has been changed.
     fn pulls(&self, evaluator: &mut BatchEvaluator, points: &[Point]) -> Result<Vec<Point>, Error> {
         let at_both = |point| self.widths.map(|width| moved(point, self.scale, width / self.power));
@@ -167,8 +188,12 @@ impl Singular {
     fn new(matrix: DMatrix<f64>) -> Option<Self> {
         /// An eigenvalue this far below the mean is only the error of measuring the matrix.
         const NULL: f64 = 1e-4;
-        let mean = matrix.diagonal().mean();
-        let (vectors, values) = eigen(matrix / mean)?;
+        /// One this far below zero is no such error.
+        const NEGATIVE: f64 = 1e-2;
+        let (mean, size) = (matrix.diagonal().mean(), matrix.nrows());
+        let matrix = matrix / mean;
+        (&matrix + DMatrix::identity(size, size) * NEGATIVE).cholesky()?;
+        let (vectors, values) = eigen(matrix)?;
         let (null, range): (Vec<usize>, Vec<usize>) =
             (0..values.len()).partition(|&index| values[index] < NULL);
         Some(Self {

@@ -31,21 +31,30 @@ const LAST_CLIMBERS: usize = 4;
 /// How many times a ladder is stretched or shrunk before a climber stops.
 const MOST_LADDERS: usize = 6;
 
-/// Climbs from each start, giving up one whose density isn't concave at `most_bumps` of its steps.
-/// Returns the new optima, and how many climbs met a `known` peak.
+/// When to give up on a climb.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Patience {
+    /// Once the density hasn't been concave at this many of its steps.
+    pub(super) most_bumps: usize,
+    /// Whether those that are below the highest peak end when the evaluator's allowance is spent.
+    pub(super) has_allowance: bool,
+}
+
+/// Climbs from each start. Returns the new optima, and how many climbs met a `known` peak.
 pub(super) fn climb(
     evaluator: &mut BatchEvaluator,
     starts: &[Point],
     known: &[Laplace],
-    most_bumps: usize,
+    Patience { most_bumps, has_allowance }: Patience,
 ) -> Result<(Vec<Optimum>, usize), Error> {
     let mut climbers: Vec<Climber> = starts.iter().map(|start| Climber::new(start)).collect();
     let mut optima: Vec<Optimum> = Vec::new();
     let mut highest = known.iter().map(|peak| peak.log_density).fold(f64::NEG_INFINITY, f64::max);
-    let mut patience = (GRADIENTS_PER_CLIMB / evaluator.dimension()).clamp(USUAL_STEPS, MOST_STEPS);
+    let mut most_steps =
+        (GRADIENTS_PER_CLIMB / evaluator.dimension()).clamp(USUAL_STEPS, MOST_STEPS);
     let work_before = evaluator.work;
     let (mut steps, mut repeats) = (0, 0);
-    while !climbers.is_empty() && steps < patience {
+    while !climbers.is_empty() && steps < most_steps {
         aim(evaluator, &mut climbers)?;
         evaluator.is_concave &= climbers.iter().all(|climber| climber.is_concave);
         climbers.retain(|climber| climber.bumps < most_bumps);
@@ -55,13 +64,13 @@ pub(super) fn climb(
             if optimum.is_smooth {
                 highest = highest.max(optimum.log_density);
                 // Stragglers are mostly on their slow way to a mode that is already known.
-                patience = patience.min(2 * steps + USUAL_STEPS);
+                most_steps = most_steps.min(2 * steps + USUAL_STEPS);
             }
             if !optima.iter().any(|other| other.is_same_as(&optimum)) {
                 optima.push(optimum);
             }
         }
-        let is_spent = evaluator.work > work_before + evaluator.allowance();
+        let is_spent = has_allowance && evaluator.work > work_before + evaluator.allowance();
         climbers.retain(|Climber { optimum, .. }| {
             let is_known =
                 known.iter().any(|peak| peak.covers(&optimum.point, optimum.log_density));

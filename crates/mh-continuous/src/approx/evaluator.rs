@@ -4,6 +4,7 @@ use mh_core::{Batch, Driver, Evaluate, Outputs, Streams, TargetError};
 use mh_lanes::{Generator, Lanes, WIDTH};
 use rayon::prelude::*;
 
+use super::labels::Shapes;
 use crate::differences::central_differences;
 use crate::error::Error;
 use crate::rows::{Point, pack, point_in};
@@ -22,6 +23,8 @@ pub(crate) struct BatchEvaluator<'a> {
     pub(super) generator: Generator,
     /// Points that may lie on modes, with gaps where a coordinate doesn't matter.
     pub(crate) leads: Vec<Vec<Option<f64>>>,
+    /// Those of its variables, if its modes may be relabellings of one another.
+    pub(crate) shapes: Shapes,
     /// How many points have been evaluated.
     pub(crate) evaluations: u64,
     /// Roughly how much arithmetic they took.
@@ -42,6 +45,7 @@ impl<'a> BatchEvaluator<'a> {
             driver,
             generator,
             leads: Vec::new(),
+            shapes: Shapes::default(),
             evaluations: 0,
             work: 0.0,
             is_concave: true,

@@ -1,8 +1,11 @@
 //! Finding the modes that matter.
 
+use std::iter::repeat;
+use std::mem::take;
+
 use nalgebra::DVector;
 
-use super::climb::climb;
+use super::climb::{Patience, climb};
 use super::evaluator::BatchEvaluator;
 use super::laplace::{Laplace, Optimum};
 use crate::error::Error;
@@ -46,6 +49,9 @@ const ONE_BUMP: usize = 200;
 /// A dip of fewer nats than this doesn't part two modes.
 const VALLEY: f64 = 0.02;
 
+/// A mode and its relabelling differ by less than this many nats.
+const ALIKE: f64 = 0.1;
+
 /// A lead is on a known peak unless it is this many nats higher than any of them would make it.
 const UNEXPLAINED: f64 = 5.0;
 
@@ -57,13 +63,20 @@ const WIDENINGS: [f64; 5] = [3.0, 5.0, 8.0, 16.0, 32.0];
 const DRAWS_PER_WIDTH: usize = 96;
 
 /// The peaks found so far, heaviest first.
+#[derive(Default)]
 pub(super) struct Search {
     pub(super) peaks: Vec<Laplace>,
     /// Whether fresh starts had stopped finding modes that matter.
     pub(super) is_complete: bool,
     /// How many climbs have ended at a known peak since one that matters was found.
     repeats: usize,
-    most_bumps: usize,
+    patience: Patience,
+    /// The tops of smooth peaks that are too light to matter. They show that climbs can go astray.
+    lesser: Vec<DVector<f64>>,
+    /// The tops of the smooth peaks that have yet to be relabelled.
+    fresh: Vec<DVector<f64>>,
+    /// Whether any peak was found by relabelling another.
+    has_images: bool,
 }
 
 impl Search {
@@ -78,14 +91,15 @@ impl Search {
             ..=CHEAP_TO_CLIMB => usize::MAX,
             dimension => ONE_BUMP.pow(2).div_ceil(dimension.pow(2)),
         };
-        let mut search = Self { peaks: Vec::new(), is_complete: false, repeats: 0, most_bumps };
+        let mut search =
+            Self { patience: Patience { most_bumps, has_allowance: true }, ..Self::default() };
         let count = if stays_near {
             search.explore_near(evaluator, hints)?;
             FEWEST_STARTS
         } else {
             search.explore_widely(evaluator, hints)?.max(16)
         };
-        search.most_bumps = usize::MAX;
+        search.patience.most_bumps = usize::MAX;
         let leads = search.filled_leads(evaluator);
         // Only a density that may have several modes comes with leads.
         let may_have_neighbours = !leads.is_empty() && !evaluator.target.is_costly();
@@ -97,6 +111,8 @@ impl Search {
         if search.peaks.is_empty() {
             return Err(Error::NoMode);
         }
+        // From here on climbs are counted as evidence, which one that is cut short isn't.
+        search.patience.has_allowance = false;
         search.look_among_peaks(evaluator, count)?;
         Ok(search)
     }
@@ -210,14 +226,19 @@ impl Search {
         count: usize,
     ) -> Result<(), Error> {
         for round in 0..=MOST_ROUNDS {
-            let modes = self.peaks.iter().filter(|peak| peak.is_smooth).count();
+            if !self.relabel(evaluator)? {
+                self.is_complete = false;
+                break;
+            }
+            let modes = self.distinct_modes();
             let is_last = round == MOST_ROUNDS || self.peaks.len() >= MOST_PEAKS;
             let wanted = if is_last {
                 modes.min(FEWEST_REPEATS)
             } else {
                 (REPEATS_PER_MODE * modes).min(MOST_REPEATS)
             };
-            self.is_complete = modes < 2 || self.repeats >= wanted;
+            let is_simple = modes == 0 || (modes == 1 && self.lesser.is_empty());
+            self.is_complete = is_simple || self.repeats >= wanted;
             if self.is_complete || is_last {
                 break;
             }
@@ -228,22 +249,68 @@ impl Search {
         Ok(())
     }
 
-    /// Random points spread as the peaks are, but more widely. The peaks count `by_mass`, or alike.
+    /// Climbs from the relabellings of each fresh peak, and from theirs. Returns false if those are
+    /// too many. The climbs make up for weights that weren't relabelled, and for priors that differ.
+    fn relabel(&mut self, evaluator: &mut BatchEvaluator) -> Result<bool, Error> {
+        let (found, known, repeats) = (take(&mut self.fresh), self.peaks.len(), self.repeats);
+        let heaviest = self.peaks[0].log_mass();
+        for count in evaluator.shapes.label_counts() {
+            self.fresh.clone_from(&found);
+            while !self.fresh.is_empty() {
+                let tops = self.fresh.drain(..self.fresh.len().min(FEWEST_STARTS / 2));
+                let tops = tops.filter(|top| self.peaks.iter().any(|peak| peak.top == *top));
+                let images = tops.flat_map(|top| evaluator.shapes.images(top.as_slice(), count));
+                let starts = evaluator.feasible(images.collect())?;
+                self.explore(evaluator, &starts)?;
+                if self.peaks[0].log_mass() > heaviest + NEGLIGIBLE {
+                    // That is no relabelling, and the modes so far no longer matter.
+                    self.fresh = self.peaks.iter().map(|peak| peak.top.clone()).collect();
+                    return self.relabel(evaluator);
+                }
+                if self.peaks.len() > MOST_PEAKS.max(known) {
+                    return Ok(false);
+                }
+            }
+        }
+        // Such climbs say nothing of whether there are modes of another sort.
+        self.repeats = repeats;
+        self.has_images |= self.peaks.len() > known;
+        Ok(true)
+    }
+
+    /// How many peaks are smooth. Those that seem to be relabellings of one another count as one.
+    fn distinct_modes(&self) -> usize {
+        let smooth = Vec::from_iter(self.peaks.iter().filter(|peak| peak.is_smooth));
+        // A simplex's coordinates give its relabellings other heights, and masses are only rough.
+        let are_alike = |a: &Laplace, b: &Laplace| {
+            (a.log_density - b.log_density).abs().min(a.log_mass() - b.log_mass()) < ALIKE
+        };
+        let is_image = |at: usize| smooth[..at].iter().any(|other| are_alike(other, smooth[at]));
+        (0..smooth.len()).filter(|&at| !(self.has_images && is_image(at))).count()
+    }
+
+    /// Random points spread as the peaks are, but more widely. Several may count `by_mass`. Otherwise
+    /// they count alike, and so do the lesser ones.
     fn starts_among(
         &self,
         evaluator: &mut BatchEvaluator,
         count: usize,
         by_mass: bool,
     ) -> Result<Vec<Point>, Error> {
-        let weight = |peak: &Laplace| if by_mass { self.relative_mass(peak).sqrt() } else { 1.0 };
-        let total: f64 = self.peaks.iter().map(weight).sum();
-        let average = |value: &dyn Fn(&Laplace) -> f64| {
-            self.peaks.iter().map(|peak| weight(peak) * value(peak)).sum::<f64>() / total
+        let tops: Vec<(&DVector<f64>, f64)> = match by_mass && self.peaks.len() > 1 {
+            true => self.peaks.iter().map(|it| (&it.top, self.relative_mass(it).sqrt())).collect(),
+            false => {
+                self.peaks.iter().map(|it| &it.top).chain(&self.lesser).zip(repeat(1.0)).collect()
+            }
+        };
+        let total: f64 = tops.iter().map(|(_, weight)| weight).sum();
+        let average = |value: &dyn Fn(&DVector<f64>) -> f64| {
+            tops.iter().map(|(top, weight)| weight * value(top)).sum::<f64>() / total
         };
         let mut starts = vec![Point::new(); count];
         for index in 0..evaluator.dimension() {
-            let mean = average(&|peak| peak.top[index]);
-            let sd = average(&|peak| (peak.top[index] - mean).powi(2)).sqrt();
+            let mean = average(&|top| top[index]);
+            let sd = average(&|top| (top[index] - mean).powi(2)).sqrt();
             for (start, noise) in starts.iter_mut().zip(evaluator.normals(count)) {
                 start.push(mean + 1.2 * sd * noise);
             }
@@ -257,7 +324,7 @@ impl Search {
         evaluator: &mut BatchEvaluator,
         starts: &[Point],
     ) -> Result<f64, Error> {
-        let (mut optima, repeats) = climb(evaluator, starts, &self.peaks, self.most_bumps)?;
+        let (mut optima, repeats) = climb(evaluator, starts, &self.peaks, self.patience)?;
         self.repeats += repeats;
         optima.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
         let mut new_log_masses = Vec::new();
@@ -270,10 +337,11 @@ impl Search {
                 self.peaks.iter().any(|peak| peak.covers(&optimum.point, optimum.log_density))
                     || self.is_on_a_known_hill(evaluator, &optimum)?;
             self.repeats += usize::from(is_known);
-            if is_known
-                || !optimum.log_density.is_finite()
-                || self.peaks.first().is_some_and(is_low)
-            {
+            if is_known || !optimum.log_density.is_finite() {
+                continue;
+            }
+            if self.peaks.first().is_some_and(is_low) {
+                self.lesser.extend(optimum.is_smooth.then_some(optimum.point));
                 continue;
             }
             let peak = match Laplace::new(evaluator, optimum) {
@@ -281,11 +349,13 @@ impl Search {
                 peak => peak?,
             };
             new_log_masses.push(peak.log_mass());
+            self.fresh.extend(peak.is_smooth.then(|| peak.top.clone()));
             let place = self.peaks.partition_point(|other| other.log_mass() >= peak.log_mass());
             self.peaks.insert(place, peak);
         }
         let Some(heaviest) = self.peaks.first().map(Laplace::log_mass) else { return Ok(0.0) };
-        self.peaks.retain(|peak| peak.log_mass() > heaviest - NEGLIGIBLE);
+        let light = self.peaks.extract_if(.., |peak| peak.log_mass() <= heaviest - NEGLIGIBLE);
+        self.lesser.extend(light.filter(|peak| peak.is_smooth).map(|peak| peak.top));
         let kept = new_log_masses.into_iter().filter(|&log_mass| log_mass > heaviest - NEGLIGIBLE);
         let new_mass: f64 = kept.map(|log_mass| (log_mass - heaviest).exp()).sum();
         let share = new_mass / self.peaks.iter().map(|peak| self.relative_mass(peak)).sum::<f64>();

@@ -142,7 +142,7 @@ impl Target for AtLevel<'_> {
     }
 
     fn hints(&self) -> Hints {
-        Hints { has_prior: false, ..self.ends.target.hints() }
+        self.ends.target.hints()
     }
 }
 

@@ -7,6 +7,7 @@ use mh_core::{Driver, Observe, Plan, Quantity, Target};
 use super::observed::Observed;
 use super::sampled::Sampled;
 use super::warm::{Composer, WarmSampler};
+use crate::approx::Shapes;
 use crate::auto::{Request, choose};
 use crate::closure::Closure;
 use crate::error::Error;
@@ -34,6 +35,7 @@ struct Options<'a> {
     starts: Vec<Start>,
     /// If none were given, not even an empty list, the default method sends a [`Scout`].
     leads: Option<Vec<Start>>,
+    shapes: Shapes,
     proposal: Proposal<'a>,
     composer: Option<Composer<'a>>,
     plan: Plan,
@@ -129,6 +131,14 @@ impl<'a, T: Target + 'a> Sampler<'a, T> {
         self
     }
 
+    /// Gives the shapes of the variables that fill a point in turn, each with its last index running
+    /// fastest. The sampler then also climbs from relabellings of each mode that it finds, as when
+    /// the components of a mixture change places.
+    pub fn shapes(mut self, shapes: impl IntoIterator<Item = Vec<usize>>) -> Self {
+        self.options.shapes = Shapes(shapes.into_iter().collect());
+        self
+    }
+
     /// Sets how chains move; by default [`Proposal::Auto`].
     pub fn proposal(mut self, proposal: impl Into<Proposal<'a>>) -> Self {
         self.options.proposal = proposal.into();
@@ -211,6 +221,7 @@ impl<'a> Options<'a> {
             target,
             starts: &self.starts,
             leads: &leads,
+            shapes: &self.shapes,
             proposal: &self.proposal,
             observing_cost: self.observed.cost,
             is_composed: self.composer.is_some(),

@@ -89,8 +89,6 @@ pub struct Hints {
     pub cost: Option<usize>,
     /// Whether it can be asked for its gradient.
     pub has_gradient: bool,
-    /// Whether it tells its prior from its likelihood. If not, all of it counts as likelihood.
-    pub has_prior: bool,
     /// Whether a full batch takes no longer than one point, so that spare lanes are free.
     pub is_vectorised: bool,
 }

@@ -43,16 +43,18 @@ impl<const N: usize> Block<N> {
     #[inline(always)]
     fn add(&mut self, math: Math, weights: [f64; BAND], x: &Lanes, strip: usize) {
         let x: &[f64; N] = &x.as_chunks().0[strip];
-        let add = |totals: &mut [f64; N], weight: f64| {
-            for lane in 0..N {
-                totals[lane] = math.mul_add(weight, x[lane], totals[lane]);
-            }
-        };
         let [first, second, third, fourth] = &mut self.0;
-        add(first, weights[0]);
-        add(second, weights[1]);
-        add(third, weights[2]);
-        add(fourth, weights[3]);
+        add_scaled(math, first, weights[0], x);
+        add_scaled(math, second, weights[1], x);
+        add_scaled(math, third, weights[2], x);
+        add_scaled(math, fourth, weights[3], x);
+    }
+}
+
+#[inline(always)]
+fn add_scaled<const N: usize>(math: Math, totals: &mut [f64; N], weight: f64, x: &[f64; N]) {
+    for lane in 0..N {
+        totals[lane] = math.mul_add(weight, x[lane], totals[lane]);
     }
 }
 

@@ -35,7 +35,6 @@ fn a_model_lists_its_variables_and_factors() -> Outcome {
 #[test]
 fn tempering_scales_the_likelihood_and_its_gradient_alone() -> Outcome {
     let target = hierarchy()?.target();
-    assert!(target.hints().has_prior);
     let ([york, bath, tau], beta) = ([1.5, 4.0, 2.0], 0.25);
     let (mut rows, mut prior, mut likelihood) = ([Lanes::ZERO; 4], Lanes::ZERO, Lanes::ZERO);
     let tempering = Tempering {

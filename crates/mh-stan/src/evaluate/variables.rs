@@ -15,6 +15,17 @@ impl Machine<'_> {
         Ok(shape)
     }
 
+    /// The shape of a parameter's coordinates, with the last index running fastest.
+    pub(crate) fn free_shape(&mut self, declaration: &Declaration) -> Result<Vec<usize>> {
+        let mut shape = self.shape(declaration)?;
+        let inner = shape.split_off(shape.len() - declaration.kind.rank());
+        match declaration.constraint {
+            Constraint::Structure(structure) => shape.push(freedom(structure, &inner)?),
+            _ => shape.extend(inner.iter().rev()),
+        }
+        Ok(shape)
+    }
+
     /// Until it is assigned, it holds what Stan's would.
     pub(super) fn declare(&mut self, declaration: &Declaration) -> Result<()> {
         let Declaration { name, kind, value, .. } = declaration;

@@ -103,8 +103,12 @@ fn sample(
     let is_default = matches!(proposal, Proposal::Auto);
     let sampler = Sampler::from_target(posterior).observe(posterior.clone()).proposal(proposal);
     let driver = Driver::start(&plan);
-    let leads = scout(posterior).filter(|_| is_default).and_then(|it| it.send(posterior, &driver));
-    let sampler = sampler.leads(leads.map_or(Vec::new(), |it| it.leads()));
+    let sampler = match scout(posterior).filter(|_| is_default) {
+        Some(scout) => sampler
+            .leads(scout.send(posterior, &driver).map_or(Vec::new(), |it| it.leads()))
+            .shapes(posterior.shapes().to_vec()),
+        None => sampler.leads([]),
+    };
     sampler.warm_up(&driver).and_then(WarmSampler::sample).map_err(|failure| match failure {
         Failure::Stopped => job.check().err().unwrap_or_else(|| Error::no_answer(failure)),
         Failure::Improper { coordinate } => {
