@@ -10,6 +10,7 @@ from compare.common import CORES, Row
 
 AREAS = [
     "sampling",
+    "avx2",
     "large",
     "posteriors",
     "formulas",

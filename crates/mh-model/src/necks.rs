@@ -131,7 +131,7 @@ impl Model {
         effects.iter().any(|governed| {
             let Effect { spread, stretch, link, .. } = &governed.effect;
             let is_local = stretch.as_ref().unwrap_or(spread).size() > 1;
-            let is_found = stretch.is_some() || (has_found && *link == Link::Identity);
+            let is_found = has_found && *link == Link::Identity;
             let measures = (is_local || !is_found).then(|| governed.measure(&self.density, points));
             let Some(Measures { information, spreads, .. }) = measures.flatten() else {
                 return false;

@@ -117,6 +117,11 @@ impl Chains {
         if let Some(funnel) = self.probe(scale, power, NECK).funnel(evaluator)? {
             return Ok(Some(funnel));
         }
+        // Between two bounds a scale has no mouth, and how it levels off would pass for one.
+        if evaluator.target.bounds().ranges().nth(scale).is_some_and(|it| (it.1 - it.0).is_finite())
+        {
+            return Ok(None);
+        }
         let Some(funnel) = self.probe(scale, power, MOUTH).funnel(evaluator)? else {
             return Ok(None);
         };
@@ -163,7 +168,11 @@ impl Chains {
         }
         let mut stretched: Vec<Funnel> = Vec::new();
         for &(scale, power) in guesses {
-            let found = self.probe(scale, power, NECK).stretched(evaluator)?;
+            // Where it is least, a scale is furthest from any upper bound.
+            let least = self.points.iter().min_by(|a, b| a[scale].total_cmp(&b[scale]));
+            let probe = self.probe(scale, power, NECK);
+            let found =
+                Probe { base: least.unwrap_or(probe.base), ..probe }.stretched(evaluator)?;
             let is_new = |it: &Funnel| {
                 is_affordable(it, evaluator) && is_apart(it, &stretched, &self.spreads)
             };
