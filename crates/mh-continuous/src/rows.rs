@@ -76,6 +76,7 @@ pub(crate) fn squared_norm(math: Math, rows: &[Lanes]) -> Lanes {
 pub(crate) fn non_finite(rows: &[Lanes]) -> Lanes {
     let mut zero_if_finite = Lanes::ZERO;
     for row in rows {
+        row_by_row();
         zero_if_finite += *row * 0.0;
     }
     mask(|lane| zero_if_finite[lane].is_nan())

@@ -1,5 +1,7 @@
 //! A random stream for each lane.
 
+use std::mem::take;
+
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::rough::{rough_box_muller, rough_ln};
@@ -9,14 +11,20 @@ use crate::{Lanes, WIDTH, vectorised};
 ///
 /// Each lane yields the very words of the [`Xoshiro256PlusPlus`] that it was made from, so a
 /// lane's numbers don't depend on its neighbours.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 // Otherwise its words can straddle cache lines, which slows every draw.
 #[repr(C, align(64))]
 pub struct Generator {
     state: [[u64; WIDTH]; 4],
-    /// The bits of the second of a pair of normal numbers, until it is asked for.
-    spare: Option<[u64; WIDTH]>,
+    /// The second of a pair of normal numbers, until it is asked for.
+    spare: Option<Lanes>,
+    /// Rough normal numbers that were drawn ahead, and how many of those are left.
+    stock: Vec<[Lanes; 2]>,
+    in_stock: usize,
 }
+
+// It never holds a NaN.
+impl Eq for Generator {}
 
 impl Generator {
     /// Takes over `stream(lane)` for each lane.
@@ -28,7 +36,7 @@ impl Generator {
                 words[lane] = u64::from_le_bytes(word);
             }
         }
-        Self { state, spare: None }
+        Self { state, spare: None, stock: Vec::new(), in_stock: 0 }
     }
 
     /// The next 64 bits of each stream. It is inlined: call it inside [`vectorised!`].
@@ -77,11 +85,11 @@ impl Generator {
     /// Standard normal numbers. They come in pairs, so every second call is nearly free.
     pub fn normal(&mut self) -> Lanes {
         if let Some(spare) = self.spare.take() {
-            return bytemuck::cast(spare);
+            return spare;
         }
         let mut pair = [Lanes::ZERO; 2];
         self.fill_normal(&mut pair);
-        self.spare = Some(bytemuck::cast(pair[1]));
+        self.spare = Some(pair[1]);
         pair[0]
     }
 
@@ -113,16 +121,30 @@ impl Generator {
         });
     }
 
-    /// The same in single precision, which takes half the work. They are standard normal to about
+    /// Normal numbers in single precision, which takes half the work. They are standard to about
     /// six digits, and exactly symmetric about zero, which is all that a random walk's steps need.
-    pub fn fill_rough_normal(&mut self, out: &mut [Lanes]) {
-        vectorised!(|math| for pair in out.chunks_mut(2) {
-            let (words, mut halves) = (self.words(), [[0; WIDTH]; 2]);
+    #[inline(always)]
+    pub fn rough_normal(&mut self) -> &Lanes {
+        if self.in_stock == 0 {
+            self.restock();
+        }
+        self.in_stock -= 1;
+        &self.stock.as_flattened()[self.in_stock]
+    }
+
+    #[inline(never)]
+    fn restock(&mut self) {
+        /// A pair alone waits on a long chain of arithmetic, and takes up to twice as long.
+        const PAIRS: usize = 8;
+        let mut stock = take(&mut self.stock);
+        stock.resize(PAIRS, [Lanes::ZERO; 2]);
+        vectorised!(|math| for pair in &mut stock {
+            // Each loop has one width of number, so that it fills the registers.
+            let (mut halves, mut normals) = ([[0; WIDTH]; 2], [[0.0; WIDTH]; 2]);
             for lane in 0..WIDTH {
-                (halves[0][lane], halves[1][lane]) =
-                    (words[lane] as i32, (words[lane] >> 32) as i32);
+                let word = self.next_word(lane);
+                (halves[0][lane], halves[1][lane]) = (word as i32, (word >> 32) as i32);
             }
-            let mut normals = [[0.0; WIDTH]; 2];
             for lane in 0..WIDTH {
                 (normals[0][lane], normals[1][lane]) =
                     rough_box_muller(math, halves[0][lane], halves[1][lane]);
@@ -131,6 +153,7 @@ impl Generator {
                 *row = Lanes::from_fn(|lane| f64::from(normals[lane]));
             }
         });
+        (self.stock, self.in_stock) = (stock, 2 * PAIRS);
     }
 
     #[inline(always)]

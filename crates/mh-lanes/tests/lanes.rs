@@ -137,8 +137,8 @@ fn normal_draws_have_normal_moments_and_tails() {
 #[test]
 fn rough_normal_draws_are_normal_and_independent() {
     for level in Level::available() {
-        let mut draws = vec![Lanes::ZERO; 20_001];
-        level.force(|| Generator::new(stream).fill_rough_normal(&mut draws));
+        let mut generator = Generator::new(stream);
+        let draws = level.force(|| Vec::from_iter((0..20_001).map(|_| *generator.rough_normal())));
         assert!(looks_standard_normal(&draws));
         let products = || draws.chunks_exact(2).flat_map(|pair| (pair[0] * pair[1]).0);
         assert!(z_score(products(), 0.0) < 4.0 && z_score(products().map(|x| x * x), 1.0) < 4.0);

@@ -33,15 +33,14 @@ impl RandomWalk {
 
     #[inline]
     pub(super) fn fill_proposal(&self, chains: &mut State) {
-        match self.shape {
-            Shape::Normal => chains.generator.fill_rough_normal(&mut chains.proposal),
-            Shape::Box | Shape::Squared => chains.generator.fill_uniform(&mut chains.proposal),
+        if self.shape != Shape::Normal {
+            chains.generator.fill_uniform(&mut chains.proposal);
         }
         let rows = chains.proposal.iter_mut().zip(&chains.points);
         vectorised!(|math| for ((row, point), &scale) in rows.zip(self.scales.iter().cycle()) {
             row_by_row();
             let step = match self.shape {
-                Shape::Normal => *row,
+                Shape::Normal => *chains.generator.rough_normal(),
                 Shape::Box => *row * 2.0 - 1.0,
                 Shape::Squared => (*row * 2.0 - 1.0).map(|step| step * step.abs()),
             };
