@@ -142,7 +142,7 @@ pub(super) fn rejecting<T>(result: Result<T>) -> Result<Option<T>> {
 pub(super) fn choose(test: Real, yes: Value, no: Value) -> Result<Value> {
     let (yes, no) =
         if yes.kind() == no.kind() { (yes, no) } else { (yes.promoted(), no.promoted()) };
-    if yes.type_of() != no.type_of() || yes.shape() != no.shape() {
+    if yes.type_of() != no.type_of() || !yes.has_shape(no.shape()) {
         let (yes, no) = (yes.described(), no.described());
         return Err(mistake!(Unsupported, "a parameter chooses between {yes} and {no}")
             .remedy("give both the same type and sizes"));

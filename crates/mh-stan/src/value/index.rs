@@ -126,7 +126,7 @@ impl Selection {
     pub(crate) fn write(&self, value: &mut Value, part: &Value, test: Real) -> Result<()> {
         let wanted = Type { kind: self.kind, depth: self.shape.len() - self.kind.rank() };
         let are_empty = || self.shape.contains(&0) && part.items().is_empty();
-        if !part.fits(wanted) || (part.shape() != self.shape && !are_empty()) {
+        if !part.fits(wanted) || (!part.has_shape(&self.shape) && !are_empty()) {
             let (own, part) = (described(self.kind, &self.shape), part.described());
             return Err(mistake!(Type, "{part} can't be assigned to {own}")
                 .remedy("give both the same type and sizes"));

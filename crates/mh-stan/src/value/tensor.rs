@@ -95,7 +95,7 @@ impl Value {
         let shape = [&[values.len()], first.shape()].concat();
         let mut items = Vec::with_capacity(elements(&shape)?);
         for value in values {
-            if !value.fits(widest.type_of()) || value.shape() != first.shape() {
+            if !value.fits(widest.type_of()) || !value.has_shape(first.shape()) {
                 let (widest, value) = (widest.described(), value.described());
                 return Err(mistake!(Type, "an array can't hold both {widest} and {value}"));
             }
@@ -114,6 +114,11 @@ impl Value {
 
     pub(crate) fn shape(&self) -> &[usize] {
         if let Self::Many(many) = self { &many.shape } else { &[] }
+    }
+
+    /// `==` would call `memcmp`, which on a scalar's empty shape can take 100 ns.
+    pub(crate) fn has_shape(&self, shape: &[usize]) -> bool {
+        self.shape().iter().eq(shape)
     }
 
     pub(crate) fn items(&self) -> &[Real] {
