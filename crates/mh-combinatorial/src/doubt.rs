@@ -20,6 +20,8 @@ pub enum Doubt {
         /// Where it can't get.
         to: Vec<usize>,
     },
+    /// Chains that began with all bits clear never came to overlap those that began with all set.
+    PhasesApart,
     /// Exchanges alone never alter how many items a knapsack holds.
     FixedCount,
     /// Single flips don't lead from the first of these items of a knapsack to the second.
@@ -40,7 +42,9 @@ pub enum Doubt {
 impl Caveat for Doubt {
     fn code(&self) -> &'static str {
         match self {
-            Self::Reducible { .. } | Self::FixedCount | Self::ItemsApart(_) => "reducible",
+            Self::Reducible { .. } | Self::PhasesApart | Self::FixedCount | Self::ItemsApart(_) => {
+                "reducible"
+            }
             Self::Stuck { .. } => "stuck",
             Self::Undefined(_) => "undefined",
         }
@@ -67,6 +71,11 @@ impl fmt::Display for Doubt {
                 } else {
                     REMEDY
                 }
+            ),
+            Self::PhasesApart => write!(
+                out,
+                "Chains that began with every bit clear haven't met those that began with every bit \
+                 set, so the {PARTIAL} Run for longer, or try the method `smc`."
             ),
             Self::FixedCount => {
                 write!(out, "Exchanges never alter the number of items, so the {PARTIAL} {REMEDY}")

@@ -144,8 +144,7 @@ pub(super) fn held_apart(
     }
     let logs = States::new(problem, &states).log_weights()?;
     let is_mirrored = |at: usize| (logs[at] - logs[FEWEST + at]).abs() < 1e-6;
-    let fault = || reducible(problem.method, clear[0], set[0].clone());
-    Ok((!(0..FEWEST).all(is_mirrored)).then(fault))
+    Ok((!(0..FEWEST).all(is_mirrored)).then(|| Doubt::PhasesApart.into()))
 }
 
 /// The fault of a method that can't get from one state to another.

@@ -1,12 +1,15 @@
 //! The coefficients of formulas on bits: quadratic weights, and linear conditions.
 
-use std::ops::RangeInclusive;
+use std::cmp::Ordering;
+use std::ops::{Range, RangeInclusive};
 
 use mh_lanes::{Lanes, WIDTH};
 
 use super::store::Scope;
 use crate::check::{Expression, Facts};
+use crate::graph::Watch;
 use crate::ir::{Binary, Node};
+use crate::tape::Program;
 
 /// Past this the pairs would cost more memory, and a flip more time, than the formula itself.
 const MOST_PAIRS: usize = 4_000_000;
@@ -34,26 +37,15 @@ impl Scope {
     pub fn quadratic(&self, expression: &Expression) -> Option<Quadratic> {
         self.lowering.lower(self.node(expression)).ok()?.degree().filter(|&degree| degree <= 2)?;
         let program = self.compile_with_gradient(expression).ok()?;
-        let bits = program.inputs();
-        let origin = program.at(&vec![0.0; bits]);
-        let mut found = Quadratic { constant: origin[0], linear: Vec::new(), pairs: Vec::new() };
-        // Setting one bit changes another's slope by exactly the weight of their pair.
-        let (mut point, mut outputs) = (vec![Lanes::ZERO; bits], vec![Lanes::ZERO; 1 + bits]);
-        for first in (0..bits).step_by(WIDTH) {
-            let batch = first..bits.min(first + WIDTH);
-            batch.clone().for_each(|bit| point[bit][bit - first] = 1.0);
-            program.evaluate(&point, &mut outputs);
-            point[batch.clone()].fill(Lanes::ZERO);
-            let slopes = &outputs[1..];
-            let own = |bit: usize| 0.5 * (origin[1 + bit] + slopes[bit][bit - first]);
-            found.linear.extend(batch.clone().map(own));
-            for (other, slopes) in slopes.iter().enumerate().skip(first) {
-                let pair = |bit: usize| (bit, other, slopes[bit - first] - origin[1 + other]);
-                let pairs = (first..batch.end.min(other)).map(pair);
-                found.pairs.extend(pairs.filter(|&(.., weight)| weight != 0.0));
-            }
-            if found.pairs.len() > MOST_PAIRS {
-                return None;
+        let origin = program.at(&vec![0.0; program.inputs()]);
+        let (constant, slopes) = (origin[0], &origin[1..]);
+        let mut found = Quadratic { constant, linear: slopes.to_vec(), pairs: Vec::new() };
+        for (bit, other, weight) in hessian(&program, slopes, &self.lowering.graph.watch)? {
+            match bit.cmp(&other) {
+                Ordering::Less => found.pairs.push((bit, other, weight)),
+                // A bit is its own square.
+                Ordering::Equal => found.linear[bit] += 0.5 * weight,
+                Ordering::Greater => {}
             }
         }
         let weights = found.pairs.iter().map(|(.., weight)| weight);
@@ -107,4 +99,71 @@ impl Scope {
         let is_exact = |weight: &f64| weight.fract() == 0.0 && weight.abs() < LARGEST_WEIGHT;
         (pairs.is_empty() && linear.iter().all(is_exact)).then_some((linear, allowed))
     }
+}
+
+/// Neighbouring columns of a Hessian, and the rows in which any of them has an entry.
+struct Block {
+    columns: Range<usize>,
+    /// With the entry itself, if there is one column.
+    rows: Vec<(usize, f64)>,
+}
+
+/// The entries of a quadratic's Hessian as `(column, row, entry)`, given its `slopes` at zero.
+///
+/// An evaluation splits a block of columns among the lanes, and blocks that have no row in common
+/// share one. So a lattice takes a few dozen evaluations, however large it is.
+fn hessian(
+    program: &Program,
+    slopes: &[f64],
+    watch: &Watch,
+) -> Option<impl Iterator<Item = (usize, usize, f64)>> {
+    let size = slopes.len();
+    let (mut point, mut outputs) = (vec![Lanes::ZERO; size], vec![Lanes::ZERO; 1 + size]);
+    let rows = (0..size).map(|row| (row, f64::NAN)).collect();
+    let mut blocks = vec![Block { columns: 0..size, rows }];
+    for width in (0..=size.max(1).ilog(WIDTH)).rev().map(|level| WIDTH.pow(level)) {
+        // Setting one bit changes a slope by exactly the entry. Several might cancel; NaNs can't.
+        let probe = if width == 1 { 1.0 } else { f64::NAN };
+        let (mut finer, mut entries) = (Vec::new(), 0);
+        while !blocks.is_empty() {
+            let round = take_disjoint(&mut blocks, size);
+            for Block { columns, .. } in &round {
+                columns.clone().for_each(|at| point[at][(at - columns.start) / width] = probe);
+            }
+            program.evaluate(&point, &mut outputs);
+            for Block { columns, rows } in round {
+                point[columns.clone()].fill(Lanes::ZERO);
+                for (lane, first) in columns.clone().step_by(width).enumerate() {
+                    let changes =
+                        rows.iter().map(|&(row, _)| (row, outputs[1 + row][lane] - slopes[row]));
+                    let rows = Vec::from_iter(changes.filter(|&(_, change)| change != 0.0));
+                    entries += rows.len();
+                    if entries > size + 2 * MOST_PAIRS {
+                        return None;
+                    }
+                    let columns = first..columns.end.min(first + width);
+                    finer.extend((!rows.is_empty()).then_some(Block { columns, rows }));
+                }
+            }
+            watch.spend(program.cost());
+            watch.check().ok()?;
+        }
+        blocks = finer;
+    }
+    Some(blocks.into_iter().flat_map(|Block { columns, rows }| {
+        rows.into_iter().map(move |(row, entry)| (columns.start, row, entry))
+    }))
+}
+
+/// Removes blocks, of which no two have a row in common, until no more would fit.
+fn take_disjoint(blocks: &mut Vec<Block>, rows: usize) -> Vec<Block> {
+    let mut is_taken = vec![false; rows];
+    let fits = |block: &mut Block| {
+        let is_free = block.rows.iter().all(|&(row, _)| !is_taken[row]);
+        if is_free {
+            block.rows.iter().for_each(|&(row, _)| is_taken[row] = true);
+        }
+        is_free
+    };
+    blocks.extract_if(.., fits).collect()
 }

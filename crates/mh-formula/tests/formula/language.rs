@@ -301,6 +301,33 @@ fn quadratics_in_bits_give_up_their_coefficients() {
 }
 
 #[test]
+fn large_sparse_quadratics_agree_with_their_formulas() {
+    const BITS: usize = 40_000;
+    let mut scope = Scope::new();
+    scope.declare("x", Variable::whole(BITS, 0.0, 1.0));
+    for text in [
+        "sum((2*x[1:39999] - 1) * (2*x[2:40000] - 1)) + sum(x[1:39800] == x[201:40000])",
+        // The entries of each row add up to nothing.
+        "sum((x[1:39999] - x[2:40000])^2)",
+        "sum((1:40000) * x * x[1 + ((1:40000) * 7919 - 40000 * floor((1:40000) * 7919 / 40000))])",
+        "x[40000] * sum(x[1:2000]) - sum(x)",
+    ] {
+        let formula = [build(&scope, text)];
+        let (form, program) =
+            (scope.quadratic(&formula[0]).unwrap(), scope.compile(&formula).unwrap());
+        for stride in [3, 1009, 7717] {
+            let bits =
+                Vec::from_iter((0..BITS).map(|bit| (bit * bit * stride % 10_007 % 2) as f64));
+            let linear: f64 = form.linear.iter().zip(&bits).map(|(weight, bit)| weight * bit).sum();
+            let pairs: f64 =
+                form.pairs.iter().map(|&(i, j, weight)| weight * bits[i] * bits[j]).sum();
+            assert_eq!(form.constant + linear + pairs, program.at(&bits)[0], "{text}");
+        }
+    }
+    assert_eq!(scope.quadratic(&build(&scope, "sum(x)^2")), None);
+}
+
+#[test]
 fn linear_conditions_allow_the_same_bits_as_their_formulas() {
     let mut scope = Scope::new();
     scope.declare("x", Variable::whole(4, 0.0, 1.0));

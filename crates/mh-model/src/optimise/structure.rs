@@ -9,9 +9,6 @@ use mh_formula::{Circuit, Pairs, Running};
 
 use super::objective::Compiled;
 
-/// Expanding a polynomial takes an evaluation for every 32 bits, which past this many is too slow.
-const MOST_EXPANDED: usize = 10_000;
-
 /// The best way that there is to search some discrete variables.
 pub(super) enum Form {
     /// A polynomial of degree two in bits, with no condition, and its constant.
@@ -29,7 +26,6 @@ impl Form {
         }
         let scope = objective.domain.scope();
         let is_free = objective.constraints.is_empty() && objective.start().is_empty();
-        let is_free = is_free && objective.program.inputs() <= MOST_EXPANDED;
         if is_free
             && support.iter().all(|it| matches!(it, Support::Bits(_)))
             && let Some(form) = scope.quadratic(&objective.value)
