@@ -34,8 +34,8 @@ IN_NUMPYRO = {"garch", "horseshoe", "volatility"}
 NUMPYRO_DRAWS = 3000
 #: The usual advice for a horseshoe. The other models keep the peers' default.
 ACCEPTANCE = {"horseshoe": 0.95}
-#: A peer's limit is this many times our time, and at least these seconds.
-PATIENCE, SHORTEST = 7, 3.0
+#: A peer's limit, in seconds.
+LIMIT = 30.0
 
 
 def compare(full: bool) -> Iterator[Row]:
@@ -49,8 +49,7 @@ def compare(full: bool) -> Iterator[Row]:
         data, ours = large_tables.as_data(table), outcome.wall_seconds
         posterior = Posterior(name, MODELS / f"{name}.stan", data, ACCEPTANCE.get(name, 0.8))
         peers = ({"NumPyro": with_numpyro} if name in IN_NUMPYRO else {}) | PEERS
-        limit = max((5 if full else 1) * PATIENCE * ours, SHORTEST)
-        rows.append(best_peer(posterior, ours, peers, limit))
+        rows.append(best_peer(posterior, ours, peers, (5 if full else 1) * LIMIT))
         yield rows[-1]
     yield geometric_mean("those models", rows)
 
