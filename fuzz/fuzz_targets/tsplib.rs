@@ -4,4 +4,4 @@
 
 mod common;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = mh_io::Cities::read(common::source(bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(mh_io::Cities::read(common::source(bytes))));
