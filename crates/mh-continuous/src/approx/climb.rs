@@ -1,9 +1,9 @@
 //! Climbing to the modes of a density by Newton's method, from many starts in lockstep.
 
-use mh_core::quantile;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::curvature::{Expansion, Stencil, expand, stencils_per_task};
 use super::evaluator::BatchEvaluator;
 use super::laplace::{Laplace, Optimum};
 use crate::error::Error;
@@ -113,16 +113,12 @@ impl Optimum {
     }
 }
 
-/// Gives each climber its next step, from the gradients at its point and beside it.
+/// Gives each climber its next step.
 fn aim(evaluator: &mut BatchEvaluator, climbers: &mut [Climber]) -> Result<(), Error> {
-    let dimension = evaluator.dimension();
-    let stencils: Vec<Point> = climbers.iter().flat_map(Climber::stencil).collect();
-    let spread = |index: usize| climbers.iter().map(move |it| it.optimum.axes.row(index).norm());
-    let scales: Vec<f64> = (0..dimension).map(|index| quantile(spread(index), 0.25)).collect();
-    let gradients = evaluator.gradients(&stencils, &scales)?;
-    let work = climbers.par_iter_mut().zip(gradients.par_chunks(dimension + 1));
-    work.with_min_len(1 + 256 / (dimension * dimension))
-        .try_for_each(|(climber, gradients)| evaluator.poll().map(|()| climber.aim(gradients)))
+    let expansions = expand(evaluator, &Vec::from_iter(climbers.iter().map(Climber::stencil)))?;
+    let work = climbers.par_iter_mut().zip(expansions);
+    work.with_min_len(stencils_per_task(evaluator.dimension()))
+        .try_for_each(|(climber, expansion)| evaluator.poll().map(|()| climber.aim(expansion)))
 }
 
 /// Moves each climber to the best rung of a ladder along its step.
@@ -151,7 +147,7 @@ fn advance(evaluator: &mut BatchEvaluator, climbers: &mut [Climber]) -> Result<(
 struct Climber {
     optimum: Optimum,
     step: DVector<f64>,
-    /// How far along each axis the gradients are compared, to find the curvature.
+    /// How far along each axis the curvature is measured.
     nudge: f64,
     is_concave: bool,
     /// At how many of its steps the density wasn't.
@@ -168,33 +164,21 @@ impl Climber {
         Self { optimum, step, nudge: 1e-3, is_concave: false, bumps: 0, has_arrived: false }
     }
 
-    /// Its point, then a point a little way along each axis.
-    fn stencil(&self) -> impl Iterator<Item = Point> {
-        let Optimum { point, axes, .. } = &self.optimum;
-        let beside = axes.column_iter().map(move |axis| point + axis * self.nudge);
-        std::iter::once(point.clone()).chain(beside).map(|point| point.data.into())
+    /// Along the old axes the curvature is near the identity, however ill-conditioned the density is.
+    fn stencil(&self) -> Stencil<'_> {
+        Stencil { point: &self.optimum.point, axes: &self.optimum.axes, nudge: self.nudge }
     }
 
-    /// Measures the curvature along the old axes, where it is near the identity however
-    /// ill-conditioned the density is, and from it finds new axes and Newton's step.
-    fn aim(&mut self, stencil: &[Point]) {
-        let dimension = stencil.len() - 1;
-        let axes = &mut self.optimum.axes;
-        self.optimum.log_density = stencil[0][0];
-        let gradient = DVector::from_column_slice(&stencil[0][1..]);
-        let hessian = DMatrix::from_fn(dimension, dimension, |row, axis| {
-            (gradient[row] - stencil[axis + 1][row + 1]) / self.nudge
-        });
-        let curvature = axes.transpose() * hessian;
-        let is_measured = stencil.iter().flatten().all(|value| value.is_finite());
-        if let Some((change, is_concave)) = is_measured.then(|| whitening(curvature)).flatten() {
-            *axes = &*axes * change;
+    /// Finds new axes, and Newton's step.
+    fn aim(&mut self, Expansion { log_density, slope, curvature }: Expansion) {
+        self.optimum.log_density = log_density;
+        let (axes, mut standard_step) = (&mut self.optimum.axes, slope);
+        self.is_concave = false;
+        if let Some((change, is_concave)) = curvature.and_then(whitening) {
+            (*axes, standard_step) = (&*axes * &change, change.tr_mul(&standard_step));
             self.is_concave = is_concave;
-        } else {
-            self.is_concave = false;
         }
         self.bumps += usize::from(!self.is_concave);
-        let standard_step = axes.tr_mul(&gradient);
         self.step = &*axes * &standard_step;
         // Far from a mode the gradients are huge, and a small nudge would be lost in their
         // rounding.

@@ -1,6 +1,7 @@
 //! Approximating a density by a mixture: climb to its modes, put a component on each, then refit.
 
 mod climb;
+mod curvature;
 mod evaluator;
 mod fit;
 mod grow;
