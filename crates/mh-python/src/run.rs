@@ -12,7 +12,7 @@ use crate::error::{Caught, raised};
 use crate::held::Held;
 use crate::keys::config;
 use crate::report::Report;
-use crate::watch::watched;
+use crate::watch::{lone_thread, pool, watched};
 
 /// Runs the config at `path` with `keys` laid over it, or else `keys` alone.
 #[pyfunction]
@@ -25,7 +25,8 @@ pub(crate) fn run(
 ) -> PyResult<Report> {
     let (config, caught) = (config(path.as_deref(), keys)?, Caught::default());
     let files = Held::new(held, &caught)?;
-    let report = watched(py, &progress, |control| mh_run::run(&config, &files, control))?;
+    let report =
+        watched(py, &*pool()?, &progress, |control| mh_run::run(&config, &files, control))?;
     caught.raise(py)?;
     Ok(Report::of_run(report.map_err(raised)?, config, files))
 }
@@ -46,7 +47,8 @@ pub(crate) fn run_function(
         true => mh_run::sample_target,
         false => mh_run::optimise_target,
     };
-    let report = watched(py, &progress, |control| solve(&config, density, control))?;
+    let report =
+        watched(py, &lone_thread()?, &progress, |control| solve(&config, density, control))?;
     caught.raise(py)?;
     report.map(Report::from).map_err(raised)
 }

@@ -9,20 +9,21 @@ use std::{process, thread};
 use mh_run::{Control, Progress};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 const POLL: Duration = Duration::from_millis(50);
 /// Shorter runs show no progress.
 const FIRST_SHOWN: Duration = Duration::from_millis(400);
 
-/// Does `work` on every core, without the interpreter's lock. An exception from a signal's handler
-/// or from `show` stops it.
+/// Does `work` in a `pool`, without the interpreter's lock. An exception from a signal's handler or
+/// from `show` stops it.
 pub(crate) fn watched<T: Send>(
     py: Python<'_>,
+    pool: &ThreadPool,
     show: &Py<PyAny>,
     work: impl FnOnce(&Control) -> T + Send,
 ) -> PyResult<T> {
-    let (pool, started) = (pool()?, Instant::now());
+    let started = Instant::now();
     let latest = Arc::new(Mutex::new(None));
     let noted = Arc::clone(&latest);
     let note =
@@ -61,15 +62,24 @@ pub(crate) fn pool() -> PyResult<Arc<ThreadPool>> {
     if let Some((_, pool)) = kept.as_ref().filter(|(owner, _)| *owner == process::id()) {
         return Ok(Arc::clone(pool));
     }
+    let pool = Arc::new(ThreadPoolBuilder::new().build().map_err(unstarted)?);
+    // Dropping an inherited pool would wait on threads that aren't there.
+    std::mem::forget(kept.replace((process::id(), Arc::clone(&pool))));
+    Ok(pool)
+}
+
+/// One thread, for work that calls a Python function. The function may keep scratch space, and
+/// handing the interpreter's lock between two threads makes a NumPy density take half as long again.
+pub(crate) fn lone_thread() -> PyResult<ThreadPool> {
     // A thread that stays known to the interpreter needn't be introduced at each call of a density,
     // which takes longer than a simple one does.
     let spawn = |worker: ThreadBuilder| {
         let work = || Python::try_attach(|py| py.detach(|| worker.run()));
         thread::Builder::new().spawn(work).map(drop)
     };
-    let pool = ThreadPoolBuilder::new().spawn_handler(spawn).build();
-    let pool = Arc::new(pool.map_err(|error| PyOSError::new_err(error.to_string()))?);
-    // Dropping an inherited pool would wait on threads that aren't there.
-    std::mem::forget(kept.replace((process::id(), Arc::clone(&pool))));
-    Ok(pool)
+    ThreadPoolBuilder::new().num_threads(1).spawn_handler(spawn).build().map_err(unstarted)
+}
+
+fn unstarted(error: ThreadPoolBuildError) -> PyErr {
+    PyOSError::new_err(error.to_string())
 }

@@ -86,6 +86,19 @@ def test_a_python_density_is_sampled_within_its_bounds():
     assert not is_near(wrong.summary()["wait"], 1)
 
 
+def test_a_density_may_keep_scratch_space():
+    y = np.random.default_rng(1).normal(3, 1, 500)
+    scratch = np.empty((32, len(y)))
+
+    def log_p(x):
+        residuals = np.subtract(y, x, out=scratch[: len(x)])
+        return -0.5 * np.square(residuals, out=residuals).sum(axis=1)
+
+    fit = mh.sample(log_p, dimension=1)
+    afresh = mh.sample(lambda x: -0.5 * np.square(y - x).sum(axis=1), dimension=1)
+    assert fit.trusted and np.array_equal(fit.draws["x"], afresh.draws["x"])
+
+
 def test_a_gradient_is_used():
     centre, calls = np.arange(4.0), []
 
