@@ -15,7 +15,7 @@ from compare.common import Row, reference
 from compare.usable import PEERS, Posterior, best_peer, geometric_mean, is_usable, our_run
 
 #: A peer's limit is this many times our time, within these seconds, and never less than our time.
-PATIENCE, SHORTEST, LONGEST = 10, 1.0, 3.0
+PATIENCE, SHORTEST, LONGEST = 10, 1.0, 10.0
 #: Without `--full`, a posterior that takes `mh` longer than this isn't raced.
 MOST_SECONDS = 15
 
