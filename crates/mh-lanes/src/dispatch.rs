@@ -44,7 +44,7 @@ pub fn row_by_row() {
 ///
 /// Results may differ between levels in the last place, since only some fuse multiply and add.
 #[derive(Clone, Copy, Debug)]
-pub struct Level(fearless_simd::Level);
+pub struct Level(pub(crate) fearless_simd::Level);
 
 thread_local! {
     static FORCED: Cell<Option<Level>> = const { Cell::new(None) };
@@ -97,7 +97,7 @@ impl Level {
             if let Some(avx512) = self.0.as_avx512() {
                 return avx512.vectorize(
                     #[inline(always)]
-                    || work(Math::WIDE),
+                    || work(Math::FUSED),
                 );
             }
             if let Some(avx2) = self.0.as_avx2() {

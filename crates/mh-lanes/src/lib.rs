@@ -25,11 +25,13 @@
 mod dispatch;
 mod lanes;
 mod math;
+mod product;
 mod random;
 mod rough;
 
 pub use dispatch::{Level, row_by_row};
 pub use lanes::{Lanes, WIDTH};
 pub use math::Math;
+pub use product::{BAND, weighted_sums};
 pub use rand_xoshiro::{Xoshiro256PlusPlus, rand_core};
 pub use random::Generator;

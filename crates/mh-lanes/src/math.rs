@@ -14,7 +14,6 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LOG2_E};
 pub struct Math {
     /// A constant after inlining. Without the instruction, `f64::mul_add` is a slow library call.
     fused: bool,
-    wide: bool,
 }
 
 /// Adding this rounds a small number to an integer, and leaves that integer in the lowest bits.
@@ -87,17 +86,9 @@ impl Math {
     pub const LARGEST_ANGLE: f64 = 32768.0;
 
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    pub(crate) const FUSED: Self = Self { fused: true, wide: false };
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    pub(crate) const WIDE: Self = Self { fused: true, wide: true };
+    pub(crate) const FUSED: Self = Self { fused: true };
     pub(crate) const BASELINE: Self =
-        Self { fused: cfg!(any(target_feature = "fma", target_arch = "aarch64")), wide: false };
-
-    /// Whether the vector registers can hold several [`Lanes`](crate::Lanes) at once.
-    #[inline(always)]
-    pub fn has_wide_registers(self) -> bool {
-        self.wide
-    }
+        Self { fused: cfg!(any(target_feature = "fma", target_arch = "aarch64")) };
 
     /// `a * b + c`, in one instruction where the CPU has it.
     #[inline(always)]

@@ -133,6 +133,7 @@ impl Generator {
     }
 
     #[inline(never)]
+    #[expect(clippy::needless_range_loop, reason = "a lane is a place in several arrays")]
     fn restock(&mut self) {
         /// A pair alone waits on a long chain of arithmetic, and takes up to twice as long.
         const PAIRS: usize = 8;

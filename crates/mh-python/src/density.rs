@@ -32,7 +32,7 @@ impl Target for Density {
 
     fn hints(&self) -> Hints {
         let has_gradient = self.gradient.is_some();
-        Hints { cost: Some(COST), has_gradient, is_vectorised: true, ..Hints::default() }
+        Hints { cost: Some(COST), has_gradient, is_vectorised: true }
     }
 }
 

@@ -338,7 +338,7 @@ impl Target for Posterior {
 
     fn hints(&self) -> Hints {
         let cost = Some(self.0.density.cost());
-        Hints { cost, has_gradient: true, is_vectorised: true, ..Hints::default() }
+        Hints { cost, has_gradient: true, is_vectorised: true }
     }
 }
 

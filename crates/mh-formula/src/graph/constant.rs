@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use mh_lanes::BAND;
 
 use super::node::{Graph, Node, reach};
 use super::op::{Op, two_sum};
@@ -14,8 +15,6 @@ use crate::ir::{Array, Binary};
 /// The most rows in a tile, and the most numbers in all the tiles of one pass.
 const TILE_ROWS: usize = 512;
 const TILE_NUMBERS: usize = 1 << 19;
-/// The rows of a matrix that the tape multiplies at once.
-pub(crate) const BAND: usize = 4;
 
 impl<'g> Node<'g> {
     /// The elements of a constant node.

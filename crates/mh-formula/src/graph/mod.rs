@@ -12,7 +12,6 @@ mod print;
 mod range;
 mod watch;
 
-pub(crate) use constant::BAND;
 pub(crate) use node::{
     Dependence, Graph, Id, Node, Piece, Predictor, Seam, joint_dependence, reach,
 };

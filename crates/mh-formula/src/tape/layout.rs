@@ -3,7 +3,7 @@
 //! Slots are handed on as soon as their last reader has run, so that they are still in the cache.
 
 use foldhash::HashMap;
-use mh_lanes::Lanes;
+use mh_lanes::{BAND, Lanes};
 
 use super::choose::Chooser;
 use super::instruction::{Instruction, MOST_TILE_ROWS, Opcode, Place, Spread};
@@ -12,7 +12,7 @@ use super::program::{Loop, Program};
 use super::schedule::{Job, Schedule, Step, is_added_to};
 use super::usage::Usage;
 use crate::error::{Error, ErrorKind, Result};
-use crate::graph::{BAND, Graph, Node, Op, Piece, reach};
+use crate::graph::{Graph, Node, Op, Piece, reach};
 
 /// A loop's registers should fit in a first-level cache of 32 kB, with room for its scalars.
 const CACHED_SLOTS: usize = 96;
