@@ -261,4 +261,4 @@ def compare(full: bool) -> Iterator[Row]:
         f"variables.x = {{ size = {MEMBERS} }}\nrun.rtol = {HALF_WIDTH}"
     )
     own = ours(config, lambda it: it["value"] / CHANCE - 1)
-    yield from rows(f"a chance of 1e-6 to 5%, {MEMBERS}-d", own, None, openturns)
+    yield from rows(f"a probability of 1e-6 to 5%, {MEMBERS}-d", own, None, openturns)
