@@ -23,7 +23,8 @@ MOST_SECONDS = 15
 def compare(full: bool) -> Iterator[Row]:
     raced = []
     for name, program, data in posteriors():
-        outcome = our_run(program, "--data", data, *([] if full else ["--time", f"{MOST_SECONDS}s"]))
+        time_limit = [] if full else ["--time", f"{MOST_SECONDS}s"]
+        outcome = our_run(program, "--data", data, *time_limit)
         ours = outcome.wall_seconds
         if not is_usable(outcome):
             yield Row(name, "seconds", ours, "", 0, note="not raced: `mh` had no usable answer")

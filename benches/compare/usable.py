@@ -3,8 +3,8 @@
 An answer is usable when every quantity has 1,000 effective draws and the chains agree: by ArviZ
 for a peer, and by its own verdict for `mh`, which is timed as a whole process and stops by itself.
 A peer's imports and compiling aren't counted. It takes a fixed number of draws, so its sampling is
-scaled to the length that would just do. A peer that runs for twice its limit is stopped, and counted
-as if it had finished at the limit. All three favour the peer.
+scaled to the length that would just do. A peer that runs for twice its limit is stopped, and
+counted as if it had finished at the limit. All three favour the peer.
 """
 
 import json
