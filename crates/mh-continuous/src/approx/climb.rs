@@ -31,6 +31,12 @@ const LAST_CLIMBERS: usize = 4;
 /// How many times a ladder is stretched or shrunk before a climber stops.
 const MOST_LADDERS: usize = 6;
 
+/// A step of which less than this share was taken came from a curvature that doesn't hold.
+const OVERSHOT: f64 = 0.1;
+
+/// How far along each axis the curvature is measured, but for far from a mode.
+const NUDGE: f64 = 1e-3;
+
 /// When to give up on a climb.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Patience {
@@ -123,6 +129,7 @@ fn aim(evaluator: &mut BatchEvaluator, climbers: &mut [Climber]) -> Result<(), E
 
 /// Moves each climber to the best rung of a ladder along its step.
 fn advance(evaluator: &mut BatchEvaluator, climbers: &mut [Climber]) -> Result<(), Error> {
+    let aims = Vec::from_iter(climbers.iter().map(|it| (it.optimum.point.clone(), it.step.norm())));
     let mut searching: Vec<&mut Climber> =
         climbers.iter_mut().filter(|it| !it.has_arrived).collect();
     // A climber has arrived unless it finds a higher rung.
@@ -140,6 +147,14 @@ fn advance(evaluator: &mut BatchEvaluator, climbers: &mut [Climber]) -> Result<(
         let mut log_densities = log_densities.chunks(LADDER.len());
         searching
             .retain_mut(|climber| !climber.take_best(log_densities.next().unwrap_or_default()));
+    }
+    if !evaluator.target.hints().has_gradient {
+        for (climber, (from, length)) in climbers.iter_mut().zip(aims) {
+            let moved = climber.optimum.point.metric_distance(&from);
+            if !climber.has_arrived && moved < OVERSHOT * length {
+                climber.narrow_to(moved);
+            }
+        }
     }
     Ok(())
 }
@@ -161,7 +176,7 @@ impl Climber {
         let axes = DMatrix::from_diagonal(&point.map(|value| 0.01 + 1e-4 * value.abs()));
         let step = DVector::zeros(start.len());
         let optimum = Optimum { point, log_density: f64::NEG_INFINITY, axes, is_smooth: false };
-        Self { optimum, step, nudge: 1e-3, is_concave: false, bumps: 0, has_arrived: false }
+        Self { optimum, step, nudge: NUDGE, is_concave: false, bumps: 0, has_arrived: false }
     }
 
     /// Along the old axes the curvature is near the identity, however ill-conditioned the density is.
@@ -182,10 +197,19 @@ impl Climber {
         self.step = &*axes * &standard_step;
         // Far from a mode the gradients are huge, and a small nudge would be lost in their
         // rounding.
-        self.nudge = (1e-6 * standard_step.norm()).max(1e-3);
+        self.nudge = (1e-6 * standard_step.norm()).max(NUDGE);
         let left_to_gain = 0.5 * standard_step.norm_squared();
         self.optimum.is_smooth = self.is_concave && left_to_gain < NEAR;
         self.has_arrived = left_to_gain < ARRIVED || !self.step.iter().all(|it| it.is_finite());
+    }
+
+    /// Axes grow without limit on a straight slope. A stencil along them would straddle the whole
+    /// hill, and its values would give a slope that leads nowhere, or pass for a top.
+    fn narrow_to(&mut self, length: f64) {
+        for mut axis in self.optimum.axes.column_iter_mut() {
+            axis *= (length / axis.norm()).min(1.0);
+        }
+        self.nudge = NUDGE;
     }
 
     fn rungs(&self) -> [Point; LADDER.len()] {

@@ -275,6 +275,18 @@ fn a_narrow_mode_beside_a_broad_one_is_found_on_every_seed() {
 }
 
 #[test]
+fn straight_slopes_give_no_false_tops_where_there_is_no_gradient() {
+    // Between two bounds, the log density falls in a straight line towards each.
+    for seed in 0..40 {
+        let rate = 1.0 + seed as f64 / 20.0;
+        let bounds = Bounds::new([(10.0, 13.0)]).unwrap();
+        let sampler = Sampler::new(1, move |x| -rate * x[0]).bounds(bounds);
+        let run = sampler.plan(Plan { seed, ..Plan::default() }).run().unwrap();
+        assert_means(&run, &[10.0 + 1.0 / rate - 3.0 / (3.0 * rate).exp_m1()]);
+    }
+}
+
+#[test]
 fn a_neck_with_infinite_mass_is_not_trusted() {
     // Effects about a mean, with a prior on their width that is flat in its logarithm.
     let log_density = |x: &[f64]| {

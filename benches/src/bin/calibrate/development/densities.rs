@@ -38,6 +38,12 @@ pub(super) fn cases() -> Vec<Case> {
         case("bounded: beta(1, 4), mode on a bound", Calibrated, 0.2, || {
             Sampler::new(1, |x| 3.0 * (1.0 - x[0]).ln()).bounds(bounds(&[(0.0, 1.0)]))
         }),
+        case(
+            "bounded: falling from a lower bound",
+            Calibrated,
+            10.5 - 3.0 / 6_f64.exp_m1(),
+            || Sampler::new(1, |x| -2.0 * x[0]).bounds(bounds(&[(10.0, 13.0)])),
+        ),
         case("bounded: beta(0.1, 0.1), beyond rounding", RightOrUntrusted, 0.5, || {
             Sampler::new(1, |x| -0.9 * (x[0] * (1.0 - x[0])).ln()).bounds(bounds(&[(0.0, 1.0)]))
         }),

@@ -79,8 +79,10 @@ fn edges() -> Vec<Case> {
             (sampler.bounds(bounds(&[POSITIVE])), c)
         }),
         case("bounded: rising to an upper bound", Calibrated, |c| {
-            let sampler = Sampler::new(1, move |x| 5.0 * c * x[0]).bounds(bounds(&[(2.0, 4.0)]));
-            (sampler, 2.0 + 2.0 / -(-10.0 * c).exp_m1() - 1.0 / (5.0 * c))
+            let moment =
+                |power: f64| (7_f64.powf(power + 1.0) - 3_f64.powf(power + 1.0)) / (power + 1.0);
+            let sampler = Sampler::new(1, move |x| 12.0 * c * x[0].ln());
+            (sampler.bounds(bounds(&[(3.0, 7.0)])), moment(12.0 * c + 1.0) / moment(12.0 * c))
         }),
         case("bounded: a pole at 1, beyond rounding", RightOrUntrusted, |c| {
             let sampler = Sampler::new(1, move |x| (0.25 * c - 1.0) * (1.0 - x[0]).ln());
