@@ -117,3 +117,14 @@ fn a_density_is_given_in_one_way_only() {
     run("prior = 'ln(p)'\nlikelihood = ['0', 'ln(q)']").refused(&["config.toml:4:24", "`q`"]);
     assert_log_evidence(&run("likelihood = '2 * ln(p) + ln(1 - p)'"), -(12.0_f64.ln()));
 }
+
+#[test]
+fn evidence_over_too_many_bits_is_refused_with_a_remedy_that_works() {
+    let terms = "prior = 'on ~ bernoulli(0.5)'\nlikelihood = '-0.1 * sum(on)'";
+    let config = config(terms, "on = { type = 'bit', size = 21 }");
+    run_config(&config, &[]).refused(&["2^20", "sampler.method = \"smc\""]);
+    let result = run_config(&config, &["--set", "sampler.method=smc"]).trusted();
+    let truth = 21.0 * (0.5 + 0.5 * (-0.1_f64).exp()).ln();
+    let (value, se) = (number(&result["log_evidence"]), number(&result["log_evidence_se"]));
+    assert!((value - truth).abs() < 4.0 * se, "{value} ± {se} for {truth}");
+}

@@ -121,7 +121,8 @@ fn advice(kind: ErrorKind) -> Option<&'static str> {
              the whole density, use `kind = \"integrate\"`"
         }
         ErrorKind::TooManyStates => {
-            "use 20 bits or fewer, or estimate a mean with `kind = \"sample\"`"
+            "use 20 bits or fewer, or have it estimated: an integral with `run.rtol = 0.001` or \
+             more, and evidence with `sampler.method = \"smc\"`"
         }
         _ => return None,
     })
